@@ -4,11 +4,15 @@
 #define APPS_MODEL_H
 
 #include "model/formula.h"
+#include "model/listed.h"
 
 /* Given if `place.file` is set, else zero. Likewise the next three. */
 typedef struct {
   Place  place;
   double value;
+  /* A material's constant may vary with temperature: linearly between these, and not beyond them. */
+  int points;            /* 0 if it does not */
+  const double (*at)[2]; /* [points] temperature, ascending, and value */
 } Number;
 
 typedef struct {
@@ -27,13 +31,31 @@ typedef struct {
   Formula *component[3]; /* NULL where not given */
 } Vector;
 
-typedef enum { PHYSICS_SOLID } Physics;
+typedef enum { PHYSICS_SOLID, PHYSICS_HEAT, PHYSICS_COUNT } Physics;
 typedef enum { FORMULATION_DISPLACEMENT } Formulation;
-typedef enum { PLANE_STRAIN, PLANE_STRESS } Plane;
+typedef enum { PLANE_STRAIN, PLANE_STRESS, PLANE_AXISYMMETRIC /* about y */ } Plane;
 
+/* A material's axes. Rectangular: the rows of `axes`. Cylindrical: the rows of `axes` in terms of the radial, the
+ * tangential and the axial direction about the line from a to b. */
+typedef struct {
+  bool   cylindrical;
+  double a[3], b[3], axes[3][3];
+} Orientation;
+
+/* What a group of cells is made of, and how it is modelled. */
 typedef struct {
   Name   group;
-  Number young, poisson, density, expansion;
+  Number young, poisson, density, expansion, conductivity;
+  Number expansion_zero; /* the temperature from which the expansion is a mean */
+  /* In place of the above, in the material's axes, or NULL. Tensors are xx, yy, zz, xy, yz, zx. */
+  const Number      *stiffness;      /* [21] the upper triangle by rows, for engineering shear strains */
+  const Number      *expansions;     /* [6] tensor components */
+  const Number      *conductivities; /* [6] */
+  const Orientation *orientation;    /* NULL for x, y and z */
+  /* In 2D, in place of the model's. Axisymmetric loads and reactions are for the whole ring. */
+  Choice plane;
+  Number thickness;
+  bool   reduced; /* as by CofemMeshReduceIntegration */
 } Material;
 
 typedef struct {
@@ -49,6 +71,10 @@ typedef struct {
 
 /* Supports and loads that act together. */
 typedef struct {
+  Place     place;
+  Physics   physics;
+  double    time; /* at its end, from the start of the first */
+  Listed    listed;
   int       boundaries;
   Boundary *boundary; /* in the file's order */
   Vector    gravity;
@@ -64,9 +90,15 @@ typedef struct {
   int         materials;
   Material   *material;
   Step        step;
-  int         probes;
-  Probe      *probe;
-  FormulaSet  formulas;
+  int         steps;
+  Step       *steps_list;          /* [steps] */
+  NodeValues  initial_temperature; /* zero where not listed */
+  /* Their extra nodes have ids that no node of the mesh has. */
+  CofemConstraints         constraints[PHYSICS_COUNT];
+  const struct DeckOutput *output; /* NULL for a case file */
+  int                      probes;
+  Probe                   *probe;
+  FormulaSet               formulas;
 } Model;
 
 /* Refuses a vector that does not fit a mesh of this dimension. One that was not given fits. */

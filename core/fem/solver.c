@@ -37,7 +37,7 @@ static PetscErrorCode Initialize(CofemSolver solver, CofemForm form, const bool 
 
   PetscFunctionBegin;
   solver->form = form;
-  solver->info.method = multigrid_method;
+  solver->info = (CofemSolverInfo){.method = multigrid_method, .escalation = ""};
   PetscCall(CheckMethod(comm));
   PetscCall(MultigridSettingsOfSolver(comm, &solver->settings));
   PetscCall(PetscMalloc1((size_t)mesh->info.nodes * form->components, &solver->held));

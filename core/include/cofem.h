@@ -106,6 +106,19 @@ COFEM_API PetscErrorCode CofemMeshDestroy(CofemMesh *mesh);
 COFEM_API PetscErrorCode CofemMeshGetInfo(CofemMesh mesh, const CofemMeshInfo **info);
 COFEM_API PetscErrorCode CofemMeshGetGroup(CofemMesh mesh, PetscInt group, const CofemGroupInfo **info);
 
+/* A face of a 3D cell or an edge of a 2D one, by ids. The corners are in any order, and unused ones repeat one. */
+typedef struct {
+  int64_t cell, corner[4];
+} CofemSide;
+
+/* Adds a group of sides to a mesh that is set up and not refined. All ranks give the same list. A side may be listed
+ * more than once, and its normal points out of the cell that is named. */
+COFEM_API PetscErrorCode CofemMeshAddSides(CofemMesh mesh, PetscInt count, const CofemSide sides[], PetscInt *group);
+/* Forms, loads and recovery use fewer points in a group's cells from now on: 2 per direction in quadratic
+ * quadrilaterals and hexahedra and on their sides, 4 in a tet10 even if it is curved, 2 in a wedge6 and 9 in a
+ * wedge15. Other shapes stay as they are. Call it before making a form. */
+COFEM_API PetscErrorCode CofemMeshReduceIntegration(CofemMesh mesh, PetscInt group);
+
 /* ---- Fields and loads ---- */
 
 typedef struct {
@@ -113,6 +126,13 @@ typedef struct {
   double        x[3];
   double        normal[3]; /* outward and of unit length on a face, else zero */
   const double *gradient;  /* in CofemFieldRecover only: [3 * c + d] is component c's derivative along d */
+  /* The cell, side or other element in which the point lies, for interpolating fields: */
+  PetscInt        member; /* its index in the list given to CofemMeshAddSides; -1 in other integrals */
+  CofemShape      shape;
+  int             nodes;
+  const PetscInt *node;   /* [nodes] local ones */
+  const double   *weight; /* [nodes] their shape functions at the point */
+  const double   *xi;     /* [3] reference coordinates: from 0 to 1, and on a simplex from corner 0 to corner k + 1 */
 } CofemPoint;
 
 typedef void CofemPointFunction(const CofemPoint *point, double *value, void *context);
@@ -155,6 +175,14 @@ typedef struct CofemSolverData *CofemSolver;
 COFEM_API PetscErrorCode CofemFormCreateDiffusion(CofemMesh mesh, const double *conductivity, CofemForm *form);
 COFEM_API PetscErrorCode CofemFormCreateElasticity(CofemMesh mesh, const double *lambda, const double *mu,
                                                    CofemForm *form);
+/* A form that is zero until CofemFormAdd adds to it. With one component it is like diffusion, and with one per
+ * dimension like elasticity: the solver looks for the same free motions, and coarsens with them. */
+COFEM_API PetscErrorCode CofemFormCreate(CofemMesh mesh, int components, CofemForm *form);
+/* Adds an integral over a group, or over COFEM_ALL_CELLS, to any form that has no solver yet. It is assembled. `f`
+ * fills in a symmetric matrix of 4 * components rows, which starts as zero. Its entry [4 c + i][4 d + j] multiplies
+ * term i of v's component c by term j of u's component d. Terms 0 to 2 are the derivatives, which only cells have,
+ * and term 3 is the value. */
+COFEM_API PetscErrorCode CofemFormAdd(CofemForm form, PetscInt group, CofemPointFunction *f, void *context);
 /* The field K u, in fp64. Less the load, it is the reaction at held unknowns. */
 COFEM_API PetscErrorCode CofemFormApply(CofemForm form, const double *u, double *result);
 COFEM_API PetscErrorCode CofemFormDestroy(CofemForm *form);
@@ -163,16 +191,44 @@ typedef struct {
   const char *method;
   PetscInt    iterations; /* of the last solve */
   double      residual;   /* its relative 2-norm, computed afresh in fp64 */
+  const char *escalation; /* in words, what the solver has changed by itself since it converged slowly; else empty */
 } CofemSolverInfo;
+
+typedef struct {
+  int64_t node; /* an id */
+  int     component;
+  double  coefficient;
+} CofemTerm;
+
+/* Equations whose terms add up to zero, the same on all ranks. They may repeat each other, and share unknowns in any
+ * way. Where it can, an equation determines its first unknown, which should not be one that many others depend on.
+ *
+ * Extra nodes are in no cell, and have the form's components. They stand for such things as the motion of a rigid
+ * body, or, if held, an equation's right-hand side. In a solver's fields they follow the mesh's local nodes, and are
+ * the same on all ranks. */
+typedef struct {
+  PetscInt         extra_nodes;
+  const int64_t   *extra_id; /* [extra_nodes] */
+  PetscInt         equations;
+  const PetscInt  *start; /* [equations + 1] into term */
+  const CofemTerm *term;
+} CofemConstraints;
 
 /* `held` is laid out like a field, and read at owned nodes. A model that can move freely is refused. */
 COFEM_API PetscErrorCode CofemSolverCreate(CofemForm form, const bool *held, CofemSolver *solver);
+/* The constraints are copied. Prescribed values that contradict them are refused by the solve, as is a load on an
+ * extra unknown that is neither held nor in an equation. */
+COFEM_API PetscErrorCode CofemSolverCreateConstrained(CofemForm form, const bool *held,
+                                                      const CofemConstraints *constraints, CofemSolver *solver);
 /* The outer loop, for monitors and tolerances (rtol is 1e-8 by default). PETSc's options override it at set-up. */
 COFEM_API PetscErrorCode CofemSolverGetKSP(CofemSolver solver, KSP *ksp);
 /* Builds the multigrid levels and places them on the back end. The first solve does so otherwise. */
 COFEM_API PetscErrorCode CofemSolverSetUp(CofemSolver solver);
 /* On entry the field u has the prescribed values at held unknowns; on return, the solution at all local nodes. */
 COFEM_API PetscErrorCode CofemSolverSolve(CofemSolver solver, const double *load, double *u);
+/* The field of forces that the supports exert, with what equations pass on to them; zero where nothing is held. */
+COFEM_API PetscErrorCode CofemSolverGetReactions(CofemSolver solver, const double *load, const double *u,
+                                                 double *reactions);
 COFEM_API PetscErrorCode CofemSolverGetInfo(CofemSolver solver, const CofemSolverInfo **info);
 COFEM_API PetscErrorCode CofemSolverDestroy(CofemSolver *solver);
 

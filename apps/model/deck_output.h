@@ -1,0 +1,63 @@
+/* What the .dat and .frd files need of a deck. The flags are on all ranks, and the arrays on rank 0 alone. */
+#ifndef APPS_DECK_OUTPUT_H
+#define APPS_DECK_OUTPUT_H
+
+#include <cofem.h>
+
+typedef enum {
+  QUANTITY_U,
+  QUANTITY_RF,
+  QUANTITY_NT,
+  QUANTITY_RFL,
+  QUANTITY_S,
+  QUANTITY_E,
+  QUANTITY_ME,
+  QUANTITY_HFL,
+  QUANTITY_COUNT
+} Quantity;
+
+typedef enum { TOTALS_NO, TOTALS_YES, TOTALS_ONLY } Totals;
+
+/* One table of the .dat file. */
+typedef struct {
+  Quantity       quantity;
+  const char    *set;
+  size_t         count;
+  const int64_t *id; /* [count] of nodes or of cells, in the order of the rows */
+  Totals         totals;
+  bool           global; /* else in the axes of a node's transform or of a cell's orientation */
+} Table;
+
+typedef struct {
+  unsigned     filed;   /* bit q: Quantity q goes into the .frd file */
+  unsigned     printed; /* bit q: a table has it */
+  int          tables;
+  const Table *table;
+} StepOutput;
+
+/* The axes of a transformed node, as rows. */
+typedef struct {
+  int64_t node;
+  double  axes[3][3];
+} NodeAxes;
+
+/* A node of the deck that is in no cell, but in a constraint. Its direction d is that unknown, if `extra[d]` is not 0.
+ */
+typedef struct {
+  int64_t id;
+  double  x[3];
+  int64_t extra[3];
+  int     component[3];
+} LooseNode;
+
+typedef struct DeckOutput {
+  const char     *heading;
+  CofemMeshArrays mesh; /* as given to the library; group m has the cells of material m. Some nodes may be in no cell */
+  size_t          transformed;
+  const NodeAxes *axes; /* [transformed] by ascending node */
+  size_t          loose_nodes;
+  const LooseNode  *loose; /* [loose_nodes] by ascending id */
+  const StepOutput *step;  /* [model->steps] */
+} DeckOutput;
+
+#endif
