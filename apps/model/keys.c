@@ -150,7 +150,7 @@ PetscErrorCode ReadNumber(Entry entry, void *target)
   PetscFunctionBegin;
   PetscCall(ReadFormula(entry, &formula));
   PetscCall(CheckConstant(entry, formula));
-  *(Number *)target = (Number){entry.place, FormulaEvaluate(formula, (double[3]){0})};
+  *(Number *)target = (Number){.place = entry.place, .value = FormulaEvaluate(formula, (double[3]){0})};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
