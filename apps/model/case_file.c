@@ -191,6 +191,21 @@ static PetscErrorCode ReadPlane(Entry entry, void *target)
   return ReadChoice(entry, (const char *const[]){[PLANE_STRAIN] = "strain", [PLANE_STRESS] = "stress", NULL}, target);
 }
 
+static PetscErrorCode ReadFirstBoundaries(Entry entry, void *target)
+{
+  return ReadBoundaries(entry, *(Step **)target);
+}
+
+static PetscErrorCode ReadFirstGravity(Entry entry, void *target)
+{
+  return ReadDirections(entry, &(*(Step **)target)->gravity);
+}
+
+static PetscErrorCode ReadFirstTemperature(Entry entry, void *target)
+{
+  return ReadFormula(entry, &(*(Step **)target)->temperature);
+}
+
 /* The physics comes first, as it gives the other keys their meaning; the mesh last, as it can take long. */
 static const Key case_keys[] = {
     {"physics", ReadPhysics, offsetof(Model, physics), KEY_REQUIRED},
@@ -198,9 +213,9 @@ static const Key case_keys[] = {
     {"plane", ReadPlane, offsetof(Model, plane), KEY_OPTIONAL},
     {"thickness", ReadNumber, offsetof(Model, thickness), KEY_OPTIONAL},
     {"materials", ReadMaterials, 0, KEY_REQUIRED},
-    {"boundaries", ReadBoundaries, offsetof(Model, step), KEY_OPTIONAL},
-    {"gravity", ReadDirections, offsetof(Model, step.gravity), KEY_OPTIONAL},
-    {"temperature", ReadFormula, offsetof(Model, step.temperature), KEY_OPTIONAL},
+    {"boundaries", ReadFirstBoundaries, offsetof(Model, step), KEY_OPTIONAL},
+    {"gravity", ReadFirstGravity, offsetof(Model, step), KEY_OPTIONAL},
+    {"temperature", ReadFirstTemperature, offsetof(Model, step), KEY_OPTIONAL},
     {"probes", ReadProbes, 0, KEY_OPTIONAL},
     {"mesh", ReadMesh, 0, KEY_REQUIRED},
     {0},
@@ -213,6 +228,8 @@ PetscErrorCode CaseFileRead(Pool *pool, const char *path, Model *model)
 
   PetscFunctionBegin;
   model->path = path;
+  model->steps = 1;
+  PetscCall(PoolArray(pool, 1, &model->step));
   PetscCall(DocumentLoad(pool, path, &source.document));
   const Entry root = {&source, {path, 0}, slash ? slash + 1 : path, yaml_document_get_root_node(source.document)};
   PetscCall(ReadKeys(root, case_keys, model));

@@ -89,9 +89,8 @@ typedef struct {
   Number      thickness;
   int         materials;
   Material   *material;
-  Step        step;
   int         steps;
-  Step       *steps_list;          /* [steps] */
+  Step       *step;
   NodeValues  initial_temperature; /* zero where not listed */
   /* Their extra nodes have ids that no node of the mesh has. */
   CofemConstraints         constraints[PHYSICS_COUNT];
@@ -104,5 +103,7 @@ typedef struct {
 /* Refuses a vector that does not fit a mesh of this dimension. One that was not given fits. */
 PetscErrorCode VectorCheck(const Vector *vector, const char *name, int dimension);
 void           VectorEvaluate(const Vector *vector, const double x[3], double value[3]);
+/* The rows are the material's axes at x. */
+void MaterialAxes(const Material *material, const double x[3], double axes[3][3]);
 
 #endif

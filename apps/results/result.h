@@ -2,6 +2,7 @@
 #ifndef APPS_RESULT_H
 #define APPS_RESULT_H
 
+#include "model/deck_output.h"
 #include "model/model.h"
 
 enum { MAX_FIELDS = 8, MAX_COMPONENTS = 6 };
@@ -22,7 +23,31 @@ typedef struct {
   double      force[3];
 } Reaction;
 
+/* The arguments with which CofemFieldRecover calls `f` at each integration point of each local cell in turn. */
 typedef struct {
+  int                 components;
+  const double       *field;
+  int                 width;
+  CofemPointFunction *f;
+  void               *context;
+} Sampler;
+
+/* A step has the quantities of its physics that its StepOutput asks for; others may be NULL. A solid step has NT too.
+ * All are in x, y and z, and tensors are xx, yy, zz, xy, yz, zx, with the tensor's shear strains. RF is the internal
+ * force: K u less the thermal load, over the whole thickness or ring. RFL is its counterpart for heat. */
+typedef struct {
+  const double *nodal[QUANTITY_COUNT];     /* fields of 3 (U, RF, HFL), 1 (NT, RFL) or 6 components (S, E, ME) */
+  Sampler       at_points[QUANTITY_COUNT]; /* of S, E, ME and HFL */
+  const int    *material;                  /* [mesh->cells] into model->material, for MaterialAxes */
+  /* Of the constraints' extra nodes, the same on all ranks. Their force is the reaction plus the load. */
+  int           components;                /* of the form: 1, or one per dimension */
+  const double *extra_value, *extra_force; /* [extra_nodes * components] */
+} Quantities;
+
+/* It lasts until the next step starts. */
+typedef struct {
+  int         step; /* index into model->step */
+  Quantities  quantities;
   int64_t     unknowns;
   const char *method;
   PetscInt    iterations;

@@ -42,7 +42,7 @@ PetscErrorCode SolidSolve(Pool *pool, Clock *clock, const Model *model, Result *
 
   PetscFunctionBegin;
   PetscCall(PoolAllocate(pool, sizeof *problem, DestroyForm, &problem));
-  *problem = (Problem){.pool = pool, .model = model, .step = &model->step};
+  *problem = (Problem){.pool = pool, .model = model, .step = model->step};
   PetscCall(CofemMeshGetInfo(model->mesh, &problem->mesh));
   problem->dimension = problem->mesh->dimension;
   result->unknowns = problem->dimension * problem->mesh->global_nodes;
