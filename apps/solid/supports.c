@@ -12,7 +12,7 @@ static double Prescribed(const Problem *problem, int b, PetscInt node, int d)
                          &problem->mesh->coordinates[3 * (size_t)node]);
 }
 
-static void Hold(Problem *problem, int b, int d, double *largest)
+static void HoldGroup(Problem *problem, int b, int d, double *largest)
 {
   const CofemGroupInfo *group = problem->group[b].info;
 
@@ -65,7 +65,7 @@ PetscErrorCode SolidSetSupports(Problem *problem)
   for (int b = 0; b < step->boundaries; b++) {
     PetscCall(VectorCheck(&step->boundary[b].displacement, "displacement", problem->dimension));
     for (int d = 0; d < 3; d++)
-      if (step->boundary[b].displacement.component[d]) Hold(problem, b, d, &largest);
+      if (step->boundary[b].displacement.component[d]) HoldGroup(problem, b, d, &largest);
   }
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &largest, 1, MPI_DOUBLE, MPI_MAX, problem->mesh->comm));
   for (int b = 0; b < step->boundaries; b++)
