@@ -1,50 +1,69 @@
-/* The public solver: a form and its supports, through levels and placement to the outer loop. */
+/* The public solver: a form and its supports, as a system. */
+#include "solver/solver.h"
+
 #include "fem/form.h"
 #include "fem/supports.h"
-#include "solver/events.h"
-#include "solver/outer.h"
 
 struct CofemSolverData {
-  CofemForm         form;
-  bool             *held; /* a field */
-  MultigridSettings settings;
-  Outer             outer;
-  CofemSolverInfo   info;
+  CofemForm form;
+  bool     *held; /* a field */
+  Solver   *solver;
 };
 
-static const char multigrid_method[] = "multigrid";
-
-static PetscErrorCode CheckMethod(MPI_Comm comm)
+static PetscErrorCode Apply(void *context, const double *x, double *y)
 {
-  char name[64] = "multigrid", message[256] = "";
+  CofemSolver solver = context;
 
   PetscFunctionBegin;
-  PetscOptionsBegin(comm, NULL, "cofem method", NULL);
-  PetscCall(PetscOptionsString("-cofem_method", "The outer loop and what the back end does in it", NULL,
-                               multigrid_method, name, sizeof name, NULL));
-  PetscOptionsEnd();
-  if (strcmp(name, multigrid_method) != 0)
-    PetscCall(
-        PetscSNPrintf(message, sizeof message, "the method '%s' is not supported; use %s", name, multigrid_method));
-  PetscCall(CofemErrorShare(comm, PETSC_ERR_USER_INPUT, message));
+  PetscCall(HostOperatorApply(&solver->form->op, x, y));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateLevels(void *context, PetscInt coarse_size, Level **finest, Modes *modes)
+{
+  CofemSolver solver = context;
+
+  PetscFunctionBegin;
+  PetscCall(FormCreateLevels(solver->form, solver->held, coarse_size, finest, modes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Assemble(void *context, BlockMatrix **matrix)
+{
+  CofemSolver solver = context;
+
+  PetscFunctionBegin;
+  PetscCall(ElementOperatorAssemble(solver->form->fine->elements, matrix));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void Name(void *context, size_t unknown, char *text, size_t size)
+{
+  CofemForm form = ((CofemSolver)context)->form;
+
+  (void)snprintf(text, size, "node %" PetscInt64_FMT, form->fine->mesh->info.node_id[unknown / form->components]);
 }
 
 static PetscErrorCode Initialize(CofemSolver solver, CofemForm form, const bool *held)
 {
   CofemMesh mesh = form->fine->mesh;
-  MPI_Comm  comm = mesh->info.comm;
 
   PetscFunctionBegin;
   solver->form = form;
-  solver->info = (CofemSolverInfo){.method = multigrid_method, .escalation = ""};
-  PetscCall(CheckMethod(comm));
-  PetscCall(MultigridSettingsOfSolver(comm, &solver->settings));
   PetscCall(PetscMalloc1((size_t)mesh->info.nodes * form->components, &solver->held));
   PetscCall(PetscArraycpy(solver->held, held, form->op.unknowns));
   PetscCall(MeshUpdateNodes(mesh, form->components * sizeof *held, solver->held));
   PetscCall(SupportsCheck(mesh, form->components, solver->held));
-  PetscCall(OuterCreate(comm, &form->op, solver->held, &solver->outer));
+
+  const System system = {.comm = mesh->info.comm,
+                         .unknowns = form->op.unknowns,
+                         .held = solver->held,
+                         .context = solver,
+                         .apply = Apply,
+                         .levels = CreateLevels,
+                         .assemble = Assemble,
+                         .name = Name};
+  PetscCall(SolverCreate(&system, &solver->solver));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -61,32 +80,14 @@ PetscErrorCode CofemSolverCreate(CofemForm form, const bool *held, CofemSolver *
 PetscErrorCode CofemSolverGetKSP(CofemSolver solver, KSP *ksp)
 {
   PetscFunctionBegin;
-  *ksp = solver->outer.ksp;
+  *ksp = SolverKSP(solver->solver);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode CofemSolverSetUp(CofemSolver solver)
 {
-  Outer *outer = &solver->outer;
-  Level *finest;
-  Modes  modes;
-
   PetscFunctionBegin;
-  if (outer->multigrid) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(OuterSetFromOptions(outer));
-  PetscCall(EventBegin(EVENT_LEVELS));
-  PetscCall(FormCreateLevels(solver->form, solver->held, solver->settings.depth.coarse_size, &finest, &modes));
-  PetscCall(EventEnd(EVENT_LEVELS));
-  PetscCall(EventBegin(EVENT_AGGREGATE));
-  PetscCall(HierarchyComplete(finest, modes, solver->settings.depth));
-  PetscCall(EventEnd(EVENT_AGGREGATE));
-  PetscCall(OuterSetLevel(outer, finest));
-
-  const PetscErrorCode error = MultigridCreate(finest, &solver->settings, NULL, &outer->multigrid);
-  if (error && error != PETSC_ERR_USER_INPUT) PetscCall(error); /* not on all ranks, so nothing collective may follow */
-  if (error) PetscCall(MultigridDestroy(&outer->multigrid));
-  PetscCall(HierarchyDestroy(&finest));
-  PetscCall(error);
+  PetscCall(SolverSetUp(solver->solver));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -95,13 +96,7 @@ PetscErrorCode CofemSolverSolve(CofemSolver solver, const double *load, double *
   CofemForm form = solver->form;
 
   PetscFunctionBegin;
-  PetscCall(CofemSolverSetUp(solver));
-  for (size_t i = 0; i < form->op.unknowns; i++)
-    if (!solver->held[i]) u[i] = 0;
-  const PetscErrorCode error = OuterSolve(&solver->outer, load, u);
-  solver->info.iterations = solver->outer.iterations;
-  solver->info.residual = solver->outer.residual;
-  PetscCall(error);
+  PetscCall(SolverSolve(solver->solver, load, u));
   PetscCall(MeshUpdateNodes(form->fine->mesh, form->components * sizeof *u, u));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -109,7 +104,7 @@ PetscErrorCode CofemSolverSolve(CofemSolver solver, const double *load, double *
 PetscErrorCode CofemSolverGetInfo(CofemSolver solver, const CofemSolverInfo **info)
 {
   PetscFunctionBegin;
-  *info = &solver->info;
+  *info = SolverInfo(solver->solver);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -117,7 +112,7 @@ PetscErrorCode CofemSolverDestroy(CofemSolver *solver)
 {
   PetscFunctionBegin;
   if (!*solver) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(OuterDestroy(&(*solver)->outer));
+  PetscCall(SolverDestroy(&(*solver)->solver));
   PetscCall(PetscFree((*solver)->held));
   PetscCall(PetscFree(*solver));
   PetscFunctionReturn(PETSC_SUCCESS);

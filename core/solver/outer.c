@@ -21,7 +21,7 @@ static PetscErrorCode Multiply(Mat matrix, Vec x, Vec y)
   PetscCall(MatShellGetContext(matrix, &outer));
   PetscCall(VecGetArrayRead(x, &input));
   PetscCall(VecGetArrayWrite(y, &output));
-  PetscCall(HostOperatorApply(outer->op, input, output));
+  PetscCall(outer->system->apply(outer->system->context, input, output));
   ZeroHeld(outer, output);
   PetscCall(VecRestoreArrayWrite(y, &output));
   PetscCall(VecRestoreArrayRead(x, &input));
@@ -50,7 +50,7 @@ static PetscErrorCode View(PC pc, PetscViewer viewer)
 
 static PetscErrorCode CreateKrylov(MPI_Comm comm, Outer *outer)
 {
-  const PetscInt n = (PetscInt)outer->op->unknowns;
+  const PetscInt n = (PetscInt)outer->system->unknowns;
   Mat            matrix;
   PC             pc;
 
@@ -74,15 +74,15 @@ static PetscErrorCode CreateKrylov(MPI_Comm comm, Outer *outer)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode OuterCreate(MPI_Comm comm, HostOperator *op, const bool *held, Outer *outer)
+PetscErrorCode OuterCreate(const System *system, Outer *outer)
 {
   PetscFunctionBegin;
-  *outer = (Outer){.op = op};
-  for (size_t i = 0; i < op->unknowns; i++) outer->held_count += held[i];
+  *outer = (Outer){.system = system};
+  for (size_t i = 0; i < system->unknowns; i++) outer->held_count += system->held[i];
   PetscCall(PetscMalloc1(outer->held_count, &outer->held));
-  for (size_t i = 0, k = 0; i < op->unknowns; i++)
-    if (held[i]) outer->held[k++] = (PetscInt)i;
-  PetscCall(CreateKrylov(comm, outer));
+  for (size_t i = 0, k = 0; i < system->unknowns; i++)
+    if (system->held[i]) outer->held[k++] = (PetscInt)i;
+  PetscCall(CreateKrylov(system->comm, outer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -107,8 +107,8 @@ PetscErrorCode OuterSetLevel(Outer *outer, const Level *finest)
   PetscFunctionBegin;
   outer->largest = finest->largest;
   PetscCall(PetscFree(outer->stiffness));
-  PetscCall(PetscMalloc1(outer->op->unknowns, &outer->stiffness));
-  for (size_t node = 0; node < outer->op->unknowns; node += size)
+  PetscCall(PetscMalloc1(outer->system->unknowns, &outer->stiffness));
+  for (size_t node = 0; node < outer->system->unknowns; node += size)
     for (size_t i = node; i < node + size; i++) {
       const double inverse = finest->inverse[i * size + i - node];
       outer->stiffness[i] = inverse > 0 ? (float)(1 / (inverse * outer->largest)) : 0;
@@ -125,8 +125,8 @@ static PetscErrorCode FreshResidual(Outer *outer, const double *load, const doub
 
   PetscFunctionBegin;
   PetscCall(VecGetArrayWrite(r, &values));
-  PetscCall(HostOperatorApply(outer->op, u, values));
-  for (size_t i = 0; i < outer->op->unknowns; i++) {
+  PetscCall(outer->system->apply(outer->system->context, u, values));
+  for (size_t i = 0; i < outer->system->unknowns; i++) {
     values[i] = load[i] - values[i];
     sum += PetscSqr(outer->largest * outer->stiffness[i] * u[i]);
   }
@@ -157,7 +157,7 @@ static PetscErrorCode Correct(Outer *outer, Vec r, Vec correction, double reduct
   PetscCall(KSPGetIterationNumber(outer->ksp, &iterations));
   outer->iterations += iterations;
   PetscCall(VecGetArrayRead(correction, &values));
-  for (size_t i = 0; i < outer->op->unknowns; i++) {
+  for (size_t i = 0; i < outer->system->unknowns; i++) {
     u[i] += values[i];
     largest[0] = PetscMax(largest[0], fabs(values[i]));
     largest[1] = PetscMax(largest[1], fabs(u[i]));

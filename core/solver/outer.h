@@ -2,13 +2,13 @@
 #ifndef COFEM_OUTER_H
 #define COFEM_OUTER_H
 
-#include "solver/host_operator.h"
 #include "solver/multigrid.h"
+#include "solver/system.h"
 
 typedef struct {
   KSP           ksp;
   Vec           r, correction;
-  HostOperator *op;
+  const System *system;
   Multigrid    *multigrid;         /* the caller sets it before a solve, and it is destroyed with the loop */
   PetscInt      held_count, *held; /* owned unknowns */
   float        *stiffness;         /* [unknowns] the operator's diagonal over `largest`; zero where held */
@@ -21,7 +21,7 @@ typedef struct {
 #define FLEXIBLE_CG "cofem_fcg"
 PetscErrorCode FlexibleCGRegister(void);
 
-PetscErrorCode OuterCreate(MPI_Comm comm, HostOperator *op, const bool *held, Outer *outer);
+PetscErrorCode OuterCreate(const System *system, Outer *outer);
 /* Applies PETSc's options. */
 PetscErrorCode OuterSetFromOptions(Outer *outer);
 /* Takes from the finest level what it needs to know how small rounding lets a residual get. */

@@ -1,0 +1,28 @@
+/* A symmetric linear system, as much as the solver needs to know of it. */
+#ifndef COFEM_SYSTEM_H
+#define COFEM_SYSTEM_H
+
+#include "solver/hierarchy.h"
+
+/* Arrays are over the unknowns that this rank owns, node by node. The operator takes no notice of supports, and should
+ * be positive definite on the free unknowns. All functions but `name` are collective, and may be called at any time
+ * until the solver is destroyed. */
+typedef struct {
+  MPI_Comm    comm;
+  size_t      unknowns;
+  const bool *held;
+  bool        may_be_singular; /* for a reason that only a factorisation can bear out; the same on all ranks */
+  void       *context;
+
+  /* y = A x, in fp64. It decides the accuracy. */
+  PetscErrorCode (*apply)(void *context, const double *x, double *y);
+  /* New levels from the finest down to an assembled one, and the modes there. They should end at the first that has at
+   * most `coarse_size` unknowns. */
+  PetscErrorCode (*levels)(void *context, PetscInt coarse_size, Level **finest, Modes *modes);
+  /* A new matrix of the operator. */
+  PetscErrorCode (*assemble)(void *context, BlockMatrix **matrix);
+  /* An unknown in a user's words, such as "node 17". */
+  void (*name)(void *context, size_t unknown, char *text, size_t size);
+} System;
+
+#endif
