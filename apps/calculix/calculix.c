@@ -1,0 +1,94 @@
+#include "calculix/calculix.h"
+
+#include "base/world.h"
+#include "calculix/dat.h"
+#include "calculix/frd.h"
+
+struct CalculixFiles {
+  Pool             *pool, scratch;
+  const Model      *model;
+  const ResultFile *frd_name, *dat_name;
+  bool              started;
+  Roster            nodes;
+  Frd               frd;
+  Columns           dat;
+};
+
+static PetscErrorCode Abandon(void *memory)
+{
+  CalculixFiles *files = memory;
+
+  ColumnsClose(&files->frd.out);
+  ColumnsClose(&files->dat);
+  return PoolRelease(&files->scratch);
+}
+
+PetscErrorCode CalculixFilesAdd(Pool *pool, const Model *model, const char *folder, CalculixFiles **result)
+{
+  CalculixFiles *files;
+
+  PetscFunctionBegin;
+  *result = NULL;
+  if (!model->output) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PoolAllocate(pool, sizeof *files, Abandon, &files));
+  files->pool = pool;
+  files->model = model;
+  PetscCall(ResultFileAdd(pool, model, folder, ".frd", &files->frd_name));
+  PetscCall(ResultFileAdd(pool, model, folder, ".dat", &files->dat_name));
+  *result = files;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Start(CalculixFiles *files)
+{
+  const CofemMeshInfo *mesh;
+
+  PetscFunctionBegin;
+  files->started = true;
+  if (WorldRank() == 0) {
+    ColumnsOpen(&files->frd.out, files->frd_name);
+    ColumnsOpen(&files->dat, files->dat_name);
+  }
+  PetscCall(CofemMeshGetInfo(files->model->mesh, &mesh));
+  PetscCall(RosterCreate(files->pool, mesh->owned_nodes, &files->nodes));
+  PetscCall(RosterListIds(files->pool, mesh->node_id, &files->nodes));
+  PetscCall(FrdWriteMesh(&files->scratch, &files->frd, files->model, &files->nodes));
+  PetscCall(PoolRelease(&files->scratch));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Check(const CalculixFiles *files)
+{
+  PetscFunctionBegin;
+  PetscCall(ColumnsCheck(&files->frd.out));
+  PetscCall(ColumnsCheck(&files->dat));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CalculixFilesWriteStep(CalculixFiles *files, const Result *result)
+{
+  PetscFunctionBegin;
+  if (!files) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!files->started) PetscCall(Start(files));
+  PetscCall(FrdWriteStep(&files->scratch, &files->frd, files->model, &files->nodes, result));
+  PetscCall(DatWriteStep(&files->scratch, &files->dat, files->model, &files->nodes, result));
+  PetscCall(PoolRelease(&files->scratch));
+  PetscCall(Check(files));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CalculixFilesClose(CalculixFiles *files)
+{
+  PetscFunctionBegin;
+  if (!files) PetscFunctionReturn(PETSC_SUCCESS);
+  if (WorldRank() == 0) FrdWriteEnd(&files->frd);
+  ColumnsClose(&files->frd.out);
+  ColumnsClose(&files->dat);
+  PetscCall(Check(files));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+void CalculixFilesSay(const CalculixFiles *files)
+{
+  if (files) Say("CalculiX   %s, %s\n", files->frd_name->path, files->dat_name->path);
+}

@@ -1,0 +1,229 @@
+#include "calculix/dat.h"
+
+#include "base/world.h"
+#include "calculix/points.h"
+#include "calculix/quantity.h"
+
+#include <ctype.h>
+
+enum { REAL_WIDTH = 14, DECIMALS = 6, POINT_WIDTH = 4 };
+enum { SEGMENTS = 180 }; /* CalculiX models two degrees of a ring, and prints the forces on those */
+
+static const struct {
+  const char *title, *total; /* up to the set's name; only what adds up has a total */
+} titles[QUANTITY_COUNT] = {
+    [QUANTITY_U] = {"displacements (vx,vy,vz) for set ", NULL},
+    [QUANTITY_RF] = {"forces (fx,fy,fz) for set ", "total force (fx,fy,fz) for set "},
+    [QUANTITY_NT] = {"temperatures for set ", NULL},
+    [QUANTITY_RFL] = {"heat generation for set ", "total heat generation for set "},
+    [QUANTITY_S] = {"stresses (elem, integ.pnt.,sxx,syy,szz,sxy,sxz,syz) for set ", NULL},
+    [QUANTITY_E] = {"strains (elem, integ.pnt.,exx,eyy,ezz,exy,exz,eyz) for set ", NULL},
+    [QUANTITY_ME] = {"mechanical strains (elem, integ.pnt.,exx,eyy,ezz,exy,exz,eyz) for set ", NULL},
+    [QUANTITY_HFL] = {"heat flux (elem, integ.pnt.,qx,qy,qz) for set", NULL},
+};
+
+/* What rank 0 needs for one step's tables. */
+typedef struct {
+  Columns          *out;
+  const Model      *model;
+  const Result     *result;
+  const StepOutput *request;
+  int               dimension;
+  const Roster     *nodes;
+  Roster            cells;
+  size_t            extra_nodes;
+  Entry            *extra; /* [extra_nodes] */
+  double           *nodal[QUANTITY_COUNT];
+  PointValues       at_points[QUANTITY_COUNT];
+} Printer;
+
+static void PutName(Columns *out, const char *name)
+{
+  for (; *name; name++) ColumnsPrint(out, "%c", toupper((unsigned char)*name));
+}
+
+/* The time is in Fortran's form, with its digits after the point. */
+static void PutTitle(const Printer *printer, const char *title, const Table *table)
+{
+  const double time = printer->model->step[printer->result->step].time;
+  char         text[32];
+
+  snprintf(text, sizeof text, "%.6E", time);
+  ColumnsPrint(printer->out, "\n %s", title);
+  PutName(printer->out, table->set);
+  ColumnsPrint(printer->out, " and time  0.%c%.6sE%+03d\n\n", text[0], text + 2, atoi(text + 9) + (time != 0));
+}
+
+static int CompareLoose(const void *id, const void *node)
+{
+  const int64_t wanted = *(const int64_t *)id, found = ((const LooseNode *)node)->id;
+
+  return (wanted > found) - (wanted < found);
+}
+
+/* What no constraint moves stays zero. */
+static void GetLooseValue(const Printer *printer, Quantity quantity, int64_t id, double *value)
+{
+  const DeckOutput *output = printer->model->output;
+  const Quantities *from = &printer->result->quantities;
+  const double     *extra = titles[quantity].total ? from->extra_force : from->extra_value;
+  const int         components = quantity_components[quantity];
+
+  if (!output->loose_nodes || (components == 1) != (from->components == 1)) return;
+
+  const LooseNode *node = bsearch(&id, output->loose, output->loose_nodes, sizeof *node, CompareLoose);
+
+  for (int d = 0; node && d < components; d++) {
+    const Entry *entry = node->extra[d] ? EntriesFind(printer->extra_nodes, printer->extra, node->extra[d]) : NULL;
+
+    if (entry) value[d] = extra[entry->position * from->components + node->component[d]];
+  }
+}
+
+static bool IsRing(const Model *model)
+{
+  for (int m = 0; m < model->materials; m++)
+    if (model->material[m].plane.value == PLANE_AXISYMMETRIC) return true;
+  return false;
+}
+
+static void PutNodeTable(const Printer *printer, const Table *table)
+{
+  const int    components = quantity_components[table->quantity];
+  const Totals totals = titles[table->quantity].total ? table->totals : TOTALS_NO;
+  const double share = titles[table->quantity].total && IsRing(printer->model) ? 1. / SEGMENTS : 1;
+  double       total[3] = {0};
+
+  if (totals != TOTALS_ONLY) PutTitle(printer, titles[table->quantity].title, table);
+  for (const int64_t *id = table->id; id < table->id + table->count; id++) {
+    const Entry *node = EntriesFind(printer->nodes->count, printer->nodes->entry, *id);
+    double       value[3] = {0};
+
+    if (node) memcpy(value, printer->nodal[table->quantity] + components * node->position, components * sizeof *value);
+    else GetLooseValue(printer, table->quantity, *id, value);
+    for (int d = 0; d < 3; d++) total[d] += value[d] *= share;
+    if (totals == TOTALS_ONLY) continue;
+
+    const bool local = !table->global && TurnToNode(printer->model->output, *id, components, value);
+
+    ColumnsInteger(printer->out, ID_WIDTH, *id);
+    ColumnsReals(printer->out, REAL_WIDTH, DECIMALS, components, value);
+    ColumnsPut(printer->out, local ? " L\n" : "\n");
+  }
+  if (totals == TOTALS_NO) return;
+  PutTitle(printer, titles[table->quantity].total, table);
+  ColumnsPut(printer->out, "      ");
+  ColumnsReals(printer->out, REAL_WIDTH, DECIMALS, components, total);
+  ColumnsPut(printer->out, "\n");
+}
+
+static void PutPoint(const Printer *printer, const Table *table, int material, PointValue point)
+{
+  const int  components = quantity_components[table->quantity];
+  double    *v = point.value;
+  const bool local = !table->global && TurnToMaterial(&printer->model->material[material], point.x, components, v);
+
+  ColumnsReals(printer->out, REAL_WIDTH, DECIMALS, components, (double[]){v[0], v[1], v[2], v[3], v[5], v[4]});
+  if (local) ColumnsPut(printer->out, " L");
+  ColumnsPut(printer->out, "\n");
+}
+
+/* CalculiX makes a solid of a plane element, with two or three layers of points. Each layer gets the plane's values. */
+static int Layers(int dimension, int points)
+{
+  return dimension == 3 ? 1 : points % 3 == 0 ? 3 : 2;
+}
+
+static void PutCellTable(const Printer *printer, const Table *table)
+{
+  const PointValues *values = &printer->at_points[table->quantity];
+
+  PutTitle(printer, titles[table->quantity].title, table);
+  for (const int64_t *id = table->id; id < table->id + table->count; id++) {
+    const Entry *entry = EntriesFind(printer->cells.count, printer->cells.entry, *id);
+
+    if (!entry) continue;
+
+    const CellPoints  cell = values->cell[entry->position];
+    const PointValue *point = values->point + values->first[entry->position];
+
+    for (int row = 0; row < cell.points * Layers(printer->dimension, cell.points); row++) {
+      ColumnsInteger(printer->out, ID_WIDTH, *id);
+      ColumnsInteger(printer->out, POINT_WIDTH, row + 1);
+      PutPoint(printer, table, cell.material, point[row % cell.points]);
+    }
+  }
+}
+
+static PetscErrorCode GatherAtPoints(Pool *pool, Printer *printer, Quantity quantity)
+{
+  const Roster *cells = &printer->cells;
+  bool         *wanted;
+
+  PetscFunctionBegin;
+  PetscCall(PoolArray(pool, cells->count, &wanted));
+  for (int t = 0; WorldRank() == 0 && t < printer->request->tables; t++) {
+    const Table *table = &printer->request->table[t];
+
+    for (size_t i = 0; table->quantity == quantity && i < table->count; i++) {
+      const Entry *entry = EntriesFind(cells->count, cells->entry, table->id[i]);
+
+      if (entry) wanted[entry->position] = true;
+    }
+  }
+  PetscCall(
+      PointValuesGather(pool, printer->model, cells, wanted, printer->result, quantity, &printer->at_points[quantity]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Gather(Pool *pool, Printer *printer, unsigned printed)
+{
+  const CofemMeshInfo *mesh;
+
+  PetscFunctionBegin;
+  PetscCall(CofemMeshGetInfo(printer->model->mesh, &mesh));
+  printer->dimension = mesh->dimension;
+  if (printed & AT_POINTS) {
+    PetscCall(RosterCreate(pool, mesh->owned_cells, &printer->cells));
+    PetscCall(RosterListIds(pool, mesh->cell_id, &printer->cells));
+  }
+  for (Quantity q = 0; q < QUANTITY_COUNT; q++) {
+    if (!(printed >> q & 1)) continue;
+    if (AT_POINTS >> q & 1) PetscCall(GatherAtPoints(pool, printer, q));
+    else
+      PetscCall(RosterGather(pool, printer->nodes, quantity_components[q] * sizeof(double),
+                             printer->result->quantities.nodal[q], &printer->nodal[q]));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ListExtraNodes(Pool *pool, const CofemConstraints *constraints, Printer *printer)
+{
+  PetscFunctionBegin;
+  printer->extra_nodes = constraints->extra_nodes;
+  PetscCall(PoolArray(pool, printer->extra_nodes, &printer->extra));
+  for (size_t i = 0; i < printer->extra_nodes; i++) printer->extra[i] = (Entry){constraints->extra_id[i], i};
+  EntriesSort(printer->extra_nodes, printer->extra);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DatWriteStep(Pool *scratch, Columns *out, const Model *model, const Roster *nodes, const Result *result)
+{
+  const Physics     physics = model->step[result->step].physics;
+  const StepOutput *request = &model->output->step[result->step];
+  const unsigned    printed = request->printed & physics_quantities[physics];
+  Printer           printer = {.out = out, .model = model, .result = result, .request = request, .nodes = nodes};
+
+  PetscFunctionBegin;
+  PetscCall(Gather(scratch, &printer, printed));
+  if (WorldRank() != 0) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(ListExtraNodes(scratch, &model->constraints[physics], &printer));
+  for (int t = 0; t < request->tables; t++) {
+    const Table *table = &request->table[t];
+
+    if (!(printed >> table->quantity & 1)) continue;
+    if (AT_POINTS >> table->quantity & 1) PutCellTable(&printer, table);
+    else PutNodeTable(&printer, table);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,228 @@
+#include "calculix/frd.h"
+
+#include "base/world.h"
+#include "calculix/quantity.h"
+
+#include <ctype.h>
+#include <time.h>
+
+enum { REAL_WIDTH = 12, DECIMALS = 5, IDS_PER_LINE = 10, HEADING_WIDTH = 66, MATERIAL_WIDTH = 58 };
+enum { SHORT_COUNTS = 100000 }; /* counters of five columns start again here */
+
+static const int hex20_order[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 16, 17, 18, 19, 12, 13, 14, 15};
+static const int wedge15_order[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 12, 13, 14, 9, 10, 11};
+
+/* The shapes that decks have. */
+static const struct {
+  int        code, nodes;
+  const int *order; /* NULL if it is the deck's */
+} types[COFEM_WEDGE18 + 1] = {
+    [COFEM_HEX8] = {1, 8, NULL},
+    [COFEM_WEDGE6] = {2, 6, NULL},
+    [COFEM_TET4] = {3, 4, NULL},
+    [COFEM_HEX20] = {4, 20, hex20_order},
+    [COFEM_WEDGE15] = {5, 15, wedge15_order},
+    [COFEM_TET10] = {6, 10, NULL},
+    [COFEM_TRI3] = {7, 3, NULL},
+    [COFEM_TRI6] = {8, 6, NULL},
+    [COFEM_QUAD4] = {9, 4, NULL},
+    [COFEM_QUAD8] = {10, 8, NULL},
+    [COFEM_LINE2] = {11, 2, NULL},
+    [COFEM_LINE3] = {12, 3, NULL},
+    [COFEM_POINT] = {0, 1, NULL},
+};
+
+typedef struct {
+  Quantity    quantity;
+  const char *name, *symbol;
+} Block;
+
+/* In CalculiX's order. */
+static const Block blocks[] = {
+    {QUANTITY_U, "DISP", "D"},     {QUANTITY_NT, "NDTEMP", "T"},    {QUANTITY_S, "STRESS", "S"},
+    {QUANTITY_E, "TOSTRAIN", "E"}, {QUANTITY_ME, "MESTRAIN", "ME"}, {QUANTITY_RF, "FORC", "F"},
+    {QUANTITY_HFL, "FLUX", "F"},   {QUANTITY_RFL, "RFL", "RFL"},
+};
+
+/* Ends a line with the first line of the user's text. Readers count columns in bytes or in characters, and decode as
+ * they please, so only ASCII is safe. */
+static void PutText(Columns *out, int width, const char *text)
+{
+  for (; width && *text && *text != '\n'; text++) {
+    const unsigned char c = *text;
+
+    if ((c & 0xC0) == 0x80) continue;
+    ColumnsPrint(out, "%c", c < ' ' ? ' ' : c > '~' ? '?' : c);
+    width--;
+  }
+  ColumnsPrint(out, "%*s\n", width, "");
+}
+
+static void PutHeader(Columns *out, const Model *model)
+{
+  const time_t now = time(NULL);
+  struct tm    local;
+  char         day[32], hour[32];
+
+  strftime(day, sizeof day, "%d.%B.%Y", localtime_r(&now, &local));
+  strftime(hour, sizeof hour, "%T", &local);
+  day[3] = (char)tolower(day[3]);
+
+  const char *const records[][2] = {{"USER", ""}, {"DATE", day},    {"TIME", hour},
+                                    {"HOST", ""}, {"PGM", "cofem"}, {"VERSION", "Version " COFEM_VERSION},
+                                    {"DIR", ""},  {"DBN", ""}};
+
+  ColumnsPut(out, "    1C\n");
+  for (const char *line = model->output->heading; line && *line; line += *line == '\n') {
+    ColumnsPut(out, "    1U");
+    PutText(out, HEADING_WIDTH, line);
+    line = strchrnul(line, '\n');
+  }
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(records); i++)
+    ColumnsPrint(out, "    1U%-18s%-48s\n", records[i][0], records[i][1]);
+  for (int m = 0; m < model->materials; m++) {
+    ColumnsPrint(out, "    1UMAT%5d", (m + 1) % SHORT_COUNTS);
+    PutText(out, MATERIAL_WIDTH, model->material[m].group.text);
+  }
+}
+
+static void PutRows(Columns *out, const Roster *nodes, int components, const double *values)
+{
+  enum { AHEAD = 8 };
+
+  for (size_t i = 0; i < nodes->count; i++) {
+    if (i + AHEAD < nodes->count) __builtin_prefetch(values + components * nodes->entry[i + AHEAD].position);
+    ColumnsPut(out, " -1");
+    ColumnsInteger(out, ID_WIDTH, nodes->entry[i].id);
+    ColumnsReals(out, REAL_WIDTH, DECIMALS, components, values + components * nodes->entry[i].position);
+    ColumnsPut(out, "\n");
+  }
+  ColumnsPut(out, " -3\n");
+}
+
+static void PutElement(Columns *out, const CofemMeshArrays *mesh, const Entry *element, const PetscInt *node,
+                       int material)
+{
+  const CofemShape shape = mesh->shape[element->position];
+  const int       *order = types[shape].order;
+
+  ColumnsPut(out, " -1");
+  ColumnsInteger(out, ID_WIDTH, element->id);
+  ColumnsInteger(out, 5, types[shape].code);
+  ColumnsInteger(out, 5, 0);
+  ColumnsInteger(out, 5, material % SHORT_COUNTS);
+  for (int i = 0; i < types[shape].nodes; i++) {
+    if (i % IDS_PER_LINE == 0) ColumnsPut(out, "\n -2");
+    ColumnsInteger(out, ID_WIDTH, mesh->node_id[node[order ? order[i] : i]]);
+  }
+  ColumnsPut(out, "\n");
+}
+
+static PetscErrorCode PutElements(Pool *scratch, Columns *out, const Model *model)
+{
+  const CofemMeshArrays *mesh = &model->output->mesh;
+  size_t                 cells = 0, *start;
+  int                   *material; /* 0 for elements that are no cells */
+  Entry                 *cell;
+
+  PetscFunctionBegin;
+  PetscCall(PoolArray(scratch, mesh->elements + 1, &start));
+  PetscCall(PoolArray(scratch, mesh->elements, &material));
+  PetscCall(PoolArray(scratch, mesh->elements, &cell));
+  for (int m = 0; m < model->materials; m++)
+    for (PetscInt i = 0; i < mesh->group[m].count; i++) material[mesh->group[m].element[i]] = m + 1;
+  for (PetscInt e = 0; e < mesh->elements; e++) {
+    start[e + 1] = start[e] + types[mesh->shape[e]].nodes;
+    if (material[e]) cell[cells++] = (Entry){mesh->element_id[e], e};
+  }
+  EntriesSort(cells, cell);
+  ColumnsPrint(out, "    3C%30zu%38d\n", cells, 1);
+  for (const Entry *at = cell; at < cell + cells; at++)
+    PutElement(out, mesh, at, mesh->connectivity + start[at->position], material[at->position]);
+  ColumnsPut(out, " -3\n");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FrdWriteMesh(Pool *scratch, Frd *frd, const Model *model, const Roster *nodes)
+{
+  const CofemMeshInfo *mesh;
+  double              *coordinates;
+
+  PetscFunctionBegin;
+  PetscCall(CofemMeshGetInfo(model->mesh, &mesh));
+  PetscCall(RosterGather(scratch, nodes, 3 * sizeof(double), mesh->coordinates, &coordinates));
+  if (WorldRank() != 0) PetscFunctionReturn(PETSC_SUCCESS);
+  PutHeader(&frd->out, model);
+  ColumnsPrint(&frd->out, "    2C%30zu%38d\n", nodes->count, 1);
+  PutRows(&frd->out, nodes, 3, coordinates);
+  PetscCall(PutElements(scratch, &frd->out, model));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* From 1 on it has ten digits, as long as they need no exponent. */
+static void PutTime(Columns *out, double time)
+{
+  if (time >= 1 && time < 1e9) ColumnsPrint(out, " %#11.10g", time);
+  else ColumnsReals(out, REAL_WIDTH, DECIMALS, 1, &time);
+}
+
+/* Each has a name, a menu flag, its kind (scalar, vector or tensor) and its indices. */
+static void PutComponents(Columns *out, const Block *block, int components)
+{
+  static const char *const scalar[] = {"", "    1    0    0"};
+  static const char *const vector[] = {"1", "    2    1    0", "2", "    2    2    0", "3", "    2    3    0"};
+  static const char *const tensor[] = {"XX", "    4    1    1", "YY", "    4    2    2", "ZZ", "    4    3    3",
+                                       "XY", "    4    1    2", "YZ", "    4    2    3", "ZX", "    4    3    1"};
+  const char *const       *text = components == 1 ? scalar : components == 3 ? vector : tensor;
+
+  ColumnsPrint(out, " -4  %-8s%5d    1\n", block->name, components == 3 ? 4 : components);
+  for (int c = 0; c < components; c++, text += 2)
+    ColumnsPrint(out, " -5  %s%-*s    1%s\n", block->symbol, 8 - (int)strlen(block->symbol), text[0], text[1]);
+  if (components == 3) ColumnsPut(out, " -5  ALL         1    2    0    0    1ALL\n");
+}
+
+static void PutBlockHeader(Frd *frd, const Model *model, const Roster *nodes, int step, const Block *block)
+{
+  Columns *out = &frd->out;
+
+  ColumnsPrint(out, "    1PSTEP%26d%12d%12d%10s\n", ++frd->blocks, 1, step + 1, "");
+  ColumnsPrint(out, "  100CL%5d", (100 + frd->frames) % SHORT_COUNTS);
+  PutTime(out, model->step[step].time);
+  ColumnsPrint(out, "%12zu%22d%5d%12d\n", nodes->count, 0, frd->frames % SHORT_COUNTS, 1);
+  PutComponents(out, block, quantity_components[block->quantity]);
+}
+
+static PetscErrorCode WriteBlock(Pool *scratch, Frd *frd, const Model *model, const Roster *nodes, const Result *result,
+                                 const Block *block)
+{
+  const int components = quantity_components[block->quantity];
+  double   *values;
+
+  PetscFunctionBegin;
+  PetscCall(
+      RosterGather(scratch, nodes, components * sizeof *values, result->quantities.nodal[block->quantity], &values));
+  if (WorldRank() != 0) PetscFunctionReturn(PETSC_SUCCESS);
+  PutBlockHeader(frd, model, nodes, result->step, block);
+  PutRows(&frd->out, nodes, components, values);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FrdWriteStep(Pool *scratch, Frd *frd, const Model *model, const Roster *nodes, const Result *result)
+{
+  const unsigned filed =
+      model->output->step[result->step].filed & physics_quantities[model->step[result->step].physics];
+
+  PetscFunctionBegin;
+  frd->frames += filed != 0;
+  for (const Block *block = blocks; block < blocks + PETSC_STATIC_ARRAY_LENGTH(blocks); block++) {
+    if (!(filed >> block->quantity & 1)) continue;
+    PetscCall(WriteBlock(scratch, frd, model, nodes, result, block));
+    PetscCall(PoolRelease(scratch));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+void FrdWriteEnd(Frd *frd)
+{
+  ColumnsPut(&frd->out, " 9999\n");
+}

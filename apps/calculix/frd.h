@@ -1,0 +1,20 @@
+/* CalculiX's .frd file in its long ASCII format: the mesh, then blocks of nodal values. */
+#ifndef APPS_FRD_H
+#define APPS_FRD_H
+
+#include "calculix/columns.h"
+#include "calculix/roster.h"
+#include "results/result.h"
+
+typedef struct {
+  Columns out;
+  int     blocks, frames; /* so far; a frame is a step that has blocks */
+} Frd;
+
+/* All are collective. They take their memory from `scratch`, and need none of it afterwards. */
+PetscErrorCode FrdWriteMesh(Pool *scratch, Frd *frd, const Model *model, const Roster *nodes);
+PetscErrorCode FrdWriteStep(Pool *scratch, Frd *frd, const Model *model, const Roster *nodes, const Result *result);
+/* On rank 0. */
+void FrdWriteEnd(Frd *frd);
+
+#endif

@@ -1,0 +1,56 @@
+#include "calculix/quantity.h"
+
+const unsigned physics_quantities[PHYSICS_COUNT] = {
+    [PHYSICS_SOLID] =
+        1 << QUANTITY_U | 1 << QUANTITY_RF | 1 << QUANTITY_NT | 1 << QUANTITY_S | 1 << QUANTITY_E | 1 << QUANTITY_ME,
+    [PHYSICS_HEAT] = 1 << QUANTITY_NT | 1 << QUANTITY_RFL | 1 << QUANTITY_HFL,
+};
+
+const int quantity_components[QUANTITY_COUNT] = {
+    [QUANTITY_U] = 3, [QUANTITY_RF] = 3, [QUANTITY_NT] = 1, [QUANTITY_RFL] = 1,
+    [QUANTITY_S] = 6, [QUANTITY_E] = 6,  [QUANTITY_ME] = 6, [QUANTITY_HFL] = 3,
+};
+
+/* `axes` has three rows. */
+static void Turn(const double *axes, int components, double *value)
+{
+  static const int place[3][3] = {{0, 3, 5}, {3, 1, 4}, {5, 4, 2}};
+  double           turned[MAX_COMPONENTS] = {0};
+
+  for (int i = 0; i < 3; i++) {
+    for (int d = 0; d < 3; d++) {
+      if (components == 3) turned[i] += axes[3 * i + d] * value[d];
+      else
+        for (int j = i; j < 3; j++)
+          for (int e = 0; e < 3; e++) turned[place[i][j]] += axes[3 * i + d] * axes[3 * j + e] * value[place[d][e]];
+    }
+  }
+  memcpy(value, turned, components * sizeof *value);
+}
+
+static int CompareNode(const void *node, const void *axes)
+{
+  const int64_t wanted = *(const int64_t *)node, found = ((const NodeAxes *)axes)->node;
+
+  return (wanted > found) - (wanted < found);
+}
+
+bool TurnToNode(const DeckOutput *output, int64_t node, int components, double *value)
+{
+  if (components == 1 || !output->transformed) return false;
+
+  const NodeAxes *found = bsearch(&node, output->axes, output->transformed, sizeof *found, CompareNode);
+
+  if (found) Turn((const double *)found->axes, components, value);
+  return found;
+}
+
+bool TurnToMaterial(const Material *material, const double x[3], int components, double *value)
+{
+  double axes[3][3];
+
+  if (!material->orientation) return false;
+  MaterialAxes(material, x, axes);
+  Turn((const double *)axes, components, value);
+  return true;
+}

@@ -1,0 +1,16 @@
+/* The quantities that decks ask for, and their components in the axes of a node or of a material. */
+#ifndef APPS_QUANTITY_H
+#define APPS_QUANTITY_H
+
+#include "results/result.h"
+
+/* Bit q stands for Quantity q. */
+enum { AT_POINTS = 1 << QUANTITY_S | 1 << QUANTITY_E | 1 << QUANTITY_ME | 1 << QUANTITY_HFL };
+extern const unsigned physics_quantities[PHYSICS_COUNT];
+extern const int      quantity_components[QUANTITY_COUNT];
+
+/* These turn a vector, or a tensor of six components, and say whether there were axes to turn it into. */
+bool TurnToNode(const DeckOutput *output, int64_t node, int components, double *value);
+bool TurnToMaterial(const Material *material, const double x[3], int components, double *value);
+
+#endif
