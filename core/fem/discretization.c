@@ -1,12 +1,18 @@
 /* Turns a mesh and its coefficients into matrix-free operators, in blocks of one shape, affine or not. */
 #include "fem/form.h"
 #include "mesh/cell.h"
+#include "mesh/fault.h"
 
-enum { KINDS = 2 * SHAPE_COUNT };
-
-static int Kind(CofemShape shape, bool affine)
+/* The cells of one block have the same kind. */
+static int Kind(CofemShape shape, bool reduced, bool affine)
 {
-  return 2 * (int)shape + affine;
+  return 4 * (int)shape + 2 * reduced + affine;
+}
+
+static void ChooseRule(CofemShape shape, bool reduced, bool affine, Quadrature *rule)
+{
+  if (reduced) QuadratureReduced(shape, rule);
+  else QuadratureOfStiffness(shape, affine, rule);
 }
 
 static PetscErrorCode Tabulate(CofemShape shape, const Quadrature *rule, ElementBlock *block)
@@ -50,15 +56,16 @@ static bool FillElement(int dimension, const Cell *cell, const Basis *basis, Coe
 }
 
 /* `inverted` becomes a cell for which FillElement fails, if there is one. */
-static PetscErrorCode FillBlock(const Discretization *d, const uint8_t *kind, CofemShape shape, ElementBlock *block,
-                                PetscInt *inverted)
+static PetscErrorCode FillBlock(const Discretization *d, const uint8_t *kind, int b, PetscInt *inverted)
 {
-  const int dimension = d->mesh->info.dimension;
-  Basis    *basis;
+  const int        dimension = d->mesh->info.dimension;
+  const CofemShape shape = d->shape[b];
+  ElementBlock    *block = &d->elements->block[b];
+  Basis           *basis;
 
   PetscFunctionBegin;
   PetscCall(PetscNew(&basis));
-  QuadratureOfStiffness(shape, block->affine, &basis->rule);
+  ChooseRule(shape, d->reduced[b], block->affine, &basis->rule);
   BasisFill(shape, basis);
   PetscCall(Tabulate(shape, &basis->rule, block));
   PetscCall(PetscMalloc1((size_t)block->count * block->nodes, &block->node));
@@ -67,7 +74,7 @@ static PetscErrorCode FillBlock(const Discretization *d, const uint8_t *kind, Co
   for (PetscInt c = 0, e = 0; c < d->mesh->info.cells; c++) {
     Cell cell;
 
-    if (kind[c] != Kind(shape, block->affine)) continue;
+    if (kind[c] != Kind(shape, d->reduced[b], block->affine)) continue;
     CellGet(d->mesh, c, NULL, &cell);
     if (!FillElement(dimension, &cell, basis, d->coefficients[c], e++, block)) *inverted = c;
   }
@@ -75,11 +82,22 @@ static PetscErrorCode FillBlock(const Discretization *d, const uint8_t *kind, Co
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode NodeHaloCreate(CofemMesh mesh, Halo *nodes)
+{
+  const CofemMeshInfo *info = &mesh->info;
+  PetscLayout          layout;
+
+  PetscFunctionBegin;
+  PetscCall(LayoutCreate(info->comm, info->owned_nodes, &layout));
+  PetscCall(HaloCreate(layout, info->nodes - info->owned_nodes, mesh->global + info->owned_nodes, nodes));
+  PetscCall(PetscLayoutDestroy(&layout));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CreateElements(Discretization *d, int components, PetscInt *inverted)
 {
   const CofemMeshInfo *info = &d->mesh->info;
-  PetscInt             count[KINDS] = {0}, most[KINDS];
-  PetscLayout          layout;
+  PetscInt             count[MAX_BLOCKS] = {0}, most[MAX_BLOCKS];
   ElementOperator     *op;
   uint8_t             *kind;
 
@@ -87,24 +105,23 @@ static PetscErrorCode CreateElements(Discretization *d, int components, PetscInt
   PetscCall(PetscNew(&op));
   d->elements = op;
   *op = (ElementOperator){.dimension = info->dimension, .components = components};
-  PetscCall(LayoutCreate(info->comm, info->owned_nodes, &layout));
-  PetscCall(HaloCreate(layout, info->nodes - info->owned_nodes, d->mesh->global + info->owned_nodes, &op->nodes));
-  PetscCall(PetscLayoutDestroy(&layout));
+  PetscCall(NodeHaloCreate(d->mesh, &op->nodes));
 
   PetscCall(PetscMalloc1(info->cells, &kind));
   for (PetscInt c = 0; c < info->cells; c++) {
     Cell cell;
     CellGet(d->mesh, c, NULL, &cell);
-    kind[c] = (uint8_t)Kind(cell.shape, CellIsAffine(&cell));
+    kind[c] = (uint8_t)Kind(cell.shape, MeshIsReduced(d->mesh, c), CellIsAffine(&cell));
     count[kind[c]]++;
   }
-  PetscCallMPI(MPI_Allreduce(count, most, KINDS, MPIU_INT, MPI_MAX, info->comm));
-  PetscCall(PetscCalloc1(KINDS, &op->block));
-  for (int k = 0; k < KINDS; k++) {
+  PetscCallMPI(MPI_Allreduce(count, most, MAX_BLOCKS, MPIU_INT, MPI_MAX, info->comm));
+  PetscCall(PetscCalloc1(MAX_BLOCKS, &op->block));
+  for (int k = 0; k < MAX_BLOCKS; k++) {
     if (most[k] == 0) continue;
-    d->shape[op->blocks] = (CofemShape)(k / 2);
+    d->shape[op->blocks] = (CofemShape)(k / 4);
+    d->reduced[op->blocks] = k / 2 % 2;
     op->block[op->blocks] = (ElementBlock){.count = count[k], .affine = k % 2};
-    PetscCall(FillBlock(d, kind, d->shape[op->blocks], &op->block[op->blocks], inverted));
+    PetscCall(FillBlock(d, kind, op->blocks, inverted));
     op->blocks++;
   }
   PetscCall(PetscFree(kind));
@@ -130,18 +147,15 @@ static PetscErrorCode CoarsenCoefficients(const Discretization *d, Coefficients 
 PetscErrorCode DiscretizationCreate(CofemMesh mesh, int components, Coefficients *coefficients, Discretization **result)
 {
   PetscInt inverted = -1;
-  char     message[1024] = "";
+  Fault    fault = {.source = mesh->source};
 
   PetscFunctionBegin;
   PetscCall(PetscNew(result));
   Discretization *d = *result;
   *d = (Discretization){.mesh = mesh, .coefficients = coefficients};
   PetscCall(CreateElements(d, components, &inverted));
-  if (inverted >= 0)
-    PetscCall(PetscSNPrintf(
-        message, sizeof message, "%s%selement %lld is so curved that it is inverted in places; mesh finer there",
-        mesh->source ? mesh->source : "", mesh->source ? ": " : "", (long long)mesh->info.cell_id[inverted]));
-  PetscCall(CofemErrorShare(mesh->info.comm, PETSC_ERR_USER_INPUT, message));
+  if (inverted >= 0) FaultSet(&fault, "element %" PRId64 " " INVERTED_IN_PLACES, mesh->info.cell_id[inverted]);
+  PetscCall(FaultShare(mesh->info.comm, &fault));
   if (mesh->parent.mesh) {
     PetscCall(CoarsenCoefficients(d, &coefficients));
     PetscCall(DiscretizationCreate(mesh->parent.mesh, components, coefficients, &d->parent));
@@ -162,7 +176,7 @@ PetscErrorCode DiscretizationDestroy(Discretization **d)
 }
 
 /* The linear block shares the quadratic one's geometry, so where that varies it needs the same points. */
-static PetscErrorCode LinearBlock(CofemShape shape, const ElementBlock *quadratic, const PetscInt *corner,
+static PetscErrorCode LinearBlock(CofemShape shape, bool reduced, const ElementBlock *quadratic, const PetscInt *corner,
                                   ElementBlock *linear)
 {
   const CofemShape corners = ShapeGet(shape)->linear;
@@ -170,7 +184,8 @@ static PetscErrorCode LinearBlock(CofemShape shape, const ElementBlock *quadrati
 
   PetscFunctionBegin;
   *linear = *quadratic;
-  QuadratureOfStiffness(quadratic->affine ? corners : shape, quadratic->affine, &rule);
+  if (quadratic->affine) QuadratureOfStiffness(corners, true, &rule);
+  else ChooseRule(shape, reduced, false, &rule);
   PetscCall(Tabulate(corners, &rule, linear));
   PetscCall(PetscMalloc1((size_t)linear->count * linear->nodes, &linear->node));
   for (size_t e = 0; e < (size_t)linear->count; e++)
@@ -182,14 +197,14 @@ static PetscErrorCode LinearBlock(CofemShape shape, const ElementBlock *quadrati
 PetscErrorCode DiscretizationAssembleLinear(const Discretization *d, const PetscInt *corner, const Halo *corners,
                                             BlockMatrix **matrix)
 {
-  ElementBlock    block[KINDS];
+  ElementBlock    block[MAX_BLOCKS];
   ElementOperator linear = *d->elements;
 
   PetscFunctionBegin;
   linear.block = block;
   linear.nodes = *corners;
   for (int b = 0; b < linear.blocks; b++)
-    PetscCall(LinearBlock(d->shape[b], &d->elements->block[b], corner, &block[b]));
+    PetscCall(LinearBlock(d->shape[b], d->reduced[b], &d->elements->block[b], corner, &block[b]));
   PetscCall(ElementOperatorAssemble(&linear, matrix));
   for (int b = 0; b < linear.blocks; b++) {
     PetscCall(PetscFree(block[b].table));

@@ -19,26 +19,55 @@ static PetscErrorCode CheckCoefficients(CofemMesh mesh, const double *lambda, co
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Create(CofemMesh mesh, int components, const double *lambda, const double *mu, CofemForm *form)
+static PetscErrorCode CreateBare(CofemMesh mesh, int components, CofemForm *form)
 {
   const CofemMeshInfo *info;
-  Coefficients        *coefficients;
 
   PetscFunctionBegin;
   *form = NULL;
   PetscCall(CofemMeshGetInfo(mesh, &info));
+  PetscCheck(components == 1 || components == info->dimension, info->comm, PETSC_ERR_USER_INPUT,
+             "a form on this mesh has 1 or %d components, not %d", info->dimension, components);
   PetscCheck(info->global_nodes * components <= PETSC_MAX_INT, info->comm, PETSC_ERR_USER_INPUT,
              "%lld unknowns are too many for this PETSc; use one with 64-bit indices",
              (long long)info->global_nodes * components);
-  PetscCall(CheckCoefficients(mesh, lambda, mu));
-  PetscCall(PetscMalloc1(info->cells, &coefficients));
-  for (PetscInt c = 0; c < info->cells; c++) coefficients[c] = (Coefficients){mu[c], lambda ? lambda[c] : 0};
   PetscCall(PetscNew(form));
+  (*form)->mesh = mesh;
   (*form)->components = components;
-  const PetscErrorCode error = DiscretizationCreate(mesh, components, coefficients, &(*form)->fine);
+  PetscCall(NodeHaloCreate(mesh, &(*form)->nodes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddElements(CofemForm form, const double *lambda, const double *mu)
+{
+  const PetscInt cells = form->mesh->info.cells;
+  Coefficients  *coefficients;
+
+  PetscFunctionBegin;
+  PetscCall(CheckCoefficients(form->mesh, lambda, mu));
+  PetscCall(PetscMalloc1(cells, &coefficients));
+  for (PetscInt c = 0; c < cells; c++) coefficients[c] = (Coefficients){mu[c], lambda ? lambda[c] : 0};
+  PetscCall(DiscretizationCreate(form->mesh, form->components, coefficients, &form->fine));
+  PetscCall(HostOperatorCreate(form->fine->elements, &form->op));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Create(CofemMesh mesh, int components, const double *lambda, const double *mu, CofemForm *form)
+{
+  PetscFunctionBegin;
+  PetscCall(CreateBare(mesh, components, form));
+  const PetscErrorCode error = AddElements(*form, lambda, mu);
   if (error == PETSC_ERR_USER_INPUT) PetscCall(CofemFormDestroy(form));
   PetscCall(error);
-  PetscCall(HostOperatorCreate((*form)->fine->elements, &(*form)->op));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CofemFormCreate(CofemMesh mesh, int components, CofemForm *form)
+{
+  PetscFunctionBegin;
+  PetscCall(CreateBare(mesh, components, form));
+  PetscCall(BlockMatrixCreateOfCliques(&(*form)->nodes, components, 0, (PetscInt[]){0}, NULL, &(*form)->matrix));
+  PetscCall(HostOperatorSetMatrix(&(*form)->op, (*form)->matrix));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -56,11 +85,59 @@ PetscErrorCode CofemFormCreateElasticity(CofemMesh mesh, const double *lambda, c
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The smaller matrix goes into the larger, which seldom has to grow then. `term` is left for the caller to destroy. */
+static PetscErrorCode Absorb(CofemForm form, BlockMatrix **term, PetscSegBuffer restraints)
+{
+  BlockMatrix *old = form->matrix;
+  int64_t      excess = (int64_t)(*term)->start[(*term)->rows] - (old ? old->start[old->rows] : 0);
+  size_t       count;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &excess, 1, MPI_INT64_T, MPI_SUM, form->mesh->info.comm));
+  if (excess > 0) {
+    form->matrix = *term;
+    *term = old;
+  }
+  if (old) PetscCall(BlockMatrixAdd(&form->matrix, *term));
+  if (form->matrix) PetscCall(HostOperatorSetMatrix(&form->op, form->matrix));
+
+  PetscCall(PetscSegBufferGetSize(restraints, &count));
+  if (!count) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscRealloc((form->restraints + count) * sizeof *form->restraint, &form->restraint));
+  PetscCall(PetscSegBufferExtractTo(restraints, form->restraint + form->restraints));
+  form->restraints += (PetscInt)count;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CofemFormAdd(CofemForm form, PetscInt group, CofemPointFunction *f, void *context)
+{
+  BlockMatrix   *term = NULL;
+  PetscSegBuffer restraints;
+
+  PetscFunctionBegin;
+  PetscCall(PetscSegBufferCreate(sizeof(Restraint), 64, &restraints));
+  const PetscErrorCode error = FormIntegrate(form, group, f, context, &term, restraints);
+  if (!error) PetscCall(Absorb(form, &term, restraints));
+  PetscCall(BlockMatrixDestroy(&term));
+  PetscCall(PetscSegBufferDestroy(&restraints));
+  PetscCall(error);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormAssemble(CofemForm form, BlockMatrix **matrix)
+{
+  PetscFunctionBegin;
+  *matrix = NULL;
+  if (form->fine) PetscCall(ElementOperatorAssemble(form->fine->elements, matrix));
+  if (form->matrix) PetscCall(BlockMatrixAdd(matrix, form->matrix));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode CofemFormApply(CofemForm form, const double *u, double *result)
 {
   PetscFunctionBegin;
   PetscCall(HostOperatorApply(&form->op, u, result));
-  PetscCall(MeshUpdateNodes(form->fine->mesh, form->components * sizeof *result, result));
+  PetscCall(MeshUpdateNodes(form->mesh, form->components * sizeof *result, result));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -70,6 +147,9 @@ PetscErrorCode CofemFormDestroy(CofemForm *form)
   if (!*form) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(HostOperatorDestroy(&(*form)->op));
   PetscCall(DiscretizationDestroy(&(*form)->fine));
+  PetscCall(BlockMatrixDestroy(&(*form)->matrix));
+  PetscCall(PetscFree((*form)->restraint));
+  PetscCall(HaloDestroy(&(*form)->nodes));
   PetscCall(PetscFree(*form));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -2,6 +2,7 @@
 #ifndef COFEM_FORM_H
 #define COFEM_FORM_H
 
+#include "fem/restraint.h"
 #include "mesh/mesh.h"
 #include "solver/hierarchy.h"
 #include "solver/host_operator.h"
@@ -10,22 +11,42 @@ typedef struct {
   double mu, lambda; /* or the conductivity and zero */
 } Coefficients;
 
-/* A form on one mesh. */
+#define INVERTED_IN_PLACES "is so curved that it is inverted in places; mesh finer there"
+
+enum { MAX_BLOCKS = 4 * SHAPE_COUNT }; /* reduced or not, affine or not */
+
+/* The matrix-free part of a form on one mesh. */
 typedef struct Discretization {
   CofemMesh              mesh;
   Coefficients          *coefficients; /* [cells], until the elements are made */
   ElementOperator       *elements;
-  CofemShape             shape[2 * SHAPE_COUNT]; /* of each of its blocks */
-  struct Discretization *parent;                 /* on the parent mesh, if there is one */
+  CofemShape             shape[MAX_BLOCKS];   /* of each of its blocks */
+  bool                   reduced[MAX_BLOCKS]; /* likewise */
+  struct Discretization *parent;              /* on the parent mesh, if there is one */
 } Discretization;
 
+/* The sum of a matrix-free part and an assembled one, either of which may be NULL. */
 struct CofemFormData {
+  CofemMesh       mesh;
   int             components;
+  Halo            nodes; /* the mesh's local ones */
   Discretization *fine;
-  HostOperator    op;
+  BlockMatrix    *matrix; /* its columns are numbered like `nodes` */
+  PetscInt        restraints;
+  Restraint      *restraint; /* [restraints] of the assembled part, in owned cells */
+  HostOperator    op;        /* applies the sum */
 };
 
-/* In discretization.c. It takes over the coefficients, and goes on to the mesh's parents. */
+/* The whole form as a new matrix, whose columns are numbered like form->nodes. */
+PetscErrorCode FormAssemble(CofemForm form, BlockMatrix **matrix);
+
+/* In assemble.c. Makes the matrix of CofemFormAdd's integral, even if that is refused, and appends its restraints. */
+PetscErrorCode FormIntegrate(CofemForm form, PetscInt group, CofemPointFunction *f, void *context, BlockMatrix **matrix,
+                             PetscSegBuffer restraints);
+
+/* In discretization.c */
+PetscErrorCode NodeHaloCreate(CofemMesh mesh, Halo *nodes);
+/* It takes over the coefficients, and goes on to the mesh's parents. */
 PetscErrorCode DiscretizationCreate(CofemMesh mesh, int components, Coefficients *coefficients,
                                     Discretization **result);
 PetscErrorCode DiscretizationDestroy(Discretization **discretization);

@@ -1,6 +1,5 @@
 /* Nodal values of a function of a field's gradient: fitted in each cell, and averaged over the cells at a node. */
-#include "mesh/cell.h"
-#include "solver/dense.h"
+#include "fem/integral.h"
 
 #include <petscblaslapack.h>
 
@@ -13,12 +12,12 @@ static const CofemShape fitted[SHAPE_COUNT] = {
     [COFEM_WEDGE18] = COFEM_WEDGE6,
 };
 
-typedef double Four __attribute__((vector_size(4 * sizeof(double)), aligned(sizeof(double)), may_alias));
+/* Where it differs with reduced integration. The line runs from a wedge's first triangle to its second. */
+static const CofemShape fitted_if_reduced[SHAPE_COUNT] = {
+    [COFEM_QUAD8] = COFEM_QUAD4, [COFEM_HEX20] = COFEM_HEX8, [COFEM_WEDGE6] = COFEM_LINE2};
 
 typedef struct {
-  int    points;
-  Four   function[QUADRATURE_MAX_POINTS][SHAPE_MAX_NODES]; /* a shape function's reference gradient, then its value */
-  double to_node[SHAPE_MAX_NODES][QUADRATURE_MAX_POINTS];  /* the weight of each point's value in the fit at a node */
+  double to_node[SHAPE_MAX_NODES][QUADRATURE_MAX_POINTS]; /* the weight of each point's value in the fit at a node */
 } Extrapolation;
 
 typedef struct {
@@ -27,36 +26,34 @@ typedef struct {
   const double       *field;
   CofemPointFunction *f;
   void               *context;
-  double             *gradient;           /* [3 * components] at one point */
-  double             *sample;             /* [points * stride] of f in one cell */
-  int                 stride;             /* the width, rounded up to whole Fours */
-  double             *sum;                /* [owned_nodes * width] over the cells at a node */
-  int                *cells;              /* [owned_nodes] their number */
-  Extrapolation      *table[SHAPE_COUNT]; /* NULL until a shape is met */
+  double             *gradient;              /* [3 * components] at one point */
+  double             *sample;                /* [points * stride] of f in one cell */
+  int                 stride;                /* the width, rounded up to whole quads */
+  double             *sum;                   /* [owned_nodes * width] over the cells at a node */
+  int                *cells;                 /* [owned_nodes] their number */
+  Extrapolation      *table[SHAPE_COUNT][2]; /* by shape and reduced; NULL until one is met */
 } Recovery;
 
-/* With A the fitted functions at the points, the weights w of a node are the shortest solution of A' w = those
- * functions at the node, which is least squares transposed. A curved cell is sampled like a straight one. */
-static PetscErrorCode Tabulate(CofemShape shape, Extrapolation *table)
+static void EvaluateFit(CofemShape fit, const double xi[3], double *value)
 {
-  const Shape *info = ShapeGet(shape);
-  Quadrature   rule;
-  double       at_points[QUADRATURE_MAX_POINTS][SHAPE_MAX_NODES], work[2 * SHAPE_MAX_NODES];
+  ShapeEvaluate(fit, fit == COFEM_LINE2 ? (const double[3]){xi[2]} : xi, value, NULL);
+}
+
+/* With A the fitted functions at the points, the weights w of a node are the shortest solution of A' w = those
+ * functions at the node, which is least squares transposed. */
+static PetscErrorCode Tabulate(const Integral *integral, Extrapolation *table)
+{
+  const CofemShape  shape = integral->cell.shape;
+  const CofemShape  fit = integral->reduced && fitted_if_reduced[shape] ? fitted_if_reduced[shape] : fitted[shape];
+  const Shape      *info = ShapeGet(shape);
+  const Quadrature *rule = &integral->table->rule;
+  double            at_points[QUADRATURE_MAX_POINTS][SHAPE_MAX_NODES], work[2 * SHAPE_MAX_NODES];
 
   PetscFunctionBegin;
-  QuadratureOfStiffness(shape, true, &rule);
-  table->points = rule.points;
-  for (int q = 0; q < rule.points; q++) {
-    double value[SHAPE_MAX_NODES], gradient[SHAPE_MAX_NODES][3];
+  for (int q = 0; q < rule->points; q++) EvaluateFit(fit, rule->xi[q], at_points[q]);
+  for (int i = 0; i < info->nodes; i++) EvaluateFit(fit, info->reference[i], table->to_node[i]);
 
-    ShapeEvaluate(shape, rule.xi[q], value, gradient);
-    for (int i = 0; i < info->nodes; i++)
-      table->function[q][i] = (Four){gradient[i][0], gradient[i][1], gradient[i][2], value[i]};
-    ShapeEvaluate(fitted[shape], rule.xi[q], at_points[q], NULL);
-  }
-  for (int i = 0; i < info->nodes; i++) ShapeEvaluate(fitted[shape], info->reference[i], table->to_node[i], NULL);
-
-  PetscBLASInt functions = ShapeGet(fitted[shape])->nodes, points = rule.points, nodes = info->nodes, status;
+  PetscBLASInt functions = ShapeGet(fit)->nodes, points = rule->points, nodes = info->nodes, status;
   PetscBLASInt max_nodes = SHAPE_MAX_NODES, max_points = QUADRATURE_MAX_POINTS, room = 2 * SHAPE_MAX_NODES;
 
   LAPACKgels_("N", &functions, &points, &nodes, at_points[0], &max_nodes, table->to_node[0], &max_points, work, &room,
@@ -65,11 +62,11 @@ static PetscErrorCode Tabulate(CofemShape shape, Extrapolation *table)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static inline void Differentiate(const Recovery *recovery, const Cell *cell, const Four *function,
+static inline void Differentiate(const Recovery *recovery, const Cell *cell, const DenseQuad *function,
                                  const Jacobian *inverse)
 {
   for (int c = 0; c < recovery->components; c++) {
-    Four along = {0};
+    DenseQuad along = {0};
 
     for (int i = 0; i < cell->nodes; i++)
       along += recovery->field[(size_t)cell->node[i] * recovery->components + c] * function[i];
@@ -79,50 +76,28 @@ static inline void Differentiate(const Recovery *recovery, const Cell *cell, con
   }
 }
 
-/* Gives the position of a point, and the Jacobian there. */
-static inline Jacobian Locate(const Cell *cell, const Four *function, double x[3])
+VECTORIZED static void Sample(const Recovery *recovery, Integral *integral)
 {
-  Four     sum[3] = {0};
-  Jacobian jacobian;
-
-  for (int i = 1; i < cell->nodes; i++)
-    for (int d = 0; d < 3; d++) sum[d] += cell->x[i][d] * function[i];
-  for (int d = 0; d < 3; d++) {
-    for (int r = 0; r < 3; r++) jacobian.at[d][r] = sum[d][r];
-    x[d] = cell->origin[d] + sum[d][3];
-  }
-  return jacobian;
-}
-
-VECTORIZED static void Sample(const Recovery *recovery, PetscInt index, const Cell *cell)
-{
-  const Extrapolation *table = recovery->table[cell->shape];
-  const bool           affine = CellIsAffine(cell);
-  CofemPoint           point = {.cell = index, .gradient = recovery->gradient};
-  Jacobian             inverse;
-
-  for (int q = 0; q < table->points; q++) {
-    const Jacobian jacobian = Locate(cell, table->function[q], point.x);
-
-    if (q == 0 || !affine) JacobianInvert(recovery->mesh->info.dimension, jacobian, &inverse);
-    Differentiate(recovery, cell, table->function[q], &inverse);
-    recovery->f(&point, recovery->sample + q * recovery->stride, recovery->context);
+  integral->point.gradient = recovery->gradient;
+  for (int q = 0; q < integral->table->rule.points; q++) {
+    (void)IntegralVisit(integral, q);
+    Differentiate(recovery, &integral->cell, integral->table->function[q], &integral->inverse);
+    recovery->f(&integral->point, recovery->sample + q * recovery->stride, recovery->context);
   }
 }
 
-VECTORIZED static void Extrapolate(const Recovery *recovery, const Cell *cell)
+VECTORIZED static void Extrapolate(const Recovery *recovery, const Cell *cell, int points, const Extrapolation *table)
 {
-  const Extrapolation *table = recovery->table[cell->shape];
-  const int            width = recovery->width;
+  const int width = recovery->width;
 
   for (int i = 0; i < cell->nodes; i++) {
     if (cell->node[i] >= recovery->mesh->info.owned_nodes) continue;
     for (int k = 0; k < width; k += 4) {
-      double *sum = recovery->sum + (size_t)cell->node[i] * width + k;
-      Four    value = {0};
+      double   *sum = recovery->sum + (size_t)cell->node[i] * width + k;
+      DenseQuad value = {0};
 
-      for (int q = 0; q < table->points; q++)
-        value += table->to_node[i][q] * *(const Four *)(recovery->sample + q * recovery->stride + k);
+      for (int q = 0; q < points; q++)
+        value += table->to_node[i][q] * *(const DenseQuad *)(recovery->sample + q * recovery->stride + k);
       for (int lane = 0; lane < 4; lane++)
         if (k + lane < width) sum[lane] += value[lane];
     }
@@ -132,19 +107,24 @@ VECTORIZED static void Extrapolate(const Recovery *recovery, const Cell *cell)
 
 static PetscErrorCode SumOverCells(Recovery *recovery)
 {
-  PetscFunctionBegin;
-  for (PetscInt index = 0; index < recovery->mesh->info.cells; index++) {
-    Cell cell;
+  Integral integral;
 
-    CellGet(recovery->mesh, index, NULL, &cell);
-    if (!recovery->table[cell.shape]) {
-      PetscCall(PetscNew(&recovery->table[cell.shape]));
-      PetscCall(Tabulate(cell.shape, recovery->table[cell.shape]));
+  PetscFunctionBegin;
+  PetscCall(IntegralCreate(recovery->mesh, COFEM_ALL_CELLS, FOR_RECOVERY, &integral));
+  for (PetscInt cell = 0; cell < integral.elements; cell++) {
+    PetscCall(IntegralEnter(&integral, cell));
+
+    Extrapolation **table = &recovery->table[integral.cell.shape][integral.reduced];
+
+    if (!*table) {
+      PetscCall(PetscNew(table));
+      PetscCall(Tabulate(&integral, *table));
     }
-    Sample(recovery, index, &cell);
-    Extrapolate(recovery, &cell);
+    Sample(recovery, &integral);
+    Extrapolate(recovery, &integral.cell, integral.table->rule.points, *table);
   }
-  for (int shape = 0; shape < SHAPE_COUNT; shape++) PetscCall(PetscFree(recovery->table[shape]));
+  for (int k = 0; k < 2 * SHAPE_COUNT; k++) PetscCall(PetscFree(recovery->table[k / 2][k % 2]));
+  PetscCall(IntegralDestroy(&integral));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -53,7 +53,7 @@ static PetscErrorCode Initialize(CofemSolver solver, CofemForm form, const bool 
   PetscCall(PetscMalloc1((size_t)mesh->info.nodes * form->components, &solver->held));
   PetscCall(PetscArraycpy(solver->held, held, form->op.unknowns));
   PetscCall(MeshUpdateNodes(mesh, form->components * sizeof *held, solver->held));
-  PetscCall(SupportsCheck(mesh, form->components, solver->held));
+  PetscCall(SupportsCheck(form, solver->held, NULL));
 
   const System system = {.comm = mesh->info.comm,
                          .unknowns = form->op.unknowns,

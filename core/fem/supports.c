@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MODES = 6, MESSAGE_SIZE = 512 };
+enum { MESSAGE_SIZE = 512 };
 enum { SHIFT_X = 1, SHIFT_Y = 2, SHIFT_Z = 4, TURN_X = 8, TURN_Y = 16, TURN_Z = 32, SHIFTS = 7, ALL_MODES = 63 };
 
 static const int modes_of_components[] = {[1] = SHIFT_X, [2] = SHIFT_X | SHIFT_Y | TURN_Z, [3] = ALL_MODES};
@@ -258,8 +258,10 @@ static PetscErrorCode Judge(const Model *model, char *message)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SupportsCheck(CofemMesh mesh, int components, const bool *held)
+PetscErrorCode SupportsCheck(CofemForm form, const bool *held, PETSC_UNUSED const CofemConstraints *constraints)
 {
+  CofemMesh   mesh = form->mesh;
+  const int   components = form->components;
   Model       model = {.components = components};
   char        message[MESSAGE_SIZE] = "";
   PetscMPIInt rank;

@@ -2,10 +2,11 @@
 #ifndef COFEM_SUPPORTS_H
 #define COFEM_SUPPORTS_H
 
-#include "mesh/mesh.h"
+#include "fem/form.h"
 
 /* Raises PETSC_ERR_USER_INPUT, naming a cell of the loose part and how it can move. One component means diffusion,
- * more mean elasticity. `held` is a field, valid at all local nodes. */
-PetscErrorCode SupportsCheck(CofemMesh mesh, int components, const bool *held);
+ * more mean elasticity. `held` is a field, valid at all local nodes, that continues with the extra ones. `constraints`
+ * may be NULL. */
+PetscErrorCode SupportsCheck(CofemForm form, const bool *held, const CofemConstraints *constraints);
 
 #endif

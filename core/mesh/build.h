@@ -3,6 +3,7 @@
 #define COFEM_BUILD_H
 
 #include "mesh/mesh.h"
+#include "mesh/neighbours.h"
 #include "mesh/piece.h"
 
 typedef struct {
@@ -74,6 +75,8 @@ PetscErrorCode PieceNumber(MPI_Comm comm, const Piece *piece, PetscLayout *layou
 PetscErrorCode MeshBuild(CofemMesh mesh, Piece *piece, bool *owned);
 /* Fills in the groups from a piece that has the mesh's nodes and cells, copies included. */
 PetscErrorCode MeshFillGroups(CofemMesh mesh, const Piece *piece);
+/* Lists the nodes of up to 64 groups that have their members. */
+PetscErrorCode MeshListGroupNodes(CofemMesh mesh, CellList cells, int groups, MeshGroup *group);
 
 /* ---- refine.c ---- */
 

@@ -29,40 +29,32 @@ static PetscErrorCode ListMembers(CofemMesh mesh, const Piece *piece)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static int MemberNodes(const Piece *piece, const MeshGroup *group, PetscInt member, PetscInt node[SHAPE_MAX_NODES])
-{
-  const PetscInt *cell_node = piece->node + piece->start[group->cell[member]];
-  int             count = 0;
-
-  for (uint32_t rest = group->mask[member]; rest; rest &= rest - 1) node[count++] = cell_node[__builtin_ctz(rest)];
-  return count;
-}
-
-static void MarkNodes(const Piece *piece, const MeshGroup *group, uint64_t bit, uint64_t *marks)
+static void MarkNodes(CellList cells, const MeshGroup *group, uint64_t bit, uint64_t *marks)
 {
   PetscInt node[SHAPE_MAX_NODES];
 
   for (PetscInt m = 0; m < group->members; m++)
-    for (int i = MemberNodes(piece, group, m, node) - 1; i >= 0; i--) marks[node[i]] |= bit;
+    for (int i = NodesOfMask(cells.node + cells.start[group->cell[m]], group->mask[m], node) - 1; i >= 0; i--)
+      marks[node[i]] |= bit;
 }
 
 /* A copy of a node can be in a group through a cell that only its owner holds. */
-static PetscErrorCode ListNodes(CofemMesh mesh, const Piece *piece, int groups, MeshGroup *group)
+PetscErrorCode MeshListGroupNodes(CofemMesh mesh, CellList cells, int groups, MeshGroup *group)
 {
   PetscInt *next[BATCH];
   uint64_t *marks;
 
   PetscFunctionBegin;
-  PetscCall(PetscCalloc1(piece->nodes, &marks));
-  for (int g = 0; g < groups; g++) MarkNodes(piece, &group[g], UINT64_C(1) << g, marks);
+  PetscCall(PetscCalloc1(cells.nodes, &marks));
+  for (int g = 0; g < groups; g++) MarkNodes(cells, &group[g], UINT64_C(1) << g, marks);
   PetscCall(MeshUpdateNodes(mesh, sizeof *marks, marks));
-  for (PetscInt n = 0; n < piece->nodes; n++)
+  for (PetscInt n = 0; n < cells.nodes; n++)
     for (uint64_t rest = marks[n]; rest; rest &= rest - 1) group[__builtin_ctzll(rest)].info.nodes++;
   for (int g = 0; g < groups; g++) {
     PetscCall(PetscMalloc1(group[g].info.nodes, &next[g]));
     group[g].info.node = next[g];
   }
-  for (PetscInt n = 0; n < piece->nodes; n++)
+  for (PetscInt n = 0; n < cells.nodes; n++)
     for (uint64_t rest = marks[n]; rest; rest &= rest - 1) *next[__builtin_ctzll(rest)]++ = n;
   PetscCall(PetscFree(marks));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -73,7 +65,7 @@ static bool HasInnerFace(const Piece *piece, const Incidence *around, const Mesh
   PetscInt node[SHAPE_MAX_NODES] = {0};
 
   for (PetscInt m = 0; m < group->members; m++) {
-    const int count = MemberNodes(piece, group, m, node);
+    const int count = NodesOfMask(piece->node + piece->start[group->cell[m]], group->mask[m], node);
 
     for (PetscInt j = around->start[node[0]]; j < around->start[node[0] + 1]; j++)
       if (around->cell[j] != group->cell[m] && PieceMaskOfNodes(piece, around->cell[j], count, node)) return true;
@@ -114,7 +106,8 @@ PetscErrorCode MeshFillGroups(CofemMesh mesh, const Piece *piece)
   if (!groups) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(ListMembers(mesh, piece));
   for (PetscInt g = 0; g < groups; g += BATCH)
-    PetscCall(ListNodes(mesh, piece, (int)PetscMin(groups - g, BATCH), mesh->group + g));
+    PetscCall(MeshListGroupNodes(mesh, (CellList){piece->nodes, .start = piece->start, .node = piece->node},
+                                 (int)PetscMin(groups - g, BATCH), mesh->group + g));
   PetscCall(FindInnerFaces(mesh, piece));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

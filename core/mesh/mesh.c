@@ -1,5 +1,6 @@
 /* The life of a mesh. */
 #include "mesh/build.h"
+#include "mesh/quadrature.h"
 
 static PetscErrorCode CreateBare(MPI_Comm comm, const char *source, CofemMesh *mesh)
 {
@@ -26,14 +27,21 @@ PetscErrorCode MeshCreateGroups(CofemMesh mesh, PetscInt groups)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static MeshGroup *GroupAt(CofemMesh mesh, PetscInt index)
+{
+  const PetscInt given = mesh->info.groups - mesh->added_groups;
+
+  return index < given ? &mesh->group[index] : mesh->added[index - given];
+}
+
 PetscErrorCode MeshNameGroup(CofemMesh mesh, PetscInt group, const char *name, int dimension)
 {
   char *copy;
 
   PetscFunctionBegin;
   PetscCall(PetscStrallocpy(name, &copy));
-  mesh->group[group].info.name = copy;
-  mesh->group[group].info.dimension = dimension;
+  GroupAt(mesh, group)->info.name = copy;
+  GroupAt(mesh, group)->info.dimension = dimension;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -98,11 +106,16 @@ static PetscErrorCode DestroyGroups(CofemMesh mesh)
 {
   PetscFunctionBegin;
   for (PetscInt g = 0; g < mesh->info.groups; g++) {
-    PetscCall(PetscFree(mesh->group[g].info.name));
-    PetscCall(PetscFree(mesh->group[g].info.node));
-    PetscCall(PetscFree(mesh->group[g].cell));
-    PetscCall(PetscFree(mesh->group[g].mask));
+    MeshGroup *group = GroupAt(mesh, g);
+
+    PetscCall(PetscFree(group->info.name));
+    PetscCall(PetscFree(group->info.node));
+    PetscCall(PetscFree(group->cell));
+    PetscCall(PetscFree(group->mask));
+    PetscCall(PetscFree(group->listed));
   }
+  for (PetscInt g = 0; g < mesh->added_groups; g++) PetscCall(PetscFree(mesh->added[g]));
+  PetscCall(PetscFree(mesh->added));
   PetscCall(PetscFree(mesh->group));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -116,6 +129,7 @@ static PetscErrorCode DestroyLevel(CofemMesh mesh)
   PetscCall(PetscFree(mesh->info.node_id));
   PetscCall(PetscFree(mesh->info.cell_id));
   PetscCall(PetscFree(mesh->shape));
+  PetscCall(PetscFree(mesh->reduced));
   PetscCall(PetscFree(mesh->start));
   PetscCall(PetscFree(mesh->node));
   PetscCall(PetscFree(mesh->global));
@@ -151,13 +165,44 @@ PetscErrorCode CofemMeshGetInfo(CofemMesh mesh, const CofemMeshInfo **info)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode CofemMeshGetGroup(CofemMesh mesh, PetscInt group, const CofemGroupInfo **info)
+PetscErrorCode MeshGetGroup(CofemMesh mesh, PetscInt index, const MeshGroup **group)
 {
   PetscFunctionBegin;
   PetscCheck(mesh->start, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE, "call CofemMeshSetUp first");
-  PetscCheck(group >= 0 && group < mesh->info.groups, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
-             "there is no group %" PetscInt_FMT " among the mesh's %" PetscInt_FMT, group, mesh->info.groups);
-  *info = &mesh->group[group].info;
+  PetscCheck(index >= 0 && index < mesh->info.groups, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
+             "there is no group %" PetscInt_FMT " among the mesh's %" PetscInt_FMT, index, mesh->info.groups);
+  *group = GroupAt(mesh, index);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CofemMeshGetGroup(CofemMesh mesh, PetscInt group, const CofemGroupInfo **info)
+{
+  const MeshGroup *found = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(MeshGetGroup(mesh, group, &found));
+  *info = &found->info;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The parents of a refined mesh keep their full rules: a coarser mesh might not hold the modes that fewer points miss.
+ */
+PetscErrorCode CofemMeshReduceIntegration(CofemMesh mesh, PetscInt group)
+{
+  const CofemMeshInfo  *info = NULL;
+  const CofemGroupInfo *cells = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(CofemMeshGetInfo(mesh, &info));
+  if (group != COFEM_ALL_CELLS) PetscCall(CofemMeshGetGroup(mesh, group, &cells));
+  PetscCheck(!cells || cells->dimension < 0 || cells->dimension == info->dimension, info->comm, PETSC_ERR_USER_INPUT,
+             "group %s has no cells, whose integration could be reduced", cells->name);
+  if (!mesh->reduced) PetscCall(PetscCalloc1(info->cells + 1, &mesh->reduced));
+  for (PetscInt k = 0; k < (cells ? cells->cells : info->cells); k++) {
+    const PetscInt cell = cells ? cells->cell[k] : k;
+
+    mesh->reduced[cell] = QuadratureIsReducible(mesh->shape[cell]);
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -11,8 +11,9 @@
 typedef struct {
   CofemGroupInfo info;
   PetscInt       members;
-  PetscInt      *cell; /* [members] ascending */
-  uint32_t      *mask; /* [members] the cell's nodes that make up the element, for ShapeFindPart */
+  PetscInt      *cell;   /* [members] ascending */
+  uint32_t      *mask;   /* [members] the cell's nodes that make up the element, for ShapeFindPart */
+  PetscInt      *listed; /* [members] indices into the list given to CofemMeshAddSides, or NULL */
 } MeshGroup;
 
 /* How a refined mesh lies in its parent. A rank's owned cells are the children of its owned cells there. */
@@ -36,11 +37,31 @@ struct CofemMeshData {
   PetscInt         *global;      /* [nodes] numbers from 0; a rank's owned nodes are one ascending run, by rank */
   PetscSF           node_copies; /* roots are owned nodes; leaf k is node owned_nodes + k */
   PetscSF           cell_copies; /* the same for cells */
-  MeshGroup        *group;       /* [groups] */
+  MeshGroup        *group;       /* [groups - added_groups] */
+  PetscInt          added_groups;
+  MeshGroup       **added;   /* [added_groups] those of CofemMeshAddSides, which come last */
+  bool             *reduced; /* [cells] whether it takes QuadratureReduced; NULL until any rank's cell may */
   MeshParent        parent;
   char             *source; /* the file's name for messages, or NULL */
   struct MeshInput *input;  /* what CofemMeshSetUp starts from; NULL after it */
 };
+
+/* Local. */
+PetscErrorCode MeshGetGroup(CofemMesh mesh, PetscInt index, const MeshGroup **group);
+
+static inline bool MeshIsReduced(CofemMesh mesh, PetscInt cell)
+{
+  return mesh->reduced && mesh->reduced[cell];
+}
+
+/* Lists those of a cell's nodes whose bits are set, and returns their number. */
+static inline int NodesOfMask(const PetscInt *cell_node, uint32_t mask, PetscInt *node)
+{
+  int count = 0;
+
+  for (; mask; mask &= mask - 1) node[count++] = cell_node[__builtin_ctz(mask)];
+  return count;
+}
 
 /* Overwrites the copies in an array of `bytes` per local node, or per local cell, with their owners' values. */
 PetscErrorCode MeshUpdateNodes(CofemMesh mesh, size_t bytes, void *values);

@@ -27,6 +27,7 @@ core_sources += files(
   'scanner.c',
   'scatter.c',
   'shape.c',
+  'sides.c',
   'split.c',
   'validate.c',
 )

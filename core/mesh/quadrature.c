@@ -79,14 +79,38 @@ static void Extrude(const Quadrature *line, int direction, Quadrature *rule)
   rule->points *= line->points;
 }
 
-void QuadratureOfDegree(CofemShape shape, int degree, Quadrature *rule)
+typedef struct {
+  int simplex, line; /* on the shape's simplex, and in each other direction */
+} Degrees;
+
+static void OfDegrees(CofemShape shape, Degrees degrees, Quadrature *rule)
 {
   const Shape *info = ShapeGet(shape);
   Quadrature   line;
 
-  OnSimplex(info->simplex, degree, rule);
-  OnSimplex(1, degree, &line);
+  OnSimplex(info->simplex, degrees.simplex, rule);
+  OnSimplex(1, degrees.line, &line);
   for (int d = info->simplex; d < info->dimension; d++) Extrude(&line, d, rule);
+}
+
+void QuadratureOfDegree(CofemShape shape, int degree, Quadrature *rule)
+{
+  OfDegrees(shape, (Degrees){degree, degree}, rule);
+}
+
+static const Degrees reduced[SHAPE_COUNT] = {
+    [COFEM_LINE3] = {3, 3}, [COFEM_TRI6] = {2, 2},   [COFEM_QUAD8] = {3, 3},   [COFEM_TET10] = {2, 2},
+    [COFEM_HEX20] = {3, 3}, [COFEM_WEDGE6] = {1, 3}, [COFEM_WEDGE15] = {2, 5},
+};
+
+bool QuadratureIsReducible(CofemShape shape)
+{
+  return reduced[shape].simplex;
+}
+
+void QuadratureReduced(CofemShape shape, Quadrature *rule)
+{
+  OfDegrees(shape, reduced[shape], rule);
 }
 
 void QuadratureOfStiffness(CofemShape shape, bool affine, Quadrature *rule)

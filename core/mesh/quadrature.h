@@ -20,4 +20,8 @@ void QuadratureOfDegree(CofemShape shape, int degree, Quadrature *rule);
  * the patch test needs. Only tet10 tells the two apart, with 4 and 14 points. */
 void QuadratureOfStiffness(CofemShape shape, bool affine, Quadrature *rule);
 
+/* The smaller rule that Abaqus and CalculiX use in a cell or on its sides, for the shapes that have one. */
+bool QuadratureIsReducible(CofemShape shape);
+void QuadratureReduced(CofemShape shape, Quadrature *rule);
+
 #endif

@@ -29,6 +29,13 @@ PetscErrorCode BlockMatrixDestroy(BlockMatrix **matrix);
 /* y = A x. It fills in the ghosts of x. */
 PetscErrorCode BlockMatrixApply(const BlockMatrix *a, double *x, double *y);
 
+/* In pattern.c. Zeros that couple the nodes within each clique, from node[start[k]] on. Its columns are like `nodes`.
+ */
+PetscErrorCode BlockMatrixCreateOfCliques(const Halo *nodes, int size, PetscInt cliques, const PetscInt *start,
+                                          const PetscInt *node, BlockMatrix **matrix);
+/* Adds b to a matrix whose columns are numbered alike, or to NULL. The sum may be a new matrix. */
+PetscErrorCode BlockMatrixAdd(BlockMatrix **matrix, const BlockMatrix *b);
+
 /* In transpose.c */
 PetscErrorCode BlockMatrixTranspose(const BlockMatrix *a, BlockMatrix **transpose);
 

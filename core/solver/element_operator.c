@@ -101,75 +101,24 @@ void ElementOperatorDiagonal(const ElementOperator *op, double *blocks)
   AddAllElements(op, NULL, blocks);
 }
 
-/* For each owned node, its elements' node lists. */
-typedef struct {
-  size_t          *start;
-  const PetscInt **node;
-  uint8_t         *nodes;
-} Incidence;
-
-static PetscErrorCode IncidenceCreate(const ElementOperator *op, Incidence *around)
-{
-  const PetscInt      rows = op->nodes.owned;
-  const ElementBlock *end = op->block + op->blocks;
-
-  PetscFunctionBegin;
-  PetscCall(PetscCalloc1(rows + 2, &around->start));
-  for (const ElementBlock *block = op->block; block < end; block++)
-    for (size_t k = 0; k < (size_t)block->count * block->nodes; k++)
-      if (block->node[k] < rows) around->start[block->node[k] + 2]++;
-  for (PetscInt i = 0; i < rows; i++) around->start[i + 2] += around->start[i + 1];
-  PetscCall(PetscMalloc2(around->start[rows + 1], &around->node, around->start[rows + 1], &around->nodes));
-  for (const ElementBlock *block = op->block; block < end; block++)
-    for (PetscInt e = 0; e < block->count; e++) {
-      const PetscInt *node = block->node + (size_t)e * block->nodes;
-      for (int a = 0; a < block->nodes; a++) {
-        if (node[a] >= rows) continue;
-        const size_t place = around->start[node[a] + 1]++;
-        around->node[place] = node;
-        around->nodes[place] = (uint8_t)block->nodes;
-      }
-    }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Counts the neighbours of a node, and lists them if `column` is given. `seen` never holds `mark` on entry. */
-static PetscInt ListNeighbours(const Incidence *around, PetscInt i, PetscInt mark, PetscInt *seen, PetscInt *column)
-{
-  PetscInt count = 0;
-
-  for (size_t k = around->start[i]; k < around->start[i + 1]; k++)
-    for (int a = 0; a < around->nodes[k]; a++) {
-      const PetscInt j = around->node[k][a];
-      if (column && seen[j] != mark) column[count] = j;
-      count += seen[j] != mark;
-      seen[j] = mark;
-    }
-  return count;
-}
-
 PetscErrorCode ElementOperatorAssemble(const ElementOperator *op, BlockMatrix **matrix)
 {
-  const Halo  *nodes = &op->nodes;
-  Incidence    around;
-  BlockMatrix *a;
-  PetscInt    *seen;
+  const ElementBlock *end = op->block + op->blocks;
+  PetscInt            elements = 0, entries = 0, *start, *node;
 
   PetscFunctionBegin;
-  PetscCall(IncidenceCreate(op, &around));
-  PetscCall(PetscCalloc1(nodes->owned + nodes->ghosts, &seen));
-  PetscCall(BlockMatrixCreate(nodes->layout, op->components, op->components, &a));
-  for (PetscInt i = 0; i < a->rows; i++) a->start[i + 1] = ListNeighbours(&around, i, i + 1, seen, NULL);
-  PetscCall(BlockMatrixAllocate(a));
-  for (PetscInt i = 0; i < a->rows; i++) (void)ListNeighbours(&around, i, -i - 1, seen, a->column + a->start[i]);
-  PetscCall(PetscFree(seen));
-  PetscCall(PetscFree2(around.node, around.nodes));
-  PetscCall(PetscFree(around.start));
-
-  PetscCall(PetscArrayzero(a->value, (size_t)a->start[a->rows] * a->height * a->width));
-  AddAllElements(op, a, NULL);
-  for (PetscInt k = 0; k < a->start[a->rows]; k++) a->column[k] = HaloGlobal(nodes, a->column[k]);
-  PetscCall(BlockMatrixLocalize(a, nodes->layout));
-  *matrix = a;
+  for (const ElementBlock *block = op->block; block < end; block++) {
+    elements += block->count;
+    entries += block->count * block->nodes;
+  }
+  PetscCall(PetscMalloc2(elements + 1, &start, entries, &node));
+  start[0] = elements = 0;
+  for (const ElementBlock *block = op->block; block < end; block++) {
+    PetscCall(PetscArraycpy(node + start[elements], block->node, (size_t)block->count * block->nodes));
+    for (PetscInt e = 0; e < block->count; e++, elements++) start[elements + 1] = start[elements] + block->nodes;
+  }
+  PetscCall(BlockMatrixCreateOfCliques(&op->nodes, op->components, elements, start, node, matrix));
+  PetscCall(PetscFree2(start, node));
+  AddAllElements(op, *matrix, NULL);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

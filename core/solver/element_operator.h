@@ -28,7 +28,8 @@ static inline size_t ElementBlockGeometrySize(const ElementBlock *block, int dim
 
 PetscErrorCode ElementOperatorDestroy(ElementOperator **op);
 /* The diagonal block of each owned node. */
-void           ElementOperatorDiagonal(const ElementOperator *op, double *blocks);
+void ElementOperatorDiagonal(const ElementOperator *op, double *blocks);
+/* The columns are numbered like the nodes. */
 PetscErrorCode ElementOperatorAssemble(const ElementOperator *op, BlockMatrix **matrix);
 
 #endif

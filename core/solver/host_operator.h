@@ -1,17 +1,25 @@
-/* A matrix-free operator in fp64 on each rank's own CPU, whatever the back end. It decides the accuracy. */
+/* An operator in fp64 on each rank's own CPU, whatever the back end. It decides the accuracy. It is the sum of
+ * matrix-free elements and a matrix, either of which may be absent. */
 #ifndef COFEM_HOST_OPERATOR_H
 #define COFEM_HOST_OPERATOR_H
 
 #include "solver/placement.h"
 
 typedef struct {
+  size_t unknowns; /* owned */
+
+  bool   has_elements;
   Engine engine;
   Placed placed;
-  size_t unknowns; /* owned */
-  void  *x;        /* with room for ghosts */
+  void  *x; /* with room for ghosts */
+
+  const BlockMatrix *matrix;
+  double            *input, *product; /* of the matrix */
 } HostOperator;
 
 PetscErrorCode HostOperatorCreate(const ElementOperator *elements, HostOperator *op);
+/* Gives an operator, which may be a zeroed struct, its matrix. That stays the caller's. */
+PetscErrorCode HostOperatorSetMatrix(HostOperator *op, const BlockMatrix *matrix);
 /* y = A x on the owned unknowns. */
 PetscErrorCode HostOperatorApply(HostOperator *op, const double *x, double *y);
 PetscErrorCode HostOperatorDestroy(HostOperator *op);

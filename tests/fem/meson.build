@@ -1,7 +1,7 @@
 lattice = static_library('lattice', 'lattice.c', dependencies: core_dep, override_options: quick_build)
 
 programs = {}
-foreach name : ['test_loads', 'test_fields', 'test_supports', 'test_solutions', 'write_samples']
+foreach name : ['test_loads', 'test_fields', 'test_forms', 'test_supports', 'test_solutions', 'write_samples']
   programs += {
     name: executable(name, name + '.c', link_with: lattice, dependencies: core_dep, override_options: quick_build),
   }
@@ -11,6 +11,7 @@ endforeach
 runs = {
   'loads': [['1', '3'], programs['test_loads']],
   'fields': [['1', '3'], programs['test_fields']],
+  'forms': [['1', '3'], programs['test_forms']],
   'supports': [['1', '4'], programs['test_supports']],
   'patches': [['1', '3'], [programs['test_solutions'], '-patch']],
   'orders': [['1'], [programs['test_solutions'], '-orders']],

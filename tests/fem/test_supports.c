@@ -120,7 +120,10 @@ static void Check(const Case *model, CofemShape shape, bool (*keep)(const int[3]
                  Covers(support, mesh->info.node_id[k / model->components]);
   OK(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
 
-  const PetscErrorCode code = SupportsCheck(mesh, model->components, held);
+  CofemForm form;
+  OK(CofemFormCreate(mesh, model->components, &form));
+  const PetscErrorCode code = SupportsCheck(form, held, NULL);
+  OK(CofemFormDestroy(&form));
 
   OK(PetscPopErrorHandler());
   if (code) OK(PetscErrorMessage(code, NULL, &message));

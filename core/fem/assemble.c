@@ -1,0 +1,245 @@
+/* The matrix of an integral that a function defines point by point. */
+#include "fem/form.h"
+#include "fem/integral.h"
+#include "mesh/fault.h"
+
+/* A function has three derivatives and a value. A tile is four nodes, as one SIMD vector. */
+enum { TERMS = 4, VALUE = 3, TILE = 4, TILES = (SHAPE_MAX_NODES + TILE - 1) / TILE };
+enum { MAX_FACTORS = TERMS * QUADRATURE_MAX_POINTS };
+
+/* An element's matrix is the sum over k of the products of test[k] and trial[k], where k runs over the points and,
+ * at each, over the terms that f uses there. */
+typedef struct {
+  CofemForm           form;
+  CofemPointFunction *f;
+  void               *context;
+  Fault               fault;
+  Integral            integral;
+
+  int       factors;
+  DenseQuad test[MAX_FACTORS][TILES];
+  DenseQuad trial[TILES][MAX_FACTORS][9];  /* for each pair of components */
+  DenseQuad entry[TILES * TILE][TILES][9]; /* from the diagonal tile on */
+  Restraint restraint;
+  PetscInt *position; /* [nodes] in the element plus one, else zero */
+} Assembly;
+
+/* The bits of the terms that the matrix uses. Only cells have derivatives. */
+SPECIALIZED unsigned UsedTerms(int components, const Integral *integral, const DenseQuad *matrix)
+{
+  typedef int64_t Flags __attribute__((vector_size(sizeof(DenseQuad))));
+  const unsigned  derivatives = (1U << integral->dimension) - 1;
+  Flags           nonzero = {0};
+  unsigned        used = 0;
+
+  for (int k = 0; k < TERMS * components * components; k++) nonzero |= matrix[k] != 0;
+  for (int i = 0; i < TERMS; i++) used |= (nonzero[i] != 0) << i;
+  return used & (1U << VALUE | (integral->dimension == integral->mesh->info.dimension ? derivatives : 0));
+}
+
+/* term[i] gets term i of each shape function at point q. */
+SPECIALIZED void Differentiate(const Integral *integral, int q, int tiles, DenseQuad term[TERMS][TILES])
+{
+  const Jacobian *inverse = &integral->inverse;
+
+  for (int t = 0; t < tiles; t++) {
+    double           transposed[TERMS * TILE];
+    const DenseQuad *along = (const DenseQuad *)transposed;
+
+    DenseTranspose(TILE, TERMS, (const double *)(integral->table->function[q] + TILE * t), transposed);
+    for (int d = 0; d < 3; d++)
+      term[d][t] = along[0] * inverse->at[0][d] + along[1] * inverse->at[1][d] + along[2] * inverse->at[2][d];
+    term[VALUE][t] = along[VALUE];
+  }
+}
+
+SPECIALIZED void AddFactors(int components, Assembly *assembly, int q, double weight, const double *matrix)
+{
+  const int      tiles = (assembly->integral.cell.nodes + TILE - 1) / TILE, rows = TERMS * components;
+  const unsigned used = UsedTerms(components, &assembly->integral, (const DenseQuad *)matrix);
+  DenseQuad      term[TERMS][TILES];
+
+  Differentiate(&assembly->integral, q, tiles, term);
+  for (int i = 0; i < TERMS; i++) {
+    if (!(used & 1U << i)) continue;
+    const int k = assembly->factors++;
+
+    for (int t = 0; t < tiles; t++) {
+      DenseQuad sum[9] = {0};
+
+      for (int j = 0; j < TERMS; j++) {
+        if (!(used & 1U << j)) continue;
+        for (int c = 0; c < components; c++)
+          for (int d = 0; d < components; d++)
+            sum[c * components + d] += matrix[(TERMS * c + i) * rows + TERMS * d + j] * term[j][t];
+      }
+      for (int pair = 0; pair < components * components; pair++) assembly->trial[t][k][pair] = sum[pair];
+      assembly->test[k][t] = weight * term[i][t];
+    }
+  }
+  if (used & 1U << VALUE) {
+    double values[3][3] = {{0}};
+
+    for (int c = 0; c < components; c++)
+      for (int d = 0; d < components; d++) values[c][d] = matrix[(TERMS * c + VALUE) * rows + TERMS * d + VALUE];
+    RestraintAdd(&assembly->restraint, assembly->integral.point.x, values);
+  }
+}
+
+/* One component of a tile's rows, by all components of another tile's columns, fits the registers. */
+SPECIALIZED void MultiplyTiles(int components, Assembly *assembly, int row, int column, int c)
+{
+  DenseQuad sum[TILE][3] = {0};
+
+  for (int k = 0; k < assembly->factors; k++) {
+    const double    *test = (const double *)&assembly->test[k][row];
+    const DenseQuad *trial = assembly->trial[column][k] + c * components;
+
+    for (int a = 0; a < TILE; a++)
+      for (int d = 0; d < components; d++) sum[a][d] += test[a] * trial[d];
+  }
+  for (int a = 0; a < TILE; a++)
+    for (int d = 0; d < components; d++) assembly->entry[TILE * row + a][column][c * components + d] = sum[a][d];
+}
+
+/* Entries below the diagonal are taken from above it. */
+SPECIALIZED void Scatter(int components, Assembly *assembly, BlockMatrix *matrix)
+{
+  const Cell *element = &assembly->integral.cell;
+
+  for (int b = 0; b < element->nodes; b++) assembly->position[element->node[b]] = b + 1;
+  for (int a = 0; a < element->nodes; a++) {
+    const PetscInt row = element->node[a];
+    PetscInt       place[SHAPE_MAX_NODES + 1] = {0};
+
+    if (row >= matrix->rows) continue;
+    for (PetscInt k = matrix->start[row], end = matrix->start[row + 1]; k < end; k++)
+      place[assembly->position[matrix->column[k]]] = k;
+    for (int b = 0; b < element->nodes; b++) {
+      const int     low = PetscMin(a, b), high = PetscMax(a, b);
+      const double *from = (const double *)assembly->entry[low][high / TILE] + high % TILE;
+      const int     down = a <= b ? TILE * components : TILE, across = a <= b ? TILE : TILE * components;
+      double       *block = matrix->value + (size_t)place[b + 1] * components * components;
+
+      for (int c = 0; c < components; c++)
+        for (int d = 0; d < components; d++) block[c * components + d] += from[c * down + d * across];
+    }
+  }
+  for (int b = 0; b < element->nodes; b++) assembly->position[element->node[b]] = 0;
+}
+
+static bool IsSymmetric(int rows, const double *matrix)
+{
+  double size = 0, difference = 0;
+
+  for (int i = 0; i < rows; i++) {
+    size += fabs(matrix[i * rows + i]);
+    for (int j = 0; j < i; j++) difference += fabs(matrix[i * rows + j] - matrix[j * rows + i]);
+  }
+  return !(difference > 1e-10 * size);
+}
+
+/* Returns what is wrong with the element, or NULL. Symmetry is checked at its first point only. */
+SPECIALIZED const char *AddElement(int components, Assembly *assembly, BlockMatrix *matrix)
+{
+  Integral *integral = &assembly->integral;
+  const int tiles = (integral->cell.nodes + TILE - 1) / TILE, rows = TERMS * components;
+  double    trace = 0;
+
+  assembly->factors = 0;
+  for (int q = 0; q < integral->table->rule.points; q++) {
+    const double weight = IntegralVisit(integral, q);
+    double       coefficients[TERMS * 3 * TERMS * 3];
+
+    if (!(weight > 0) && integral->dimension == integral->mesh->info.dimension) return INVERTED_IN_PLACES;
+    memset(coefficients, 0, sizeof(double) * rows * rows);
+    assembly->f(&integral->point, coefficients, assembly->context);
+    if (q == 0 && !IsSymmetric(rows, coefficients)) return "has coefficients that are not symmetric";
+    AddFactors(components, assembly, q, weight, coefficients);
+  }
+  if (!assembly->factors) return NULL;
+  for (int column = 0; column < tiles; column++)
+    for (int row = 0; row <= column; row++)
+      for (int c = 0; c < components; c++) MultiplyTiles(components, assembly, row, column, c);
+  for (int pair = 0; pair < components * components; pair++) trace += assembly->entry[0][0][pair][0];
+  if (!isfinite(trace)) return "has coefficients that are not finite";
+  Scatter(components, assembly, matrix);
+  return NULL;
+}
+
+VECTORIZED static const char *AddAnyElement(Assembly *assembly, BlockMatrix *matrix)
+{
+  if (matrix->height == 3) return AddElement(3, assembly, matrix);
+  return matrix->height == 2 ? AddElement(2, assembly, matrix) : AddElement(1, assembly, matrix);
+}
+
+static PetscErrorCode AddElements(Assembly *assembly, BlockMatrix *matrix, PetscSegBuffer restraints)
+{
+  const CofemMeshInfo *info = &assembly->form->mesh->info;
+
+  PetscFunctionBegin;
+  for (PetscInt e = 0; e < assembly->integral.elements && !FaultIsSet(&assembly->fault); e++) {
+    PetscCall(IntegralEnter(&assembly->integral, e));
+
+    const PetscInt cell = assembly->integral.point.cell;
+    Restraint     *kept;
+
+    assembly->restraint.cell = cell;
+    const char *wrong = AddAnyElement(assembly, matrix);
+    if (wrong) FaultSet(&assembly->fault, "element %" PRId64 " %s", info->cell_id[cell], wrong);
+    if (!assembly->restraint.points) continue;
+    if (cell < info->owned_cells) {
+      PetscCall(PetscSegBufferGet(restraints, 1, &kept));
+      *kept = assembly->restraint;
+    }
+    assembly->restraint = (Restraint){0};
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Zeros that couple the nodes of each element. */
+static PetscErrorCode CreateMatrix(CofemForm form, const MeshGroup *group, BlockMatrix **matrix)
+{
+  CofemMesh      mesh = form->mesh;
+  const PetscInt count = group ? group->members : mesh->info.cells;
+  PetscInt      *start = mesh->start, *node = mesh->node;
+
+  PetscFunctionBegin;
+  if (group) {
+    PetscCall(PetscCalloc1(count + 1, &start));
+    for (PetscInt e = 0; e < count; e++) start[e + 1] = start[e] + __builtin_popcount(group->mask[e]);
+    PetscCall(PetscMalloc1(start[count], &node));
+    for (PetscInt e = 0; e < count; e++)
+      NodesOfMask(mesh->node + mesh->start[group->cell[e]], group->mask[e], node + start[e]);
+  }
+  PetscCall(BlockMatrixCreateOfCliques(&form->nodes, form->components, count, start, node, matrix));
+  if (!group) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscFree(start));
+  PetscCall(PetscFree(node));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormIntegrate(CofemForm form, PetscInt group, CofemPointFunction *f, void *context, BlockMatrix **matrix,
+                             PetscSegBuffer restraints)
+{
+  Assembly *assembly;
+
+  PetscFunctionBegin;
+  PetscCall(PetscNew(&assembly));
+  assembly->form = form;
+  assembly->f = f;
+  assembly->context = context;
+  assembly->fault.source = form->mesh->source;
+  PetscCall(IntegralCreate(form->mesh, group, FOR_STIFFNESS, &assembly->integral));
+  PetscCall(CreateMatrix(form, assembly->integral.group, matrix));
+  PetscCall(PetscCalloc1(form->mesh->info.nodes, &assembly->position));
+  PetscCall(AddElements(assembly, *matrix, restraints));
+
+  const Fault fault = assembly->fault;
+
+  PetscCall(IntegralDestroy(&assembly->integral));
+  PetscCall(PetscFree(assembly->position));
+  PetscCall(PetscFree(assembly));
+  PetscCall(FaultShare(form->mesh->info.comm, &fault));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,92 @@
+#include "fem/integral.h"
+
+PetscErrorCode IntegralCreate(CofemMesh mesh, PetscInt group, Purpose purpose, Integral *integral)
+{
+  PetscFunctionBegin;
+  *integral = (Integral){.mesh = mesh, .purpose = purpose, .elements = mesh->info.cells};
+  if (group == COFEM_ALL_CELLS) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MeshGetGroup(mesh, group, &integral->group));
+  integral->elements = integral->group->members;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode IntegralDestroy(Integral *integral)
+{
+  PetscFunctionBegin;
+  for (int shape = 0; shape < SHAPE_COUNT; shape++)
+    for (int k = 0; k < 4; k++) PetscCall(PetscFree(integral->known[shape][k / 2][k % 2]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void Tabulate(const Integral *integral, Tabulation *table)
+{
+  const CofemShape shape = integral->cell.shape;
+  const bool       cell = integral->dimension == integral->mesh->info.dimension;
+
+  if (integral->reduced) QuadratureReduced(shape, &table->rule);
+  else if (cell && integral->purpose != FOR_LOAD)
+    QuadratureOfStiffness(shape, integral->affine || integral->purpose == FOR_RECOVERY, &table->rule);
+  else QuadratureOfDegree(shape, cell && ShapeGet(shape)->order == 1 ? 3 : 5, &table->rule);
+  for (int q = 0; q < table->rule.points; q++) {
+    double gradient[SHAPE_MAX_NODES][3];
+
+    ShapeEvaluate(shape, table->rule.xi[q], table->value[q], gradient);
+    for (int i = 0; i < integral->cell.nodes; i++)
+      table->function[q][i] = (DenseQuad){gradient[i][0], gradient[i][1], gradient[i][2], table->value[q][i]};
+  }
+}
+
+PetscErrorCode IntegralEnter(Integral *integral, PetscInt element)
+{
+  const MeshGroup *group = integral->group;
+  const PetscInt   index = group ? group->cell[element] : element;
+  Cell            *cell = &integral->cell;
+  ShapePart        part;
+
+  PetscFunctionBegin;
+  PetscCheck(!group || ShapeFindPart(integral->mesh->shape[index], group->mask[element], &part), PETSC_COMM_SELF,
+             PETSC_ERR_PLIB, "an element of group %s is no part of its cell", group->info.name);
+  CellGet(integral->mesh, index, group ? &part : NULL, cell);
+  integral->dimension = ShapeGet(cell->shape)->dimension;
+  integral->reduced = MeshIsReduced(integral->mesh, index) && QuadratureIsReducible(cell->shape);
+  integral->affine = CellIsAffine(cell);
+  integral->point = (CofemPoint){.cell = index,
+                                 .member = group && group->listed ? group->listed[element] : -1,
+                                 .shape = cell->shape,
+                                 .nodes = cell->nodes,
+                                 .node = cell->node};
+
+  Tabulation **table = &integral->known[cell->shape][integral->reduced][integral->affine];
+
+  if (!*table) {
+    PetscCall(PetscNew(table));
+    Tabulate(integral, *table);
+  }
+  integral->table = *table;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Of a side or an edge. Only the former has a normal. */
+static double MeasureBorder(int mesh_dimension, int dimension, const Jacobian *jacobian, double normal[3])
+{
+  double tangent[2][3], across[3];
+
+  for (int r = 0; r < 2; r++)
+    for (int d = 0; d < 3; d++) tangent[r][d] = jacobian->at[d][r];
+  if (mesh_dimension == 2) tangent[1][2] = 1;
+  else if (dimension == 1) return sqrt(Dot(tangent[0], tangent[0]));
+  Cross(tangent[0], tangent[1], across);
+
+  const double area = sqrt(Dot(across, across));
+
+  for (int d = 0; d < 3; d++) normal[d] = area > 0 ? across[d] / area : 0;
+  return area;
+}
+
+void IntegralMeasure(Integral *integral, const Jacobian *jacobian)
+{
+  const int dimension = integral->dimension, mesh_dimension = integral->mesh->info.dimension;
+
+  if (dimension == mesh_dimension) integral->measure = JacobianInvert(dimension, *jacobian, &integral->inverse);
+  else integral->measure = dimension ? MeasureBorder(mesh_dimension, dimension, jacobian, integral->point.normal) : 1;
+}

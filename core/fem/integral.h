@@ -1,0 +1,71 @@
+/* A walk over the local elements of a group, and over the integration points of each. */
+#ifndef COFEM_INTEGRAL_H
+#define COFEM_INTEGRAL_H
+
+#include "mesh/cell.h"
+#include "solver/dense.h"
+
+/* Elements that are not cells take the rule of loads for any purpose. Reduced cells, and the sides of quadratic ones,
+ * take the reduced rule. */
+typedef enum {
+  FOR_LOAD,      /* exact for a uniform density on any linear cell, and for a uniform pressure on any face */
+  FOR_STIFFNESS, /* also for fluxes, so that the flux of a field in the space gives exactly that field */
+  FOR_RECOVERY   /* that of the stiffness, with a curved cell sampled like a straight one */
+} Purpose;
+
+typedef struct {
+  Quadrature rule;
+  double     value[QUADRATURE_MAX_POINTS][SHAPE_MAX_NODES];
+  DenseQuad  function[QUADRATURE_MAX_POINTS][SHAPE_MAX_NODES + 1]; /* reference gradient and value; zeros follow */
+} Tabulation;
+
+typedef struct {
+  CofemMesh        mesh;
+  const MeshGroup *group; /* NULL for all cells */
+  Purpose          purpose;
+  PetscInt         elements;
+  Tabulation      *known[SHAPE_COUNT][2][2]; /* by shape, reduced and affine; NULL until one is met */
+
+  /* The element in hand */
+  Cell              cell;
+  int               dimension;
+  bool              reduced, affine;
+  const Tabulation *table;
+
+  /* The point in hand */
+  CofemPoint point;
+  double     measure; /* length, area or volume per unit of the reference shape's */
+  Jacobian   inverse; /* in a cell */
+} Integral;
+
+/* Local. */
+PetscErrorCode IntegralCreate(CofemMesh mesh, PetscInt group, Purpose purpose, Integral *integral);
+PetscErrorCode IntegralEnter(Integral *integral, PetscInt element);
+PetscErrorCode IntegralDestroy(Integral *integral);
+
+/* For IntegralVisit. Sets the measure, and the normal of a side or the inverse of a cell. */
+void IntegralMeasure(Integral *integral, const Jacobian *jacobian);
+
+/* Moves to an element's point q, and returns its weight times the measure. Points are visited from 0 up. */
+SPECIALIZED double IntegralVisit(Integral *integral, int q)
+{
+  const Cell       *cell = &integral->cell;
+  const Tabulation *table = integral->table;
+  DenseQuad         sum[3] = {0};
+
+  for (int i = 1; i < cell->nodes; i++)
+    for (int d = 0; d < 3; d++) sum[d] += cell->x[i][d] * table->function[q][i];
+  for (int d = 0; d < 3; d++) integral->point.x[d] = cell->origin[d] + sum[d][3];
+  integral->point.weight = table->value[q];
+  integral->point.xi = table->rule.xi[q];
+  if (q == 0 || !integral->affine) {
+    Jacobian jacobian;
+
+    for (int d = 0; d < 3; d++)
+      for (int r = 0; r < 3; r++) jacobian.at[d][r] = sum[d][r];
+    IntegralMeasure(integral, &jacobian);
+  }
+  return table->rule.weight[q] * integral->measure;
+}
+
+#endif
