@@ -159,10 +159,15 @@ PetscErrorCode FrdWriteMesh(Pool *scratch, Frd *frd, const Model *model, const R
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* From 1 on it has ten digits, as long as they need no exponent. */
+/* Such a time is written with ten digits and no exponent, and others with six. */
+static bool IsPlain(double time)
+{
+  return time >= 1 && time < 1e9;
+}
+
 static void PutTime(Columns *out, double time)
 {
-  if (time >= 1 && time < 1e9) ColumnsPrint(out, " %#11.10g", time);
+  if (IsPlain(time)) ColumnsPrint(out, " %#11.10g", time);
   else ColumnsReals(out, REAL_WIDTH, DECIMALS, 1, &time);
 }
 
@@ -181,19 +186,18 @@ static void PutComponents(Columns *out, const Block *block, int components)
   if (components == 3) ColumnsPut(out, " -5  ALL         1    2    0    0    1ALL\n");
 }
 
-static void PutBlockHeader(Frd *frd, const Model *model, const Roster *nodes, int step, const Block *block)
+static void PutBlockHeader(Frd *frd, const Roster *nodes, int step, const Block *block)
 {
   Columns *out = &frd->out;
 
   ColumnsPrint(out, "    1PSTEP%26d%12d%12d%10s\n", ++frd->blocks, 1, step + 1, "");
   ColumnsPrint(out, "  100CL%5d", (100 + frd->frames) % SHORT_COUNTS);
-  PutTime(out, model->step[step].time);
+  PutTime(out, frd->time);
   ColumnsPrint(out, "%12zu%22d%5d%12d\n", nodes->count, 0, frd->frames % SHORT_COUNTS, 1);
   PutComponents(out, block, quantity_components[block->quantity]);
 }
 
-static PetscErrorCode WriteBlock(Pool *scratch, Frd *frd, const Model *model, const Roster *nodes, const Result *result,
-                                 const Block *block)
+static PetscErrorCode WriteBlock(Pool *scratch, Frd *frd, const Roster *nodes, const Result *result, const Block *block)
 {
   const int components = quantity_components[block->quantity];
   double   *values;
@@ -202,7 +206,7 @@ static PetscErrorCode WriteBlock(Pool *scratch, Frd *frd, const Model *model, co
   PetscCall(
       RosterGather(scratch, nodes, components * sizeof *values, result->quantities.nodal[block->quantity], &values));
   if (WorldRank() != 0) PetscFunctionReturn(PETSC_SUCCESS);
-  PutBlockHeader(frd, model, nodes, result->step, block);
+  PutBlockHeader(frd, nodes, result->step, block);
   PutRows(&frd->out, nodes, components, values);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -213,10 +217,13 @@ PetscErrorCode FrdWriteStep(Pool *scratch, Frd *frd, const Model *model, const R
       model->output->step[result->step].filed & physics_quantities[model->step[result->step].physics];
 
   PetscFunctionBegin;
-  frd->frames += filed != 0;
+  if (!filed) PetscFunctionReturn(PETSC_SUCCESS);
+  /* FreeCAD tells frames apart by their times, so those must rise as written. */
+  frd->time = fmax(model->step[result->step].time, frd->time * (IsPlain(frd->time) ? 1 + 2e-9 : 1 + 2e-5));
+  frd->frames++;
   for (const Block *block = blocks; block < blocks + PETSC_STATIC_ARRAY_LENGTH(blocks); block++) {
     if (!(filed >> block->quantity & 1)) continue;
-    PetscCall(WriteBlock(scratch, frd, model, nodes, result, block));
+    PetscCall(WriteBlock(scratch, frd, nodes, result, block));
     PetscCall(PoolRelease(scratch));
   }
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -9,6 +9,7 @@
 typedef struct {
   Columns out;
   int     blocks, frames; /* so far; a frame is a step that has blocks */
+  double  time;           /* of the last frame */
 } Frd;
 
 /* All are collective. They take their memory from `scratch`, and need none of it afterwards. */

@@ -17,6 +17,12 @@ static PetscErrorCode Record(MPI_Comm comm, int line, const char *function, cons
                              PetscErrorType type, const char *message, void *context)
 {
   (void)comm, (void)line, (void)file, (void)context;
+  /* PETSc 3.18's allocator gives its caller's line as the code, and that function's name as the message. */
+  if (type == PETSC_ERROR_INITIAL &&
+      (!strcmp(function, "PetscMallocAlign") || !strcmp(function, "PetscReallocAlign"))) {
+    code = PETSC_ERR_MEM;
+    message = "the model needs more memory than this process can have";
+  }
   if (type == PETSC_ERROR_INITIAL) {
     snprintf(failure.message, sizeof failure.message, "%s", message ? message : "");
     failure.in_options = code == PETSC_ERR_ARG_UNKNOWN_TYPE;

@@ -241,6 +241,7 @@ static PetscErrorCode TakeArrays(CofemMesh mesh, const CofemMeshArrays *given)
   if (!distributed && rank > 0) arrays = (CofemMeshArrays){0};
   mesh->input->kind = distributed ? INPUT_DISTRIBUTED : INPUT_WHOLE;
   ArraysValidate(&arrays, &fault);
+  if (!FaultIsSet(&fault)) PetscCall(MeshCheckValence(&arrays, &fault));
   PetscCall(FaultShare(comm, &fault));
   PetscCall(CountCells(mesh, &arrays, &fault));
   PetscCall(NameGroups(mesh, &arrays, &fault));

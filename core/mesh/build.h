@@ -32,6 +32,8 @@ PetscErrorCode MeshNameGroup(CofemMesh mesh, PetscInt group, const char *name, i
 void MeshCheckInputSize(CofemMesh mesh, PetscInt refinements, Fault *fault);
 /* Refuses exact counts: the nodes on all ranks, and the entries of this rank's piece. */
 void MeshCheckSize(double nodes, double entries, Fault *fault);
+/* Refuses valid arrays in which too many elements share a node. */
+PetscErrorCode MeshCheckValence(const CofemMeshArrays *arrays, Fault *fault);
 
 /* ---- validate.c, arrays.c, attach.c ---- */
 

@@ -1,6 +1,8 @@
 /* The sections of Gmsh's format 4.1. */
 #include "mesh/gmsh.h"
 
+enum { FREE_MEMBERS = 10000000 };
+
 static PetscInt ScanCount(Scanner *scanner, int numbers, const char *things)
 {
   return ScannerCheckCount(scanner, ScanSize(scanner), numbers, things);
@@ -95,6 +97,19 @@ static PetscErrorCode ReadNodeBlock(Gmsh *gmsh)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* An entity's groups times its elements could ask for memory that grows with the square of the file's size. */
+static void CheckMembers(Gmsh *gmsh, PetscInt first_group, PetscInt elements)
+{
+  const int64_t limit = FREE_MEMBERS + (gmsh->scanner.end - gmsh->scanner.text);
+  int64_t       members = gmsh->members;
+
+  for (PetscInt j = first_group; elements && j >= 0 && gmsh->entity_groups[j] >= 0; j++) members += elements;
+  if (members > limit)
+    ScannerFail(&gmsh->scanner,
+                "the groups would list %" PRId64 " elements; the limit is %d and one for each byte of the file",
+                members, FREE_MEMBERS);
+}
+
 static PetscErrorCode ReadElementBlock(Gmsh *gmsh)
 {
   Scanner       *scanner = &gmsh->scanner;
@@ -108,6 +123,7 @@ static PetscErrorCode ReadElementBlock(Gmsh *gmsh)
   PetscCall(PetscIdMapGet(gmsh->entity_with_tag, GmshKey(dimension, entity), &first_group));
   if (info->dimension != dimension)
     ScannerFail(scanner, "an entity of dimension %d has %s elements", dimension, info->name);
+  CheckMembers(gmsh, first_group, count);
   for (PetscInt k = 0; k < count && ScannerGood(scanner); k++) {
     PetscCall(GmshReadElement(gmsh, type, ScanSize(scanner)));
     for (PetscInt j = first_group; j >= 0 && gmsh->entity_groups[j] >= 0; j++)

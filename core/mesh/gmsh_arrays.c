@@ -10,18 +10,26 @@ static PetscErrorCode Extract(PetscSegBuffer *buffer, void *array_pointer)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The elements that are kept, in a list at their highest node. */
+/* The elements that are kept, in lists by a hash of their nodes. */
 typedef struct {
-  PetscInt *head;         /* [nodes] */
+  PetscInt *head;         /* [elements] */
   PetscInt *next, *start; /* [elements]; start is into the connectivity */
 } Kept;
 
-static PetscInt FindKept(const CofemMeshArrays *arrays, const Kept *kept, PetscInt highest, CofemShape shape,
+static uint64_t HashOfSet(int nodes, const PetscInt *node)
+{
+  uint64_t hash = 0;
+
+  for (int i = 0; i < nodes; i++) hash += IdHash(node[i]);
+  return hash;
+}
+
+static PetscInt FindKept(const CofemMeshArrays *arrays, const Kept *kept, PetscInt list, CofemShape shape,
                          const PetscInt *node)
 {
   const int nodes = ShapeGet(shape)->nodes;
 
-  for (PetscInt e = kept->head[highest]; e >= 0; e = kept->next[e])
+  for (PetscInt e = kept->head[list]; e >= 0; e = kept->next[e])
     if (arrays->shape[e] == shape &&
         MaskOfNodes(nodes, arrays->connectivity + kept->start[e], nodes, node) == (1U << nodes) - 1)
       return e;
@@ -36,20 +44,19 @@ static PetscErrorCode MergeRepeats(CofemMeshArrays *arrays, PetscInt *place)
   Kept            kept;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc3(arrays->nodes, &kept.head, arrays->elements, &kept.next, arrays->elements, &kept.start));
-  for (PetscInt n = 0; n < arrays->nodes; n++) kept.head[n] = -1;
+  PetscCall(PetscMalloc3(arrays->elements, &kept.head, arrays->elements, &kept.next, arrays->elements, &kept.start));
+  for (PetscInt e = 0; e < arrays->elements; e++) kept.head[e] = -1;
   for (PetscInt e = 0; e < arrays->elements; e++) {
-    const int nodes = ShapeGet(arrays->shape[e])->nodes;
-    PetscInt  highest = 0;
+    const int      nodes = ShapeGet(arrays->shape[e])->nodes;
+    const PetscInt list = (PetscInt)(HashOfSet(nodes, node) % arrays->elements);
 
-    for (int i = 0; i < nodes; i++) highest = PetscMax(highest, node[i]);
-    place[e] = FindKept(arrays, &kept, highest, arrays->shape[e], node);
+    place[e] = FindKept(arrays, &kept, list, arrays->shape[e], node);
     if (place[e] < 0) {
       ((CofemShape *)arrays->shape)[count] = arrays->shape[e];
       ((int64_t *)arrays->element_id)[count] = arrays->element_id[e];
       kept.start[count] = entries;
-      kept.next[count] = kept.head[highest];
-      place[e] = kept.head[highest] = count++;
+      kept.next[count] = kept.head[list];
+      place[e] = kept.head[list] = count++;
       for (int i = 0; i < nodes; i++) connectivity[entries++] = node[i];
     }
     node += nodes;

@@ -1,4 +1,5 @@
-/* Refuses meshes whose counts would not fit PetscInt. Counts are doubles here, which cannot wrap around. */
+/* Refuses meshes whose counts would not fit PetscInt, or take too long. Counts are doubles here, which cannot wrap
+ * around. */
 #include "mesh/build.h"
 
 /* Nodes per cell far from the boundary of a mesh that was refined often. The boundary only adds to them. */
@@ -37,4 +38,22 @@ void MeshCheckInputSize(CofemMesh mesh, PetscInt refinements, Fault *fault)
     entries += children * mesh->input->cells[shape] * ShapeGet(shape)->nodes;
   }
   MeshCheckSize(nodes, entries / ranks, fault);
+}
+
+/* Searches among the elements at a node take the square of their number. */
+PetscErrorCode MeshCheckValence(const CofemMeshArrays *arrays, Fault *fault)
+{
+  enum { MAX_VALENCE = 10000 };
+  const PetscInt *node = arrays->connectivity;
+  int            *valence;
+
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc1(arrays->nodes, &valence));
+  for (PetscInt e = 0; e < arrays->elements; e++)
+    for (int i = ShapeGet(arrays->shape[e])->nodes; i > 0; i--, node++)
+      if (valence[*node]++ == MAX_VALENCE)
+        FaultSet(fault, "more than %d elements meet at node %" PRId64 ", which is the limit", MAX_VALENCE,
+                 NodeId(arrays, *node));
+  PetscCall(PetscFree(valence));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }

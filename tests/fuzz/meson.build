@@ -1,0 +1,34 @@
+# Only clang has libFuzzer, so it builds the readers and the mesh code again. Optimising them would triple that time.
+clang = find_program('clang', required: false, disabler: true)
+sanitizers = ['-g1', '-fsanitize=address,undefined,float-cast-overflow,fuzzer', '-fno-sanitize-recover=all']
+pkg_config = find_program('pkg-config')
+fuzz_packages = ['PETSc', 'ompi-c', 'yaml-0.1', 'muparser']
+fuzz_flags = ['-std=c11', '-D_GNU_SOURCE', '-w']
+fuzz_flags += run_command(pkg_config, '--cflags', fuzz_packages, check: true).stdout().split()
+fuzz_libraries = run_command(pkg_config, '--libs', fuzz_packages, check: true).stdout().split()
+foreach folder : ['core', 'core/include', 'apps']
+  fuzz_flags += '-I' + meson.project_source_root() / folder
+endforeach
+
+fuzzed_sources = files('../../apps/base/pool.c', '../../apps/base/refuse.c', '../../apps/base/world.c', 'readers.c')
+foreach source : core_sources + command_sources
+  if fs.name(fs.parent(source)) in ['mesh', 'model', 'deck']
+    fuzzed_sources += source
+  endif
+endforeach
+instrument = generator(clang, output: '@PLAINNAME@.o', depfile: '@PLAINNAME@.d',
+  arguments: sanitizers + fuzz_flags + ['-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+# This tells the linter how to compile the target.
+static_library('fuzz_target', 'readers.c', include_directories: [core_headers, command_headers],
+  dependencies: [petsc, mpi], build_by_default: false)
+mutator = static_library('fuzz_mutator', 'mutator.c')
+# Clang 14's sanitizers crash now and then in a position-independent program on kernels that randomise more bits.
+fuzzer = custom_target('fuzz-readers', output: 'readers',
+  input: [instrument.process(fuzzed_sources, preserve_path_from: meson.project_source_root()), core, mutator.extract_all_objects(recursive: false)],
+  command: [clang, sanitizers, '-no-pie', '@INPUT@', fuzz_libraries, '-lmetis', '-llapack', '-o', '@OUTPUT@'],
+  build_by_default: true)
+
+foreach reader, runs : {'gmsh': '4000', 'case': '2000'}
+  test('fuzz ' + reader, find_program('../../scripts/fuzz'), args: [reader, '--program', fuzzer, '--runs', runs],
+    env: test_env, suite: 'fuzz', timeout: 300)
+endforeach

@@ -1,0 +1,109 @@
+/* libFuzzer's target. $FUZZ_INPUT names a file in the current folder, whose extension chooses the reader. Whatever is
+ * in the file, the reader must give a mesh that can be set up, or refuse it with a message, and leak nothing. */
+#include "mesh/build.h"
+#include "model/case_file.h"
+#include "mutator.h"
+
+#include <sanitizer/lsan_interface.h>
+
+enum { MAX_CELLS = 500 }; /* a short case file can ask for a huge box */
+
+typedef PetscErrorCode Reader(Pool *pool, const char *path, Model *model);
+
+static PetscErrorCode ReadGmsh(Pool *pool, const char *path, Model *model)
+{
+  (void)pool;
+  return CofemMeshRead(PETSC_COMM_WORLD, path, &model->mesh);
+}
+
+static const struct {
+  const char *extension;
+  Reader     *read;
+  bool        names_files;
+} readers[] = {{".msh", ReadGmsh, false}, {".yaml", CaseFileRead, true}};
+
+static struct {
+  const char *path;
+  size_t      reader;
+  long        accepted, refused;
+  char        message[256];
+} run;
+
+static PetscErrorCode Record(MPI_Comm comm, int line, const char *function, const char *file, PetscErrorCode code,
+                             PetscErrorType type, const char *message, void *context)
+{
+  (void)comm, (void)line, (void)function, (void)file, (void)context;
+  if (type == PETSC_ERROR_INITIAL) snprintf(run.message, sizeof run.message, "%s", message ? message : "");
+  return code;
+}
+
+static void Require(bool condition, const char *fault)
+{
+  if (condition) return;
+  fprintf(stderr, "%s: %s\n", fault, run.message);
+  abort();
+}
+
+static void SayCounts(void)
+{
+  fprintf(stderr, "accepted %ld, refused %ld\n", run.accepted, run.refused);
+}
+
+int LLVMFuzzerInitialize(int *count, char ***words)
+{
+  (void)count, (void)words;
+  run.path = getenv("FUZZ_INPUT");
+  Require(run.path && strchr(run.path, '.'), "run this through scripts/fuzz");
+  while (strcmp(strchr(run.path, '.'), readers[run.reader].extension) != 0)
+    Require(++run.reader < PETSC_STATIC_ARRAY_LENGTH(readers), "no reader has this extension");
+  __lsan_disable(); /* Open MPI keeps memory for good */
+  Require(!PetscInitializeNoArguments() && !PetscPopSignalHandler() && !PetscPushErrorHandler(Record, NULL),
+          "PETSc does not start");
+  __lsan_enable();
+  return atexit(SayCounts);
+}
+
+/* Without slashes, an input can name only the files in its own folder. */
+static void WriteInput(const uint8_t *bytes, size_t size)
+{
+  remove(run.path); /* some file systems send a file that is written over to the disk at once */
+
+  FILE *file = fopen(run.path, "wb");
+
+  Require(file, "cannot create the input");
+  for (size_t i = 0; i < size; i++) {
+    const bool separates = bytes[i] == '/' || (bytes[i] == '\\' && i + 1 < size && !strchr("\"0nt", bytes[i + 1]));
+
+    putc_unlocked(separates && readers[run.reader].names_files ? '_' : bytes[i], file);
+  }
+  Require(fclose(file) == 0, "cannot write the input");
+}
+
+static PetscErrorCode ReadAndSetUp(Pool *pool, Model *model)
+{
+  double cells = 0;
+
+  PetscFunctionBegin;
+  PetscCall(readers[run.reader].read(pool, run.path, model));
+  for (int shape = 0; shape < SHAPE_COUNT; shape++) cells += model->mesh->input->cells[shape];
+  if (cells <= MAX_CELLS) PetscCall(CofemMeshSetUp(model->mesh, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+  Pool  pool = {0};
+  Model model = {0};
+
+  WriteInput(bytes, size);
+  run.message[0] = 0;
+
+  const PetscErrorCode status = ReadAndSetUp(&pool, &model);
+
+  Require(!status || status == PETSC_ERR_USER_INPUT, "the input was neither accepted nor refused");
+  Require(!status == !run.message[0], "a refusal needs a message, and a message a refusal");
+  if (!status) MutatorRemember(bytes, size);
+  ++*(status ? &run.refused : &run.accepted);
+  Require(!CofemMeshDestroy(&model.mesh) && !PoolRelease(&pool), "the model cannot be freed");
+  return 0;
+}
