@@ -11,6 +11,7 @@ static struct {
   int      rank, size;
   char     message[2048];
   bool     in_options; /* it arose while PETSc was reading options */
+  int      step;
 } failure;
 
 static PetscErrorCode Record(MPI_Comm comm, int line, const char *function, const char *file, PetscErrorCode code,
@@ -39,6 +40,11 @@ void FailureInstall(void)
   (void)PetscPushErrorHandler(Record, NULL);
 }
 
+void FailureSetStep(int step)
+{
+  failure.step = step;
+}
+
 bool FailureIsShared(PetscErrorCode code)
 {
   return code == PETSC_ERR_USER_INPUT || code == PETSC_ERR_NOT_CONVERGED || code == PETSC_ERR_FILE_WRITE;
@@ -47,14 +53,16 @@ bool FailureIsShared(PetscErrorCode code)
 static void Print(PetscErrorCode code)
 {
   const char *kind = NULL;
+  char        during[32] = "";
 
   /* Messages quote the user's files, whose control characters must not steer the terminal. */
   for (char *c = failure.message; *c; c++)
     if (iscntrl((unsigned char)*c) && *c != '\n') *c = ' ';
   if (!FailureIsShared(code)) (void)PetscErrorMessage(code, &kind, NULL);
   if (!FailureIsShared(code) && failure.in_options) kind = "bad PETSc option";
+  if (failure.step) snprintf(during, sizeof during, " (in step %d)", failure.step);
   fflush(stdout);
-  fprintf(stderr, "cofem: %s%s%s\n", kind ? kind : "", kind ? ": " : "", failure.message);
+  fprintf(stderr, "cofem: %s%s%s%s\n", kind ? kind : "", kind ? ": " : "", failure.message, during);
 }
 
 static bool CompletesInTime(MPI_Request *request)

@@ -6,6 +6,8 @@
 
 /* Call between MPI_Init and PetscInitialize. */
 void FailureInstall(void);
+/* From now on a message names this step, counted from 1; or none, for 0. */
+void FailureSetStep(int step);
 /* Whether all ranks are known to have this error, so that they can clean up together. */
 bool FailureIsShared(PetscErrorCode code);
 /* Prints the error once and returns the exit status. If some ranks have not failed, it aborts the job instead. */

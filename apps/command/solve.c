@@ -1,9 +1,12 @@
 #include "command/solve.h"
 
 #include "base/world.h"
+#include "calculix/calculix.h"
+#include "command/failure.h"
 #include "command/unused_options.h"
+#include "heat/heat.h"
 #include "model/case_file.h"
-#include "results/files.h"
+#include "results/field_files.h"
 #include "results/headlines.h"
 #include "results/summary.h"
 #include "solid/solid.h"
@@ -16,13 +19,17 @@ typedef struct {
   Clock             clock;
   char              backend[256];
   Model             model;
-  Result            result;
-  const ResultFile *fields, *summary;
+  Domain            domain;
+  FieldFiles        fields;
+  CalculixFiles    *calculix;
+  Summary          *summary;
+  const ResultFile *summary_file;
 } Run;
 
-typedef PetscErrorCode PhysicsSolver(Pool *pool, Clock *clock, const Model *model, Result *result);
-
-static PhysicsSolver *const physics_solvers[] = {[PHYSICS_SOLID] = SolidSolve};
+static const struct {
+  PetscErrorCode (*check)(const Domain *domain);
+  PetscErrorCode (*solve)(Pool *pool, Domain *domain, Result *result);
+} modules[PHYSICS_COUNT] = {[PHYSICS_SOLID] = {SolidCheck, SolidSolve}, [PHYSICS_HEAT] = {HeatCheck, HeatSolve}};
 
 static const struct {
   const char *extension, *reason;
@@ -50,36 +57,88 @@ static PetscErrorCode PrepareFiles(Run *run)
   const char *given = run->arguments->option[OPTION_OUTPUT], *folder = given ? given : ".";
 
   PetscFunctionBegin;
-  PetscCall(ResultFileAdd(run->pool, &run->model, folder, ".vtu", &run->fields));
-  PetscCall(ResultFileAdd(run->pool, &run->model, folder, ".json", &run->summary));
+  PetscCall(FieldFilesAdd(run->pool, &run->model, folder, &run->fields));
+  PetscCall(CalculixFilesAdd(run->pool, &run->model, folder, &run->calculix));
+  PetscCall(ResultFileAdd(run->pool, &run->model, folder, ".json", &run->summary_file));
+  PetscCall(SummaryCreate(run->pool, &run->model, &run->summary));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode DistributeMesh(Run *run)
 {
-  const char          *refinements = run->arguments->option[OPTION_REFINE];
+  const char          *given = run->arguments->option[OPTION_REFINE];
+  const int            refinements = given ? atoi(given) : 0;
   const CofemMeshInfo *mesh;
 
   PetscFunctionBegin;
-  PetscCall(CofemMeshSetUp(run->model.mesh, refinements ? atoi(refinements) : 0));
+  REQUIRE(!refinements || !ModelIsDeck(&run->model), ((Place){run->model.path, 0}),
+          "--refine does not apply to a deck, whose supports and loads name its own nodes");
+  PetscCall(CofemMeshSetUp(run->model.mesh, refinements));
   PetscCall(CofemMeshGetInfo(run->model.mesh, &mesh));
   PetscCall(ClockBook(&run->clock, PHASE_PARTITION));
   Say("Mesh       %" PRId64 " nodes, %" PRId64 " cells\n", mesh->global_nodes, mesh->global_cells);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode WriteResults(Run *run)
+static PetscErrorCode PrepareSteps(Run *run)
 {
-  CofemField fields[MAX_FIELDS];
+  PetscFunctionBegin;
+  PetscCall(ProbesCheck(&run->model));
+  PetscCall(DomainCreate(run->pool, &run->clock, &run->model, &run->domain));
+  for (Physics physics = 0; physics < PHYSICS_COUNT; physics++)
+    if (ModelHas(&run->model, physics)) PetscCall(modules[physics].check(&run->domain));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SolveStep(Run *run, Pool *pool, int step)
+{
+  Result result = {.step = step};
 
   PetscFunctionBegin;
-  for (int f = 0; f < run->result.fields; f++) fields[f] = run->result.field[f].data;
-  PetscCall(CofemFieldWrite(run->model.mesh, run->fields->temporary, run->result.fields, fields));
+  PetscCall(modules[run->model.step[step].physics].solve(pool, &run->domain, &result));
+  PetscCall(ResultEvaluate(pool, &run->model, &result));
+  SayResult(&run->model, &result);
+  PetscCall(FieldFilesWriteStep(&run->fields, &result));
+  PetscCall(CalculixFilesWriteStep(run->calculix, &result));
+  PetscCall(SummaryAddStep(run->summary, &result));
   PetscCall(ClockBook(&run->clock, PHASE_WRITE));
-  PetscCall(SummaryWrite(run->summary->temporary, run->backend, &run->clock, &run->model, &run->result));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReleasePool(void *memory)
+{
+  return PoolRelease(memory);
+}
+
+static PetscErrorCode SolveSteps(Run *run)
+{
+  const int steps = run->model.steps;
+  Pool     *pool;
+
+  PetscFunctionBegin;
+  PetscCall(PoolAllocate(run->pool, sizeof *pool, ReleasePool, &pool));
+  for (int step = 0; step < steps; step++) {
+    if (steps > 1) Say("\nStep       %d of %d\n", step + 1, steps);
+    if (steps > 1) FailureSetStep(step + 1);
+    PetscCall(SolveStep(run, pool, step));
+    PetscCall(PoolRelease(pool));
+  }
+  FailureSetStep(0);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FinishResults(Run *run)
+{
+  PetscFunctionBegin;
+  PetscCall(FieldFilesClose(&run->fields));
+  PetscCall(CalculixFilesClose(run->calculix));
+  PetscCall(ClockBook(&run->clock, PHASE_WRITE));
+  PetscCall(SummaryWrite(run->summary, run->summary_file->temporary, run->backend, &run->clock));
   PetscCall(ResultFilesCommit());
   SayTimes(&run->clock);
-  Say("Fields     %s\nSummary    %s\n", run->fields->path, run->summary->path);
+  Say("Fields     %s\n", run->fields.whole->path);
+  CalculixFilesSay(run->calculix);
+  Say("Summary    %s\n", run->summary_file->path);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -102,11 +161,9 @@ PetscErrorCode Solve(Pool *pool, const Arguments *arguments)
   PetscCall(ReadModel(run));
   PetscCall(PrepareFiles(run));
   PetscCall(DistributeMesh(run));
-  PetscCall(ProbesCheck(&run->model));
-  PetscCall(physics_solvers[run->model.physics.value](pool, &run->clock, &run->model, &run->result));
-  PetscCall(ResultEvaluate(pool, &run->model, &run->result));
+  PetscCall(PrepareSteps(run));
+  PetscCall(SolveSteps(run));
   PetscCall(UnusedOptionsCheck(arguments));
-  SayResult(&run->model, &run->result);
-  PetscCall(WriteResults(run));
+  PetscCall(FinishResults(run));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -2,7 +2,7 @@
 #include "model/case_file.h"
 
 #include "base/world.h"
-#include "model/keys.h"
+#include "model/case_steps.h"
 
 #include <errno.h>
 #include <stddef.h>
@@ -15,15 +15,26 @@ typedef struct {
   Choice element; /* counted from COFEM_TRI3 */
 } Box;
 
-/* ---- Materials, boundaries and probes ---- */
+/* ---- Materials and probes ---- */
 
-static const Key material_keys[] = {
-    {"young", ReadNumber, offsetof(Material, young), KEY_REQUIRED},
-    {"poisson", ReadNumber, offsetof(Material, poisson), KEY_REQUIRED},
-    {"density", ReadNumber, offsetof(Material, density), KEY_OPTIONAL},
-    {"expansion", ReadNumber, offsetof(Material, expansion), KEY_OPTIONAL},
-    {0},
-};
+static PetscErrorCode ReadMaterial(Entry entry, bool solid, bool heat, Material *material)
+{
+  const Key keys[] = {
+      {"young", ReadNumber, offsetof(Material, young), solid ? KEY_REQUIRED : KEY_OPTIONAL},
+      {"poisson", ReadNumber, offsetof(Material, poisson), solid ? KEY_REQUIRED : KEY_OPTIONAL},
+      {"density", ReadNumber, offsetof(Material, density), KEY_OPTIONAL},
+      {"expansion", ReadNumber, offsetof(Material, expansion), KEY_OPTIONAL},
+      {"conductivity", ReadNumber, offsetof(Material, conductivity), heat ? KEY_REQUIRED : KEY_OPTIONAL},
+      {"source", ReadFormula, offsetof(Material, source), KEY_OPTIONAL},
+      {0},
+  };
+
+  PetscFunctionBegin;
+  material->group = (Name){entry.place, entry.key};
+  PetscCall(ReadKeys(entry, keys, material));
+  REQUIRE(heat || !material->source, FormulaPlace(material->source), "a source needs a step with 'physics: heat'");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
 static PetscErrorCode ReadMaterials(Entry entry, void *target)
 {
@@ -33,63 +44,8 @@ static PetscErrorCode ReadMaterials(Entry entry, void *target)
   PetscFunctionBegin;
   PetscCall(ReadEntries(entry, &model->materials, &entries));
   PetscCall(PoolArray(entry.source->pool, model->materials, &model->material));
-  for (int i = 0; i < model->materials; i++) {
-    model->material[i].group = (Name){entries[i].place, entries[i].key};
-    PetscCall(ReadKeys(entries[i], material_keys, &model->material[i]));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static const Key direction_keys[] = {
-    {"x", ReadFormula, offsetof(Vector, component[0]), KEY_OPTIONAL},
-    {"y", ReadFormula, offsetof(Vector, component[1]), KEY_OPTIONAL},
-    {"z", ReadFormula, offsetof(Vector, component[2]), KEY_OPTIONAL},
-    {0},
-};
-
-static PetscErrorCode ReadDirections(Entry entry, void *target)
-{
-  Vector *vector = target;
-
-  PetscFunctionBegin;
-  if (entry.node->type == YAML_SEQUENCE_NODE) PetscFunctionReturn(ReadVector(entry, vector));
-  if (entry.node->type == YAML_MAPPING_NODE) PetscCall(ReadKeys(entry, direction_keys, vector));
-  REQUIRE(vector->component[0] || vector->component[1] || vector->component[2], entry.place,
-          "%s must be a list such as [0, 0, 0], or name directions as in {x: 0}", entry.key);
-  vector->place = entry.place;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static const Key boundary_keys[] = {
-    {"displacement", ReadDirections, offsetof(Boundary, displacement), KEY_OPTIONAL},
-    {"force", ReadDirections, offsetof(Boundary, force), KEY_OPTIONAL},
-    {"traction", ReadDirections, offsetof(Boundary, traction), KEY_OPTIONAL},
-    {"pressure", ReadFormula, offsetof(Boundary, pressure), KEY_OPTIONAL},
-    {0},
-};
-
-static PetscErrorCode ReadBoundary(Entry entry, Boundary *boundary)
-{
-  int    count;
-  Entry *conditions;
-
-  PetscFunctionBegin;
-  PetscCall(ReadEntries(entry, &count, &conditions));
-  REQUIRE(count, entry.place, "boundary '%s' has no support and no load; give it one, or remove it", entry.key);
-  boundary->group = (Name){entry.place, entry.key};
-  PetscCall(ReadKeys(entry, boundary_keys, boundary));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode ReadBoundaries(Entry entry, void *target)
-{
-  Step  *step = target;
-  Entry *entries;
-
-  PetscFunctionBegin;
-  PetscCall(ReadEntries(entry, &step->boundaries, &entries));
-  PetscCall(PoolArray(entry.source->pool, step->boundaries, &step->boundary));
-  for (int i = 0; i < step->boundaries; i++) PetscCall(ReadBoundary(entries[i], &step->boundary[i]));
+  const bool solid = ModelHas(model, PHYSICS_SOLID), heat = ModelHas(model, PHYSICS_HEAT);
+  for (int i = 0; i < model->materials; i++) PetscCall(ReadMaterial(entries[i], solid, heat, &model->material[i]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -176,11 +132,6 @@ static PetscErrorCode ReadMesh(Entry entry, void *target)
 
 /* ---- The top level ---- */
 
-static PetscErrorCode ReadPhysics(Entry entry, void *target)
-{
-  return ReadChoice(entry, (const char *const[]){[PHYSICS_SOLID] = "solid", NULL}, target);
-}
-
 static PetscErrorCode ReadFormulation(Entry entry, void *target)
 {
   return ReadChoice(entry, (const char *const[]){[FORMULATION_DISPLACEMENT] = "displacement", NULL}, target);
@@ -188,36 +139,26 @@ static PetscErrorCode ReadFormulation(Entry entry, void *target)
 
 static PetscErrorCode ReadPlane(Entry entry, void *target)
 {
-  return ReadChoice(entry, (const char *const[]){[PLANE_STRAIN] = "strain", [PLANE_STRESS] = "stress", NULL}, target);
+  static const char *const names[] = {
+      [PLANE_STRAIN] = "strain", [PLANE_STRESS] = "stress", [PLANE_AXISYMMETRIC] = "axisymmetric", NULL};
+
+  return ReadChoice(entry, names, target);
 }
 
-static PetscErrorCode ReadFirstBoundaries(Entry entry, void *target)
-{
-  return ReadBoundaries(entry, *(Step **)target);
-}
-
-static PetscErrorCode ReadFirstGravity(Entry entry, void *target)
-{
-  return ReadDirections(entry, &(*(Step **)target)->gravity);
-}
-
-static PetscErrorCode ReadFirstTemperature(Entry entry, void *target)
-{
-  return ReadFormula(entry, &(*(Step **)target)->temperature);
-}
-
-/* The physics comes first, as it gives the other keys their meaning; the mesh last, as it can take long. */
+/* The steps come before the materials, as they tell what those need; the mesh comes last, as it can take long. */
 static const Key case_keys[] = {
-    {"physics", ReadPhysics, offsetof(Model, physics), KEY_REQUIRED},
+    {"physics", ReadPhysics, offsetof(Model, physics), KEY_OPTIONAL},
     {"formulation", ReadFormulation, offsetof(Model, formulation), KEY_OPTIONAL},
     {"plane", ReadPlane, offsetof(Model, plane), KEY_OPTIONAL},
     {"thickness", ReadNumber, offsetof(Model, thickness), KEY_OPTIONAL},
-    {"materials", ReadMaterials, 0, KEY_REQUIRED},
-    {"boundaries", ReadFirstBoundaries, offsetof(Model, step), KEY_OPTIONAL},
-    {"gravity", ReadFirstGravity, offsetof(Model, step), KEY_OPTIONAL},
-    {"temperature", ReadFirstTemperature, offsetof(Model, step), KEY_OPTIONAL},
+    {"reference_temperature", ReadNumber, offsetof(Model, reference_temperature), KEY_OPTIONAL},
     {"probes", ReadProbes, 0, KEY_OPTIONAL},
-    {"mesh", ReadMesh, 0, KEY_REQUIRED},
+    {"steps", ReadNothing, 0, KEY_OPTIONAL},
+    {"boundaries", ReadNothing, 0, KEY_OPTIONAL},
+    {"gravity", ReadNothing, 0, KEY_OPTIONAL},
+    {"temperature", ReadNothing, 0, KEY_OPTIONAL},
+    {"materials", ReadNothing, 0, KEY_REQUIRED},
+    {"mesh", ReadNothing, 0, KEY_REQUIRED},
     {0},
 };
 
@@ -228,10 +169,11 @@ PetscErrorCode CaseFileRead(Pool *pool, const char *path, Model *model)
 
   PetscFunctionBegin;
   model->path = path;
-  model->steps = 1;
-  PetscCall(PoolArray(pool, 1, &model->step));
   PetscCall(DocumentLoad(pool, path, &source.document));
   const Entry root = {&source, {path, 0}, slash ? slash + 1 : path, yaml_document_get_root_node(source.document)};
   PetscCall(ReadKeys(root, case_keys, model));
+  PetscCall(ReadSteps(root, model));
+  PetscCall(ReadKey(root, (Key){"materials", ReadMaterials, 0, KEY_REQUIRED}, model));
+  PetscCall(ReadKey(root, (Key){"mesh", ReadMesh, 0, KEY_REQUIRED}, model));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -90,6 +90,11 @@ Place FormulaPlace(const Formula *formula)
   return formula->place;
 }
 
+const char *FormulaText(const Formula *formula)
+{
+  return formula->text;
+}
+
 double FormulaEvaluate(Formula *formula, const double x[3])
 {
   if (!formula) return 0;

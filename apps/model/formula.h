@@ -19,6 +19,7 @@ PetscErrorCode FormulaCreate(Pool *pool, FormulaSet *set, Place place, const cha
                              Formula **result);
 bool           FormulaIsConstant(const Formula *formula);
 Place          FormulaPlace(const Formula *formula);
+const char    *FormulaText(const Formula *formula);
 /* Zero for no formula, and in place of a value that is not finite, which FormulaSetCheck then refuses. */
 double         FormulaEvaluate(Formula *formula, const double x[3]);
 PetscErrorCode FormulaSetCheck(const FormulaSet *set);

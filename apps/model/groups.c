@@ -51,15 +51,22 @@ PetscErrorCode GroupsOfBoundaries(Pool *pool, const Model *model, const Step *st
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AssignMaterial(const Model *model, const CofemMeshInfo *mesh, int m, int *material)
+PetscErrorCode GroupsOfMaterials(Pool *pool, const Model *model, Group **groups)
+{
+  PetscFunctionBegin;
+  PetscCall(PoolArray(pool, model->materials, groups));
+  for (int m = 0; m < model->materials; m++)
+    PetscCall(FindGroup(model->mesh, model->material[m].group, true, &(*groups)[m]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AssignMaterial(const Model *model, const CofemMeshInfo *mesh, int m, Group group, int *material)
 {
   const Name name = model->material[m].group;
-  Group      group = {0};
   int64_t    taken_id = 0;
   int        other = m;
 
   PetscFunctionBegin;
-  PetscCall(FindGroup(model->mesh, name, true, &group));
   for (PetscInt i = 0; i < group.info->cells && other == m; i++) {
     const PetscInt cell = group.info->cell[i];
 
@@ -91,7 +98,7 @@ static PetscErrorCode CheckAllAssigned(const Model *model, const CofemMeshInfo *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MaterialsOfCells(Pool *pool, const Model *model, int **material)
+PetscErrorCode MaterialsOfCells(Pool *pool, const Model *model, const Group *groups, int **material)
 {
   const CofemMeshInfo *mesh;
 
@@ -99,7 +106,7 @@ PetscErrorCode MaterialsOfCells(Pool *pool, const Model *model, int **material)
   PetscCall(CofemMeshGetInfo(model->mesh, &mesh));
   PetscCall(PoolArray(pool, mesh->cells, material));
   for (PetscInt cell = 0; cell < mesh->cells; cell++) (*material)[cell] = -1;
-  for (int m = 0; m < model->materials; m++) PetscCall(AssignMaterial(model, mesh, m, *material));
+  for (int m = 0; m < model->materials; m++) PetscCall(AssignMaterial(model, mesh, m, groups[m], *material));
   PetscCall(CheckAllAssigned(model, mesh, *material));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

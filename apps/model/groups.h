@@ -14,7 +14,9 @@ extern const char *const dimension_names[4];
 
 /* [step->boundaries] */
 PetscErrorCode GroupsOfBoundaries(Pool *pool, const Model *model, const Step *step, Group **groups);
+/* [model->materials] */
+PetscErrorCode GroupsOfMaterials(Pool *pool, const Model *model, Group **groups);
 /* For each local cell, the index of its material. Cells with none or two are refused. */
-PetscErrorCode MaterialsOfCells(Pool *pool, const Model *model, int **material);
+PetscErrorCode MaterialsOfCells(Pool *pool, const Model *model, const Group *groups, int **material);
 
 #endif

@@ -1,6 +1,7 @@
 #include "model/keys.h"
 
 #include <ctype.h>
+#include <stddef.h>
 
 enum { MAX_ENTRIES = 10000, MAX_KEY_BYTES = 256 };
 
@@ -69,6 +70,24 @@ PetscErrorCode ReadEntries(Entry mapping, int *count, Entry **entries)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode ReadItems(Entry list, const char *noun, int *count, Entry **items)
+{
+  PetscFunctionBegin;
+  REQUIRE(list.node->type == YAML_SEQUENCE_NODE, list.place, "'%s' must be a list; start each %s with '- '", list.key,
+          noun);
+  const yaml_node_item_t *start = list.node->data.sequence.items.start;
+  *count = (int)(list.node->data.sequence.items.top - start);
+  REQUIRE(*count > 0, list.place, "'%s' is empty; give at least one %s", list.key, noun);
+  REQUIRE(*count <= MAX_ENTRIES, list.place, "'%s' has more than %d entries, which is the limit", list.key,
+          MAX_ENTRIES);
+  PetscCall(PoolArray(list.source->pool, *count, items));
+  for (int i = 0; i < *count; i++) {
+    (*items)[i] = Child(list, start[i]);
+    PetscCall(PoolPrint(list.source->pool, &(*items)[i].key, "%s %d", noun, i + 1));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CheckKnown(Entry mapping, Entry entry, const Key *keys)
 {
   NameList known = {0};
@@ -100,6 +119,24 @@ PetscErrorCode ReadKeys(Entry mapping, const Key *keys, void *target)
     if (entry) PetscCall(key->read(*entry, (char *)target + key->offset));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ReadKey(Entry mapping, Key key, void *target)
+{
+  int    count;
+  Entry *entries;
+
+  PetscFunctionBegin;
+  PetscCall(ReadEntries(mapping, &count, &entries));
+  const Entry *entry = FindEntry(count, entries, key.name);
+  if (entry) PetscCall(key.read(*entry, (char *)target + key.offset));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ReadNothing(Entry entry, void *target)
+{
+  (void)entry, (void)target;
+  return PETSC_SUCCESS;
 }
 
 PetscErrorCode ReadName(Entry entry, void *target)
@@ -176,5 +213,25 @@ PetscErrorCode ReadConstantVector(Entry entry, void *target)
   PetscFunctionBegin;
   PetscCall(ReadVector(entry, target));
   for (int d = 0; d < vector->length; d++) PetscCall(CheckConstant(entry, vector->component[d]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static const Key direction_keys[] = {
+    {"x", ReadFormula, offsetof(Vector, component[0]), KEY_OPTIONAL},
+    {"y", ReadFormula, offsetof(Vector, component[1]), KEY_OPTIONAL},
+    {"z", ReadFormula, offsetof(Vector, component[2]), KEY_OPTIONAL},
+    {0},
+};
+
+PetscErrorCode ReadDirections(Entry entry, void *target)
+{
+  Vector *vector = target;
+
+  PetscFunctionBegin;
+  if (entry.node->type == YAML_SEQUENCE_NODE) PetscFunctionReturn(ReadVector(entry, vector));
+  if (entry.node->type == YAML_MAPPING_NODE) PetscCall(ReadKeys(entry, direction_keys, vector));
+  REQUIRE(vector->component[0] || vector->component[1] || vector->component[2], entry.place,
+          "%s must be a list such as [0, 0, 0], or name directions as in {x: 0}", entry.key);
+  vector->place = entry.place;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

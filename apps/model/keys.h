@@ -31,14 +31,20 @@ typedef struct {
 
 /* The entries of a mapping in the file's order, with distinct keys. A value that was left blank has none. */
 PetscErrorCode ReadEntries(Entry mapping, int *count, Entry **entries);
+/* The items of a list that is not empty. Their keys are `noun` and their number. */
+PetscErrorCode ReadItems(Entry list, const char *noun, int *count, Entry **items);
 PetscErrorCode ReadKeys(Entry mapping, const Key *keys, void *target);
+/* Reads one key if it is there, whatever the others are. */
+PetscErrorCode ReadKey(Entry mapping, Key key, void *target);
 /* `names` ends with NULL. */
 PetscErrorCode ReadChoice(Entry entry, const char *const names[], Choice *choice);
 
+EntryReader ReadNothing;        /* for a key that is left to ReadKey */
 EntryReader ReadName;           /* Name */
 EntryReader ReadFormula;        /* Formula * */
 EntryReader ReadNumber;         /* Number */
 EntryReader ReadVector;         /* Vector, from a list */
 EntryReader ReadConstantVector; /* likewise, without x, y or z */
+EntryReader ReadDirections;     /* Vector, from a list or from a mapping with some of x, y and z */
 
 #endif

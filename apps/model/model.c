@@ -1,5 +1,30 @@
 #include "model/model.h"
 
+const char *const physics_names[PHYSICS_COUNT + 1] = {[PHYSICS_SOLID] = "solid", [PHYSICS_HEAT] = "heat"};
+
+bool ModelHas(const Model *model, Physics physics)
+{
+  for (int s = 0; s < model->steps; s++)
+    if (model->step[s].physics == physics) return true;
+  return false;
+}
+
+bool ModelHandsOnTemperatures(const Model *model)
+{
+  bool heated = false;
+
+  for (const Step *step = model->step; step < model->step + model->steps; step++) {
+    if (step->physics == PHYSICS_HEAT) heated = true;
+    else if (heated && !step->temperature) return true;
+  }
+  return false;
+}
+
+Formula *BoundaryHeld(const Boundary *boundary, int component)
+{
+  return boundary->temperature && component == 0 ? boundary->temperature : boundary->displacement.component[component];
+}
+
 PetscErrorCode VectorCheck(const Vector *vector, const char *name, int dimension)
 {
   PetscFunctionBegin;

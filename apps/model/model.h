@@ -44,9 +44,10 @@ typedef struct {
 
 /* What a group of cells is made of, and how it is modelled. */
 typedef struct {
-  Name   group;
-  Number young, poisson, density, expansion, conductivity;
-  Number expansion_zero; /* the temperature from which the expansion is a mean */
+  Name     group;
+  Number   young, poisson, density, expansion, conductivity;
+  Number   expansion_zero; /* the temperature from which the expansion is a mean */
+  Formula *source;         /* heat per volume */
   /* In place of the above, in the material's axes, or NULL. Tensors are xx, yy, zz, xy, yz, zx. */
   const Number      *stiffness;      /* [21] the upper triangle by rows, for engineering shear strains */
   const Number      *expansions;     /* [6] tensor components */
@@ -62,6 +63,7 @@ typedef struct {
   Name     group;
   Vector   displacement, force, traction;
   Formula *pressure;
+  Formula *temperature, *flux, *film_coefficient, *film_ambient;
 } Boundary;
 
 typedef struct {
@@ -78,20 +80,23 @@ typedef struct {
   int       boundaries;
   Boundary *boundary; /* in the file's order */
   Vector    gravity;
-  Formula  *temperature; /* above the stress-free state */
+  Formula  *temperature; /* above the stress-free state; in place of a heat step's result */
 } Step;
 
 typedef struct {
-  const char *path;
-  const char *mesh_path; /* NULL if the mesh has no file of its own */
-  CofemMesh   mesh;      /* a reader creates it; the caller sets it up and destroys it */
-  Choice      physics, formulation, plane;
-  Number      thickness;
-  int         materials;
-  Material   *material;
-  int         steps;
-  Step       *step;
-  NodeValues  initial_temperature; /* zero where not listed */
+  const char  *path;
+  const char  *mesh_path; /* NULL if the mesh has no file of its own */
+  int          includes;
+  const char **include; /* [includes] other files that were read; rank 0 alone need know them */
+  CofemMesh    mesh;    /* a reader creates it; the caller sets it up and destroys it */
+  Choice       physics, formulation, plane;
+  Number       thickness;
+  int          materials;
+  Material    *material;
+  int          steps;
+  Step        *step;
+  Number       reference_temperature; /* of the stress-free state */
+  NodeValues   initial_temperature;   /* in its place, where listed */
   /* Their extra nodes have ids that no node of the mesh has. */
   CofemConstraints         constraints[PHYSICS_COUNT];
   const struct DeckOutput *output; /* NULL for a case file */
@@ -100,6 +105,19 @@ typedef struct {
   FormulaSet               formulas;
 } Model;
 
+/* As in case files and summaries. It ends with NULL. */
+extern const char *const physics_names[PHYSICS_COUNT + 1];
+
+static inline bool ModelIsDeck(const Model *model)
+{
+  return model->output;
+}
+
+bool ModelHas(const Model *model, Physics physics);
+/* Whether a solid step takes its temperatures from a heat step. */
+bool ModelHandsOnTemperatures(const Model *model);
+/* What the boundary prescribes for a component of its step's unknowns, or NULL. */
+Formula *BoundaryHeld(const Boundary *boundary, int component);
 /* Refuses a vector that does not fit a mesh of this dimension. One that was not given fits. */
 PetscErrorCode VectorCheck(const Vector *vector, const char *name, int dimension);
 void           VectorEvaluate(const Vector *vector, const double x[3], double value[3]);

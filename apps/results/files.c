@@ -73,6 +73,14 @@ static bool SameFile(const char *a, const char *b)
          first.st_ino == second.st_ino;
 }
 
+static bool IsInput(const Model *model, const char *path)
+{
+  if (access(path, F_OK) != 0) return false;
+  for (int i = 0; i < model->includes; i++)
+    if (SameFile(path, model->include[i])) return true;
+  return SameFile(path, model->path) || SameFile(path, model->mesh_path);
+}
+
 static PetscErrorCode NameFile(Pool *pool, const char *input, const char *folder, const char *extension,
                                ResultFile *file)
 {
@@ -96,8 +104,7 @@ PetscErrorCode ResultFileAdd(Pool *pool, const Model *model, const char *folder,
   PetscFunctionBegin;
   PetscCall(PoolArray(pool, 1, &file));
   PetscCall(NameFile(pool, model->path, folder, extension, file));
-  const bool is_input =
-      WorldRank() == 0 && (SameFile(file->path, model->path) || SameFile(file->path, model->mesh_path));
+  const bool is_input = WorldRank() == 0 && IsInput(model, file->path);
   PetscCall(
       RefuseIfAny(is_input, NOWHERE, "the result %s would replace an input; choose another --output", file->path));
   PetscCall(OnFirstRank(TryPlace, file, PETSC_ERR_USER_INPUT));

@@ -2,6 +2,8 @@
 
 #include "base/world.h"
 
+enum { MAX_ROWS = 40 };
+
 /* Names the components of a vector or of a symmetric tensor. */
 static void SayColumns(int count)
 {
@@ -19,20 +21,22 @@ static void SayRow(int count, const double *values, const char *label)
   Say("   %s\n", label);
 }
 
-static void SayForces(const Result *result)
+static void SayReactions(const Result *result, int count)
 {
   double imbalance[3];
 
   memcpy(imbalance, result->load, sizeof imbalance);
-  Say("\nReactions\n");
-  SayColumns(3);
-  for (const Reaction *reaction = result->reaction; reaction < result->reaction + result->reactions; reaction++) {
-    SayRow(3, reaction->force, reaction->group);
-    for (int d = 0; d < 3; d++) imbalance[d] += reaction->force[d];
+  Say("\nReactions%s\n", count == 1 ? ", as heat flows into the body" : "");
+  SayColumns(count);
+  for (int r = 0; r < result->reactions; r++) {
+    if (r < MAX_ROWS) SayRow(count, result->reaction[r].force, result->reaction[r].group);
+    for (int d = 0; d < count; d++) imbalance[d] += result->reaction[r].force[d];
   }
+  if (result->reactions > MAX_ROWS) Say("   and %d more in the summary\n", result->reactions - MAX_ROWS);
+  if (!result->balances) return;
   Say("Balance\n");
-  SayRow(3, result->load, "loads");
-  SayRow(3, imbalance, "loads + reactions");
+  SayRow(count, result->load, "loads");
+  SayRow(count, imbalance, "loads + reactions");
 }
 
 void SayResult(const Model *model, const Result *result)
@@ -44,7 +48,7 @@ void SayResult(const Model *model, const Result *result)
     if (field->report & REPORT_PEAK)
       Say("Largest %-12s %12.6g at (%g, %g, %g)\n", field->data.name, field->peak, field->peak_at[0], field->peak_at[1],
           field->peak_at[2]);
-  if (result->reactions) SayForces(result);
+  if (result->reactions) SayReactions(result, ResultFlowComponents(model, result));
   for (int p = 0; p < model->probes; p++) {
     Say("%sProbe %s\n", p ? "" : "\n", model->probe[p].name.text);
     for (const Field *field = result->field; field < end; field++) {

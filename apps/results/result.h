@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
   const char *group;
-  double      force[3];
+  double      force[3]; /* or the heat flow into the body, and two zeros */
 } Reaction;
 
 /* The arguments with which CofemFieldRecover calls `f` at each integration point of each local cell in turn. */
@@ -49,14 +49,22 @@ typedef struct {
   int         step; /* index into model->step */
   Quantities  quantities;
   int64_t     unknowns;
-  const char *method;
+  const char *method, *escalation; /* as in CofemSolverInfo */
   PetscInt    iterations;
+  double      residual;
   int         fields;
   Field       field[MAX_FIELDS];
   int         reactions;
   Reaction   *reaction;
-  double      load[3]; /* the total, which the reactions balance */
+  double      load[3];  /* the total */
+  bool        balances; /* the reactions alone balance it */
 } Result;
+
+/* Of a reaction and of the load: 3 for a force, 1 for a heat flow. */
+static inline int ResultFlowComponents(const Model *model, const Result *result)
+{
+  return model->step[result->step].physics == PHYSICS_HEAT ? 1 : 3;
+}
 
 void ResultAddField(Result *result, const char *name, int components, const double *values, unsigned report);
 /* Refuses probes that ResultEvaluate would not find. */

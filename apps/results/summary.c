@@ -8,6 +8,14 @@
 
 enum { SUMMARY_FORMAT = 1 };
 
+struct Summary {
+  Pool        *pool;
+  const Model *model;
+  int64_t      unknowns;
+  const char  *method, *escalation;
+  json_t      *steps;
+};
+
 static json_t *With(json_t *object, const char *key, json_t *value)
 {
   if (json_object_set_new(object, key, value) == 0) return object;
@@ -36,12 +44,13 @@ static json_t *Seconds(const Clock *clock)
   return With(seconds, "total", json_real(clock->total));
 }
 
-static json_t *Reactions(const Result *result)
+static json_t *Reactions(const Model *model, const Result *result)
 {
   json_t *reactions = json_object();
 
   for (int r = 0; r < result->reactions; r++)
-    reactions = With(reactions, result->reaction[r].group, Numbers(3, result->reaction[r].force));
+    reactions = With(reactions, result->reaction[r].group,
+                     Numbers(ResultFlowComponents(model, result), result->reaction[r].force));
   return reactions;
 }
 
@@ -62,8 +71,10 @@ static json_t *Probes(const Model *model, const Result *result)
 
 static json_t *StepSummary(const Model *model, const Result *result)
 {
-  json_t *step = With(json_object(), "iterations", json_integer(result->iterations));
-  char    key[64];
+  const Step *given = &model->step[result->step];
+  json_t     *step = json_pack("{s:s, s:f, s:I}", "physics", physics_names[given->physics], "time", given->time,
+                               "iterations", (json_int_t)result->iterations);
+  char        key[64];
 
   for (const Field *field = result->field; field < result->field + result->fields; field++) {
     snprintf(key, sizeof key, "max_%s", field->data.name);
@@ -71,24 +82,59 @@ static json_t *StepSummary(const Model *model, const Result *result)
     snprintf(key, sizeof key, "max_%s_at", field->data.name);
     if (field->report & REPORT_PEAK_POINT) step = With(step, key, Numbers(3, field->peak_at));
   }
-  return With(With(step, "reactions", Reactions(result)), "probes", Probes(model, result));
+  return With(With(step, "reactions", Reactions(model, result)), "probes", Probes(model, result));
 }
 
-PetscErrorCode SummaryWrite(const char *path, const char *backend, const Clock *clock, const Model *model,
-                            const Result *result)
+static PetscErrorCode ReleaseSteps(void *memory)
+{
+  json_decref(((Summary *)memory)->steps);
+  return PETSC_SUCCESS;
+}
+
+PetscErrorCode SummaryCreate(Pool *pool, const Model *model, Summary **summary)
+{
+  PetscFunctionBegin;
+  PetscCall(PoolAllocate(pool, sizeof **summary, ReleaseSteps, summary));
+  **summary = (Summary){pool, model, 0, "", "", json_array()};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Adds to a list what it does not have yet. */
+static PetscErrorCode Mention(Pool *pool, const char **list, const char *separator, const char *text)
+{
+  PetscFunctionBegin;
+  if (!strstr(*list, text)) PetscCall(PoolPrint(pool, list, "%s%s%s", *list, **list ? separator : "", text));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SummaryAddStep(Summary *summary, const Result *result)
+{
+  PetscFunctionBegin;
+  summary->unknowns = PetscMax(summary->unknowns, result->unknowns);
+  PetscCall(Mention(summary->pool, &summary->method, "+", result->method));
+  PetscCall(Mention(summary->pool, &summary->escalation, "; ", result->escalation));
+  if (WorldRank() == 0 && json_array_append_new(summary->steps, StepSummary(summary->model, result)) != 0) {
+    json_decref(summary->steps);
+    summary->steps = NULL;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SummaryWrite(const Summary *summary, const char *path, const char *backend, const Clock *clock)
 {
   char message[2048] = "";
 
   PetscFunctionBegin;
   if (WorldRank() == 0) {
-    json_t *summary = json_pack("{s:i, s:I, s:i, s:s, s:s, s:o, s:[o]}", "format", SUMMARY_FORMAT, "unknowns",
-                                (json_int_t)result->unknowns, "ranks", WorldSize(), "backend", backend, "method",
-                                result->method, "seconds", Seconds(clock), "steps", StepSummary(model, result));
+    json_t *all =
+        json_pack("{s:i, s:I, s:i, s:s, s:s, s:s, s:o, s:O}", "format", SUMMARY_FORMAT, "unknowns",
+                  (json_int_t)summary->unknowns, "ranks", WorldSize(), "backend", backend, "method", summary->method,
+                  "escalation", summary->escalation, "seconds", Seconds(clock), "steps", summary->steps);
 
-    if (!summary || json_dump_file(summary, path, JSON_INDENT(2)) != 0)
+    if (!all || json_dump_file(all, path, JSON_INDENT(2)) != 0)
       snprintf(message, sizeof message, "cannot write %s: %s", path,
-               summary ? strerror(errno) : "a value is not finite, or memory ran out");
-    json_decref(summary);
+               all ? strerror(errno) : "a value is not finite, or memory ran out");
+    json_decref(all);
   }
   PetscCall(CofemErrorShare(PETSC_COMM_WORLD, PETSC_ERR_FILE_WRITE, message));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,28 +1,66 @@
-/* The nodal results: displacement, stress and von Mises stress. */
-#include "solid/problem.h"
+/* The results: displacement, strains, stress and internal force. */
+#include "solid/parts.h"
 
-enum { XX, YY, ZZ, XY, YZ, ZX, STRESSES };
+typedef struct {
+  const Law *law;
+  double     total[TENSOR], mechanical[TENSOR];
+} Strain;
+
+static double HoopStrain(const Problem *problem, const CofemPoint *point)
+{
+  double radial = 0;
+
+  for (int i = 0; i < point->nodes; i++) radial += point->weight[i] * problem->u[2 * (size_t)point->node[i]];
+  return radial / point->x[0];
+}
+
+static inline void StrainAt(Solid *solid, const CofemPoint *point, Strain *strain)
+{
+  const double *g = point->gradient;
+  const Plane   plane = PlaneAt(solid->domain, point);
+  double        thermal[TENSOR] = {0};
+
+  *strain = (Strain){LawAt(solid, point), {[XX] = g[0], [YY] = g[4], [XY] = g[1] + g[3]}, {0}};
+  if (solid->problem.components == 3) {
+    strain->total[ZZ] = g[8];
+    strain->total[YZ] = g[5] + g[7];
+    strain->total[ZX] = g[2] + g[6];
+  }
+  if (plane == PLANE_AXISYMMETRIC) strain->total[ZZ] = HoopStrain(&solid->problem, point);
+  if (solid->heated) ThermalStrainAt(solid, point, thermal);
+  for (int k = 0; k < TENSOR; k++) strain->mechanical[k] = strain->total[k] - thermal[k];
+  if (plane != PLANE_STRESS) return;
+  double thinned = 0;
+  for (int k = 0; k < TENSOR; k++) thinned += strain->law->thinning[k] * strain->mechanical[k];
+  strain->mechanical[ZZ] = thinned;
+  strain->total[ZZ] = thinned + thermal[ZZ];
+}
 
 static void Stress(const CofemPoint *point, double *stress, void *context)
 {
-  const Problem *problem = context;
-  const Law     *law = LawOfCell(problem, point->cell);
-  double         g[3][3] = {{0}};
+  Strain strain;
 
-  for (int c = 0; c < problem->dimension; c++)
-    for (int d = 0; d < problem->dimension; d++) g[c][d] = point->gradient[3 * c + d];
-  const double isotropic = law->lambda * (g[0][0] + g[1][1] + g[2][2]) -
-                           law->thermal * FormulaEvaluate(problem->step->temperature, point->x);
-  for (int d = 0; d < 3; d++) {
-    const int next = (d + 1) % 3;
-
-    stress[XX + d] = isotropic + 2 * law->mu * g[d][d];
-    stress[XY + d] = law->mu * (g[d][next] + g[next][d]);
-  }
-  if (problem->plane_stress) stress[ZZ] = 0;
+  StrainAt(context, point, &strain);
+  LawApply(strain.law, strain.mechanical, stress);
 }
 
-static double VonMises(const double stress[STRESSES])
+static void TotalStrain(const CofemPoint *point, double *tensor, void *context)
+{
+  Strain strain;
+
+  StrainAt(context, point, &strain);
+  for (int k = 0; k < TENSOR; k++) tensor[k] = strain.total[k] / (k < XY ? 1 : 2);
+}
+
+static void MechanicalStrain(const CofemPoint *point, double *tensor, void *context)
+{
+  Strain strain;
+
+  StrainAt(context, point, &strain);
+  for (int k = 0; k < TENSOR; k++) tensor[k] = strain.mechanical[k] / (k < XY ? 1 : 2);
+}
+
+static double VonMises(const double stress[TENSOR])
 {
   double square = 0;
 
@@ -31,24 +69,53 @@ static double VonMises(const double stress[STRESSES])
   return sqrt(square);
 }
 
-PetscErrorCode SolidAddFields(Problem *problem, Result *result)
+/* The field less another, which may be NULL, with three components. */
+static PetscErrorCode AddVector(const Problem *problem, Quantity quantity, const double *field, const double *less)
 {
-  const int dimension = problem->dimension;
-  double   *displacement, *stress, *von_mises;
+  const int dimension = problem->components;
+  double   *vector;
 
   PetscFunctionBegin;
-  PetscCall(SolidNewField(problem, 3, &displacement));
-  PetscCall(SolidNewField(problem, STRESSES, &stress));
-  PetscCall(SolidNewField(problem, 1, &von_mises));
-  PetscCall(
-      CofemFieldRecover(problem->model->mesh, dimension, problem->displacement, STRESSES, Stress, problem, stress));
-  PetscCall(FormulaSetCheck(&problem->model->formulas));
-  for (size_t node = 0; node < (size_t)problem->mesh->nodes; node++) {
-    for (int d = 0; d < dimension; d++) displacement[3 * node + d] = problem->displacement[dimension * node + d];
-    von_mises[node] = VonMises(&stress[STRESSES * node]);
-  }
-  ResultAddField(result, "displacement", 3, displacement, REPORT_PROBES | REPORT_PEAK);
-  ResultAddField(result, "stress", STRESSES, stress, REPORT_PROBES);
+  problem->result->quantities.nodal[quantity] = field;
+  if (dimension == 3 && !less) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(ProblemNewField(problem, 3, &vector));
+  for (size_t k = 0; k < problem->local; k++)
+    vector[k / dimension * 3 + k % dimension] = field[k] - (less ? less[k] : 0);
+  problem->result->quantities.nodal[quantity] = vector;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddQuantities(Solid *solid, const double *product)
+{
+  const Problem *problem = &solid->problem;
+  const double **temperature = &problem->result->quantities.nodal[QUANTITY_NT];
+
+  PetscFunctionBegin;
+  PetscCall(AddVector(problem, QUANTITY_U, problem->u, NULL));
+  if (product) PetscCall(AddVector(problem, QUANTITY_RF, product, solid->thermal_load));
+  PetscCall(ProblemSample(problem, QUANTITY_S, TENSOR, Stress, solid, true));
+  PetscCall(ProblemSample(problem, QUANTITY_E, TENSOR, TotalStrain, solid, false));
+  PetscCall(ProblemSample(problem, QUANTITY_ME, TENSOR, MechanicalStrain, solid, false));
+  *temperature = solid->temperature;
+  if (!*temperature && ProblemWants(problem, QUANTITY_NT))
+    PetscCall(PoolArray(problem->pool, problem->mesh->nodes, temperature));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SolidAddFields(Solid *solid, const double *product)
+{
+  Result *result = solid->problem.result;
+  double *von_mises;
+
+  PetscFunctionBegin;
+  PetscCall(AddQuantities(solid, product));
+  const double *stress = result->quantities.nodal[QUANTITY_S];
+  PetscCall(ProblemNewField(&solid->problem, 1, &von_mises));
+  for (size_t node = 0; node < (size_t)solid->problem.mesh->nodes; node++)
+    von_mises[node] = VonMises(&stress[TENSOR * node]);
+  ResultAddField(result, "displacement", 3, result->quantities.nodal[QUANTITY_U], REPORT_PROBES | REPORT_PEAK);
+  ResultAddField(result, "stress", TENSOR, stress, REPORT_PROBES);
   ResultAddField(result, "von_mises", 1, von_mises, REPORT_PEAK | REPORT_PEAK_POINT);
+  if (solid->temperature) ResultAddField(result, "temperature", 1, solid->temperature, REPORT_PROBES | REPORT_PEAK);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

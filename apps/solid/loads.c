@@ -1,6 +1,8 @@
-/* Forces, tractions, pressures, weight and thermal strain, as nodal loads. */
-#include "base/world.h"
-#include "solid/problem.h"
+/* Forces, tractions, pressures, weight, rotation and thermal strain, as nodal loads. */
+#include "analysis/temperatures.h"
+#include "solid/parts.h"
+
+/* ---- On the groups of a case file ---- */
 
 typedef struct {
   const Problem *problem;
@@ -13,7 +15,7 @@ static void ScaledVector(const CofemPoint *point, double *value, void *context)
 {
   const Load *load = context;
 
-  for (int d = 0; d < load->problem->dimension; d++)
+  for (int d = 0; d < load->problem->components; d++)
     value[d] = load->scale * FormulaEvaluate(load->vector->component[d], point->x);
 }
 
@@ -22,101 +24,71 @@ static void Pressure(const CofemPoint *point, double *value, void *context)
   const Load  *load = context;
   const double pressure = FormulaEvaluate(load->pressure, point->x);
 
-  for (int d = 0; d < load->problem->dimension; d++) value[d] = -pressure * point->normal[d];
+  for (int d = 0; d < load->problem->components; d++) value[d] = -pressure * point->normal[d];
 }
 
 static void Weight(const CofemPoint *point, double *value, void *context)
 {
   const Problem *problem = context;
+  const double   density = MaterialAt(problem->domain, point)->density.value;
 
-  ScaledVector(point, value, &(Load){problem, &problem->step->gravity, LawOfCell(problem, point->cell)->density, NULL});
-}
-
-static void ThermalStress(const CofemPoint *point, double *value, void *context)
-{
-  const Problem *problem = context;
-  const double   stress =
-      LawOfCell(problem, point->cell)->thermal * FormulaEvaluate(problem->step->temperature, point->x);
-
-  for (int c = 0; c < problem->dimension; c++)
-    for (int d = 0; d < 3; d++) value[3 * c + d] = c == d ? stress : 0;
+  ScaledVector(point, value, &(Load){problem, &problem->step->gravity, density, NULL});
 }
 
 static void One(const CofemPoint *point, double *value, void *context)
 {
   (void)point;
-  (void)context;
-  *value = 1;
+  for (int d = 0; d < ((const Load *)context)->problem->components; d++) value[d] = 1;
 }
 
-static PetscErrorCode SumOverNodes(const CofemMeshInfo *mesh, int components, const double *field, double *sum)
+/* Points get equal parts, whatever the body's width at each. */
+static PetscErrorCode Spread(Group group, CofemPointFunction *f, Load *load, double *field)
 {
-  PetscFunctionBegin;
-  for (int c = 0; c < components; c++) sum[c] = 0;
-  for (size_t k = 0; k < (size_t)components * mesh->owned_nodes; k++) sum[k % components] += field[k];
-  PetscCall(WorldSum(components, sum));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
+  const Problem *problem = load->problem;
 
-/* A group's volume, area, length or number of points. */
-static PetscErrorCode Measure(const Problem *problem, Group group, double *measure)
-{
-  double *share;
-
-  PetscFunctionBegin;
-  PetscCall(PetscCalloc1(problem->mesh->nodes, &share));
-  PetscCall(CofemLoadAdd(problem->model->mesh, group.index, 1, One, NULL, share));
-  PetscCall(SumOverNodes(problem->mesh, 1, share, measure));
-  PetscCall(PetscFree(share));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode Add(const Problem *problem, PetscInt group, CofemPointFunction *f, void *context)
-{
-  return CofemLoadAdd(problem->model->mesh, group, problem->dimension, f, context, problem->load);
+  if (group.info->dimension > 0) return ProblemIntegrate(problem, group.index, f, load, field);
+  return CofemLoadAdd(problem->model->mesh, group.index, problem->components, f, load, field);
 }
 
 static PetscErrorCode AddForce(const Problem *problem, Group group, const Vector *force)
 {
-  double measure = 0;
+  Load    load = {.problem = problem, .vector = force};
+  double *share, measure[3] = {0};
 
   PetscFunctionBegin;
-  PetscCall(VectorCheck(force, "force", problem->dimension));
-  PetscCall(Measure(problem, group, &measure));
-  REQUIRE(measure > 0, force->place, "group '%s' has no extent to spread a force over", group.info->name);
-  PetscCall(Add(problem, group.index, ScaledVector, &(Load){problem, force, 1 / (measure * problem->thickness), NULL}));
+  PetscCall(VectorCheck(force, "force", problem->components));
+  PetscCall(PetscCalloc1(problem->local, &share));
+  PetscCall(Spread(group, One, &load, share));
+  PetscCall(ProblemSum(problem, share, measure));
+  PetscCall(PetscFree(share));
+  REQUIRE(measure[0] > 0, force->place, "group '%s' has no extent to spread a force over", group.info->name);
+  load.scale = 1 / measure[0];
+  PetscCall(Spread(group, ScaledVector, &load, problem->load));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CheckFaces(const Problem *problem, Group group, const char *load, Place place)
-{
-  PetscFunctionBegin;
-  REQUIRE(group.info->dimension == problem->dimension - 1, place,
-          "%s needs a group of %s, but '%s' is one of %s; a force can act on that", load,
-          dimension_names[problem->dimension - 1], group.info->name, dimension_names[group.info->dimension]);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
+static const char use_force[] = "; a force can act on that";
 
 static PetscErrorCode AddTraction(const Problem *problem, Group group, const Vector *traction)
 {
   PetscFunctionBegin;
-  PetscCall(VectorCheck(traction, "traction", problem->dimension));
-  PetscCall(CheckFaces(problem, group, "traction", traction->place));
-  PetscCall(Add(problem, group.index, ScaledVector, &(Load){problem, traction, 1, NULL}));
+  PetscCall(VectorCheck(traction, "traction", problem->components));
+  PetscCall(ProblemCheckFaces(problem, group, "traction", traction->place, use_force));
+  PetscCall(Spread(group, ScaledVector, &(Load){problem, traction, 1, NULL}, problem->load));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode AddPressure(const Problem *problem, Group group, Formula *pressure)
 {
   PetscFunctionBegin;
-  PetscCall(CheckFaces(problem, group, "pressure", FormulaPlace(pressure)));
+  PetscCall(ProblemCheckFaces(problem, group, "pressure", FormulaPlace(pressure), use_force));
   REQUIRE(!group.info->interior, FormulaPlace(pressure),
           "'%s' has interior faces, on which a pressure has no direction; give a traction", group.info->name);
-  PetscCall(Add(problem, group.index, Pressure, &(Load){.problem = problem, .pressure = pressure}));
+  PetscCall(Spread(group, Pressure, &(Load){.problem = problem, .pressure = pressure}, problem->load));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddExternalLoads(Problem *problem)
+static PetscErrorCode AddGroupLoads(Problem *problem)
 {
   const Step *step = problem->step;
 
@@ -128,33 +100,126 @@ static PetscErrorCode AddExternalLoads(Problem *problem)
     if (boundary->traction.place.file) PetscCall(AddTraction(problem, problem->group[b], &boundary->traction));
     if (boundary->pressure) PetscCall(AddPressure(problem, problem->group[b], boundary->pressure));
   }
-  PetscCall(VectorCheck(&step->gravity, "gravity", problem->dimension));
-  if (step->gravity.place.file) PetscCall(Add(problem, COFEM_ALL_CELLS, Weight, problem));
+  PetscCall(VectorCheck(&step->gravity, "gravity", problem->components));
+  if (step->gravity.place.file) PetscCall(ProblemIntegrate(problem, COFEM_ALL_CELLS, Weight, problem, problem->load));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CheckFinite(const Problem *problem)
+/* ---- Listed ---- */
+
+static void OnSide(const SideLoad *load, const CofemPoint *point, double *value, void *context)
 {
-  bool finite = true;
+  const Problem *problem = context;
+
+  for (int d = 0; d < problem->components; d++) {
+    if (load->kind == SIDE_PRESSURE) value[d] = -load->value[0] * point->normal[d];
+    if (load->kind == SIDE_TRACTION) value[d] = load->value[d];
+  }
+}
+
+typedef struct {
+  const Solid *solid;
+  /* A load that this rank found to act on a material without a density: */
+  Place       place;
+  const char *massless;
+} Bodies;
+
+static void Acceleration(const BodyLoad *load, const double x[3], double acceleration[3])
+{
+  double along = 0;
+
+  for (int d = 0; d < 3; d++) along += (x[d] - load->point[d]) * load->vector[d];
+  for (int d = 0; d < 3; d++)
+    acceleration[d] = load->kind == BODY_CENTRIFUGAL ? load->value * (x[d] - load->point[d] - along * load->vector[d])
+                                                     : load->vector[d];
+}
+
+/* The mesh is the body's shape at the initial temperature, so the density at that temperature gives its mass. */
+static void InBody(const BodyLoad *load, const CofemPoint *point, double *value, void *context)
+{
+  Bodies         *bodies = context;
+  const Domain   *domain = bodies->solid->domain;
+  const Material *material = MaterialAt(domain, point);
+  double          acceleration[3], density = 1;
+
+  if (load->kind == BODY_SOURCE) return;
+  if (load->kind != BODY_FORCE) {
+    if (!material->density.place.file) *bodies = (Bodies){bodies->solid, load->place, material->group.text};
+    density = NumberAt(&material->density,
+                       material->density.points ? TemperatureAt(domain, domain->initial_temperature, point) : 0);
+  }
+  Acceleration(load, point->x, acceleration);
+  for (int d = 0; d < domain->mesh->dimension; d++) value[d] += density * acceleration[d];
+}
+
+static PetscErrorCode AddListedLoads(Solid *solid)
+{
+  Problem *problem = &solid->problem;
+  Bodies   bodies = {.solid = solid};
 
   PetscFunctionBegin;
-  PetscCall(FormulaSetCheck(&problem->model->formulas));
-  for (size_t k = 0; k < (size_t)problem->dimension * problem->mesh->owned_nodes; k++)
-    finite = finite && isfinite(problem->load[k]);
-  PetscCall(RefuseIfAny(!finite, (Place){problem->model->path, 0}, "the loads overflow; check their units"));
+  PetscCall(ProblemIntegrateSides(problem, OnSide, problem, problem->load));
+  PetscCall(ProblemAddBodyLoads(problem, InBody, &bodies));
+  PetscCall(RefuseIfAny(bodies.massless, bodies.place, "this load needs a density for '%s'",
+                        bodies.massless ? bodies.massless : ""));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SolidSetLoads(Problem *problem, double total[3])
+/* ---- Thermal strain ---- */
+
+static void ThermalStress(Solid *solid, const CofemPoint *point, double stress[TENSOR])
 {
+  double strain[TENSOR];
+
+  ThermalStrainAt(solid, point, strain);
+  LawApply(LawAt(solid, point), strain, stress);
+}
+
+static void ThermalFlux(const CofemPoint *point, double *value, void *context)
+{
+  Solid       *solid = context;
+  const double width = WidthAt(solid->domain, point);
+  double       stress[TENSOR];
+
+  ThermalStress(solid, point, stress);
+  for (int c = 0; c < solid->problem.components; c++)
+    for (int d = 0; d < 3; d++) value[3 * c + d] = width * stress[tensor_index[c][d]];
+}
+
+static void ThermalHoop(const CofemPoint *point, double *value, void *context)
+{
+  Solid *solid = context;
+  double stress[TENSOR];
+
+  if (PlaneAt(solid->domain, point) != PLANE_AXISYMMETRIC) return;
+  ThermalStress(solid, point, stress);
+  value[0] = stress[ZZ] / point->x[0];
+}
+
+static PetscErrorCode AddThermalLoad(Solid *solid)
+{
+  const Problem *problem = &solid->problem;
+
   PetscFunctionBegin;
-  PetscCall(SolidNewField(problem, problem->dimension, &problem->load));
-  PetscCall(AddExternalLoads(problem));
-  PetscCall(SumOverNodes(problem->mesh, problem->dimension, problem->load, total));
-  for (int d = 0; d < problem->dimension; d++) total[d] *= problem->thickness;
+  PetscCall(ProblemNewField(problem, problem->components, &solid->thermal_load));
+  PetscCall(CofemLoadAddFlux(problem->model->mesh, problem->components, ThermalFlux, solid, solid->thermal_load));
+  if (solid->domain->ring)
+    PetscCall(ProblemIntegrate(problem, COFEM_ALL_CELLS, ThermalHoop, solid, solid->thermal_load));
+  PetscCall(SolidCheckPlane(solid));
+  for (size_t k = 0; k < problem->local; k++) problem->load[k] += solid->thermal_load[k];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SolidSetLoads(Solid *solid)
+{
+  Problem *problem = &solid->problem;
+
+  PetscFunctionBegin;
+  PetscCall(AddGroupLoads(problem));
+  PetscCall(AddListedLoads(solid));
+  PetscCall(ProblemSum(problem, problem->load, problem->result->load));
   /* This one has no resultant. */
-  if (problem->step->temperature)
-    PetscCall(CofemLoadAddFlux(problem->model->mesh, problem->dimension, ThermalStress, problem, problem->load));
-  PetscCall(CheckFinite(problem));
+  if (solid->heated) PetscCall(AddThermalLoad(solid));
+  PetscCall(ProblemCheckLoads(problem));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,66 +1,69 @@
-/* From engineering constants to the law in each cell. */
-#include "solid/problem.h"
+/* The ranges of the constants, and the constants that loads need. */
+#include "solid/parts.h"
+#include "solid/solid.h"
 
-static PetscErrorCode SetPlane(Problem *problem)
+static PetscErrorCode CheckIsotropic(const Material *material, Plane plane, double temperature)
 {
-  const Choice plane = problem->model->plane;
-  const Number thickness = problem->model->thickness;
+  const double E = NumberAt(&material->young, temperature), nu = NumberAt(&material->poisson, temperature);
+  const bool   thin = plane == PLANE_STRESS;
+  double       lame[2];
 
   PetscFunctionBegin;
-  REQUIRE(problem->dimension == 2 || !plane.place.file, plane.place, "plane is for 2D meshes, but this one is 3D");
-  REQUIRE(problem->dimension == 2 || !thickness.place.file, thickness.place,
-          "thickness is for 2D meshes, but this one is 3D");
-  problem->plane_stress = plane.value == PLANE_STRESS;
-  problem->thickness = thickness.place.file ? thickness.value : 1;
-  REQUIRE(problem->thickness > 0, thickness.place, "thickness must be positive, not %g", thickness.value);
+  REQUIRE(E > 0, material->young.place, "Young's modulus must be positive, not %g", E);
+  REQUIRE(nu > -1 && (thin ? nu <= 0.5 : nu < 0.5), material->poisson.place,
+          "the Poisson ratio must be above -1 and %s 0.5, not %g", thin ? "at most" : "below", nu);
+  LameConstants(material, plane, temperature, lame);
+  REQUIRE(isfinite(lame[0]) && isnormal(lame[1]), material->group.place,
+          "the constants of '%s' leave the range of floating-point numbers; check their units", material->group.text);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CheckMaterial(const Problem *problem, const Material *material)
+static PetscErrorCode CheckStiffness(const Material *material, Plane plane)
 {
-  const Number young = material->young, poisson = material->poisson, density = material->density;
-  const Name   group = material->group;
-
   PetscFunctionBegin;
-  REQUIRE(young.value > 0, young.place, "Young's modulus must be positive, not %g", young.value);
-  REQUIRE(poisson.value > -1 && (problem->plane_stress ? poisson.value <= 0.5 : poisson.value < 0.5), poisson.place,
-          "the Poisson ratio must be above -1 and %s 0.5, not %g", problem->plane_stress ? "at most" : "below",
-          poisson.value);
-  REQUIRE(density.value >= 0, density.place, "density must not be negative, but is %g", density.value);
-  REQUIRE(density.place.file || !problem->step->gravity.place.file, group.place,
-          "gravity needs a density for '%s'; give 0 if it has no weight", group.text);
-  REQUIRE(material->expansion.place.file || !problem->step->temperature, group.place,
-          "temperature needs an expansion for '%s'; give 0 if it does not expand", group.text);
+  if (material->stiffness)
+    PetscFunctionReturn(DefiniteCheck(material, "stiffness", TENSOR, material->stiffness, StiffnessIndex));
+  REQUIRE(material->young.place.file, material->group.place, "a solid step needs elastic constants for '%s'",
+          material->group.text);
+  PetscCall(CheckIsotropic(material, plane, 0));
+  for (int p = 0; p < material->young.points; p++) PetscCall(CheckIsotropic(material, plane, material->young.at[p][0]));
+  for (int p = 0; p < material->poisson.points; p++)
+    PetscCall(CheckIsotropic(material, plane, material->poisson.at[p][0]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static Law LawOf(const Material *material, bool plane_stress)
+/* Which loads of a case file act on all materials. */
+typedef struct {
+  bool gravity, temperature;
+} Needs;
+
+static Needs NeedsOf(const Model *model)
 {
-  const double E = material->young.value, nu = material->poisson.value;
-  /* The stress per strain when all directions that carry stress stretch alike. */
-  const double uniform = E / (plane_stress ? 1 - nu : 1 - 2 * nu);
+  Needs needs = {.temperature = !ModelIsDeck(model) && ModelHandsOnTemperatures(model)};
 
-  return (Law){.lambda = uniform * nu / (1 + nu),
-               .mu = E / (2 * (1 + nu)),
-               .thermal = uniform * material->expansion.value,
-               .density = material->density.value};
-}
-
-PetscErrorCode SolidSetMaterials(Problem *problem)
-{
-  const Model *model = problem->model;
-
-  PetscFunctionBegin;
-  PetscCall(SetPlane(problem));
-  PetscCall(PoolArray(problem->pool, model->materials, &problem->law));
-  for (int m = 0; m < model->materials; m++) {
-    const Material *material = &model->material[m];
-
-    PetscCall(CheckMaterial(problem, material));
-    const Law law = problem->law[m] = LawOf(material, problem->plane_stress);
-    REQUIRE(isfinite(law.lambda) && isnormal(law.mu) && isfinite(law.thermal), material->group.place,
-            "the constants of '%s' leave the range of floating-point numbers; check their units", material->group.text);
+  for (const Step *step = model->step; step < model->step + model->steps; step++) {
+    if (step->gravity.place.file) needs.gravity = true;
+    if (step->temperature) needs.temperature = true;
   }
-  PetscCall(MaterialsOfCells(problem->pool, model, &problem->material));
+  return needs;
+}
+
+PetscErrorCode SolidCheck(const Domain *domain)
+{
+  const Needs needs = NeedsOf(domain->model);
+
+  PetscFunctionBegin;
+  for (int m = 0; m < domain->model->materials; m++) {
+    const Material *material = &domain->model->material[m];
+    const Name      group = material->group;
+
+    PetscCall(CheckStiffness(material, domain->section[m].plane));
+    REQUIRE(NumberLeast(&material->density) >= 0, material->density.place, "density must not be negative, but is %g",
+            NumberLeast(&material->density));
+    REQUIRE(material->density.place.file || !needs.gravity, group.place,
+            "gravity needs a density for '%s'; give 0 if it has no weight", group.text);
+    REQUIRE(material->expansion.place.file || !needs.temperature, group.place,
+            "temperature needs an expansion for '%s'; give 0 if it does not expand", group.text);
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,61 +1,31 @@
 #include "solid/solid.h"
 
-#include "base/linear_solve.h"
+#include "analysis/set_ups.h"
+#include "analysis/temperatures.h"
 #include "base/world.h"
-#include "solid/problem.h"
+#include "solid/parts.h"
 
-static PetscErrorCode CreateForm(Problem *problem)
+PetscErrorCode SolidSolve(Pool *pool, Domain *domain, Result *result)
 {
-  double *lambda, *mu;
+  Solid  *solid;
+  double *product = NULL;
 
   PetscFunctionBegin;
-  PetscCall(PoolArray(problem->pool, problem->mesh->cells, &lambda));
-  PetscCall(PoolArray(problem->pool, problem->mesh->cells, &mu));
-  for (PetscInt cell = 0; cell < problem->mesh->cells; cell++) {
-    lambda[cell] = LawOfCell(problem, cell)->lambda;
-    mu[cell] = LawOfCell(problem, cell)->mu;
-  }
-  PetscCall(CofemFormCreateElasticity(problem->model->mesh, lambda, mu, &problem->form));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
+  PetscCall(PoolArray(pool, 1, &solid));
+  Problem *problem = &solid->problem;
+  PetscCall(ProblemCreate(pool, domain, domain->mesh->dimension, result, problem));
+  PetscCall(TemperaturesUpdate(domain, &problem->step->listed));
+  solid->domain = domain;
+  solid->temperature = problem->step->temperature ? NULL : domain->temperature;
+  solid->heated = problem->step->temperature || solid->temperature;
+  if (domain->ring) result->balances = false; /* hoop stresses carry radial loads */
+  PetscCall(SolidSetLoads(solid));
+  Say("Physics    solid in %s, %" PRId64 " unknowns\n", DomainKind(domain), result->unknowns);
 
-static PetscErrorCode Assemble(Problem *problem, Result *result)
-{
-  PetscFunctionBegin;
-  PetscCall(SolidSetMaterials(problem));
-  PetscCall(GroupsOfBoundaries(problem->pool, problem->model, problem->step, &problem->group));
-  PetscCall(SolidSetSupports(problem));
-  PetscCall(CreateForm(problem));
-  PetscCall(SolidSetLoads(problem, result->load));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode DestroyForm(void *memory)
-{
-  return CofemFormDestroy(&((Problem *)memory)->form);
-}
-
-PetscErrorCode SolidSolve(Pool *pool, Clock *clock, const Model *model, Result *result)
-{
-  Problem        *problem;
-  CofemSolverInfo outcome;
-
-  PetscFunctionBegin;
-  PetscCall(PoolAllocate(pool, sizeof *problem, DestroyForm, &problem));
-  *problem = (Problem){.pool = pool, .model = model, .step = model->step};
-  PetscCall(CofemMeshGetInfo(model->mesh, &problem->mesh));
-  problem->dimension = problem->mesh->dimension;
-  result->unknowns = problem->dimension * problem->mesh->global_nodes;
-  PetscCall(Assemble(problem, result));
-  PetscCall(ClockBook(clock, PHASE_ASSEMBLE));
-  const char *kind = problem->dimension == 3 ? "3D" : problem->plane_stress ? "plane stress" : "plane strain";
-  Say("Physics    solid in %s, %" PRId64 " unknowns\n", kind, result->unknowns);
-
-  PetscCall(LinearSolve(pool, clock, problem->form, problem->held, problem->load, problem->displacement, &outcome));
-  result->method = outcome.method;
-  result->iterations = outcome.iterations;
-  PetscCall(SolidAddReactions(problem, result));
-  PetscCall(CofemFormDestroy(&problem->form));
-  PetscCall(SolidAddFields(problem, result));
+  PetscCall(
+      SetUpsSolve(problem, (FormRecipe){SolidCreateForm, solid, SolidFormVaries(solid) ? solid->temperature : NULL}));
+  if (ProblemWants(problem, QUANTITY_RF)) PetscCall(PoolArray(pool, problem->size, &product));
+  PetscCall(ProblemFinish(problem, product));
+  PetscCall(SolidAddFields(solid, product));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,11 +1,13 @@
-/* Linear elasticity in 3D, plane strain and plane stress. */
+/* Linear elasticity in 3D, plane strain, plane stress and axisymmetry. */
 #ifndef APPS_SOLID_H
 #define APPS_SOLID_H
 
-#include "base/clock.h"
+#include "analysis/domain.h"
 #include "results/result.h"
 
-/* The model's mesh must be set up. The result lives as long as the pool. */
-PetscErrorCode SolidSolve(Pool *pool, Clock *clock, const Model *model, Result *result);
+/* Refuses materials that the model's solid steps cannot use. */
+PetscErrorCode SolidCheck(const Domain *domain);
+/* Solves step `result->step`. The result lives as long as the pool. */
+PetscErrorCode SolidSolve(Pool *pool, Domain *domain, Result *result);
 
 #endif

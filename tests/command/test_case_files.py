@@ -19,6 +19,24 @@ probes:
 """
 MATERIAL = "  body: {young: 210000, poisson: 0}\n"
 SHEET = re.sub(r", \d]", "]", CASE).replace("bar.msh", "{box: [4, 1], cells: [2, 1], element: quad4}")
+HEAT = """\
+mesh: bar.msh
+physics: heat
+materials:
+  body: {conductivity: 50}
+boundaries:
+  xmin: {temperature: 20}
+  xmax: {film: {coefficient: 8, ambient: 0}}
+"""
+STEPS = """\
+mesh: bar.msh
+reference_temperature: 20
+materials:
+  body: {young: 210000, poisson: 0, expansion: 1e-5, conductivity: 50}
+steps:
+  - {physics: heat, boundaries: {xmin: {temperature: 90}}}
+  - {physics: solid, boundaries: {xmin: {displacement: [0, 0, 0]}}}
+"""
 
 
 def edit(old, new, text=CASE):
@@ -109,7 +127,22 @@ FAULTS_OF_FORM = {
     "overflow": (edit("1.5", "1e999"), ":7: .*not a finite number"),
     "assignment": (edit("1.5", "x = 1"), ":7: .*single '='"),
     "varying material": (edit("210000", "1 + x"), ":4: young must not depend on x"),
-    "heat": (edit("solid", "heat", edit("young", "conductivity")), ":2: physics 'heat' is not supported"),
+    "flow": (edit("solid", "flow", edit("young", "viscosity")), ":2: physics 'flow' is not supported"),
+    "no physics": (edit("physics: solid\n", ""), ": 'case.yaml' lacks the key 'physics'"),
+    "source without heat": (edit("poisson: 0", "poisson: 0, source: 1"), ":4: a source needs .*heat"),
+    "no conductivity": (edit("conductivity", "density", HEAT), ":4: 'body' lacks the key 'conductivity'"),
+    "force in heat": (edit("temperature: 20", "force: [1, 0, 0]", HEAT), ":6: unknown key 'force'.*'flux'"),
+    "gravity in heat": (HEAT + "gravity: [0, 0, -1]", ":8: gravity does not apply to heat"),
+    "temperature everywhere in heat": (HEAT + "temperature: 20", ":8: .*under 'boundaries'"),
+    "film without ambient": (edit(", ambient: 0", "", HEAT), ":7: 'film' lacks the key 'ambient'"),
+    "no steps": (STEPS.split("\n  - ")[0] + " []", ":5: 'steps' is empty"),
+    "steps by name": (STEPS.replace("- {physics: heat", "a: {physics: heat").replace("- ", "b: "), ":5: .*a list"),
+    "step without physics": (edit("physics: solid, ", "", STEPS), ":7: 'step 2' lacks the key 'physics'"),
+    "loads beside steps": (STEPS + "gravity: [0, 0, -1]", ":8: 'gravity' cannot stand beside 'steps'"),
+    "no reference": (edit("reference_temperature: 20\n", "", STEPS), ": .*needs 'reference_temperature'"),
+    "idle reference": (CASE + "reference_temperature: 20", ":10: reference_temperature is for"),
+    "too many boundaries": (STEPS + "  - &s {physics: heat, boundaries: {" + ", ".join(
+        f"g{i}: {{flux: 1}}" for i in range(50)) + "}}\n" + "  - *s\n" * 2000, ":5: .*100000 boundaries"),
     "mixed": (CASE + "formulation: mixed", ":10: formulation 'mixed' is not supported"),
     "missing mesh": (edit("bar.msh", "beam.msh"), ":1: cannot read the mesh .*beam.msh"),
     "fraction of a cell": (edit("[2, 1]", "[2.5, 1]", SHEET), ":1: cells must be whole numbers"),
@@ -127,6 +160,8 @@ FAULTS_OF_MEANING = {
     "load that is not finite": (edit("1.5", "sqrt(y - 0.5)"), r":7: pressure .* is not finite at \(4, "),
     "support that is not finite": (edit("[0, 0, 0]", "[0, 0, 1 / y]"), r":6: .* is not finite at \(0, 0, "),
     "interior pressure": (edit("xmax", "joint"), ":7: 'joint' has interior faces"),
+    "temperatures in conflict": (HEAT + "  Fuß \\ <1>: {temperature: 21}", r":8: conflicting temperatures at node \d+"),
+    "negative film": (edit("8,", "y - 0.1,", HEAT), ":7: a film coefficient must not be negative"),
     "probe outside": (edit("[4, 1, 1]", "[4.5, 1, 1]"), ":9: probe 'tip' .* is outside the mesh"),
 }
 
@@ -145,6 +180,10 @@ FAULTS_OF_VALUE = {
     "no stiffness": (edit("210000", "0"), ":4: Young's modulus must be positive"),
     "incompressible": (edit("poisson: 0", "poisson: 0.5"), ":4: the Poisson ratio"),
     "Poisson ratio of -1": (edit("poisson: 0", "poisson: -1"), ":4: the Poisson ratio"),
+    "ring with a thickness": (SHEET + "plane: axisymmetric\nthickness: 1", ":11: .*no thickness"),
+    "insulator": (edit("50", "0", HEAT), ":4: conductivity must be positive"),
+    "film on a curve": (edit("xmax", "edge", HEAT), ":7: film needs a group of surfaces"),
+    "heated without expansion": (edit("expansion: 1e-5, ", "", STEPS), ":4: temperature needs an expansion"),
     "negative density": (edit("poisson: 0", "poisson: 0, density: -1"), ":4: density must not be negative"),
 }
 
@@ -168,6 +207,12 @@ def test_refusal(save, name, ranks):
 @pytest.mark.parametrize("ranks", [1, 3])
 def test_body_that_is_not_held(save, ranks):
     assert re.search("held|free", refusal(save(edit("[0, 0, 0]", "{x: 0, y: 0}")), ranks))
+
+
+@pytest.mark.parametrize("end, ranks", [("{flux: -1}", 1), ("{film: {coefficient: 0, ambient: 0}}", 3)])
+def test_heat_without_a_sink(save, end, ranks):
+    case = save(edit("temperature: 20", "flux: 1", edit("{film: {coefficient: 8, ambient: 0}}", end, HEAT)))
+    assert re.search("held|free|prescribed", refusal(case, ranks))
 
 
 @pytest.mark.parametrize("ranks", [1, 3])

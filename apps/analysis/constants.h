@@ -1,0 +1,31 @@
+/* A material's constants at a temperature and a place. */
+#ifndef APPS_CONSTANTS_H
+#define APPS_CONSTANTS_H
+
+#include "analysis/domain.h"
+
+enum { XX, YY, ZZ, XY, YZ, ZX, TENSOR };
+
+/* The place of a symmetric tensor's entry among its components, and back. */
+extern const int tensor_index[3][3], tensor_entry[TENSOR][2];
+
+double NumberAt(const Number *number, double temperature);
+double NumberLeast(const Number *number);
+/* Whether any of them varies with temperature. They may be NULL. */
+bool NumbersVary(int count, const Number *numbers);
+/* In x, y and z: the tensor with these `components` in the material's axes or, if they are NULL, the `scalar`'s. */
+void TensorAt(const Material *material, const Number *scalar, const Number *components, double temperature,
+              const double x[3], double tensor[TENSOR]);
+
+/* Gives the entry of a symmetric matrix's numbers that is in this row and column. */
+typedef int MatrixLayout(int row, int column);
+/* Refuses a matrix of at most six rows unless it is positive definite at every temperature. */
+PetscErrorCode DefiniteCheck(const Material *material, const char *name, int rows, const Number *numbers,
+                             MatrixLayout *layout);
+
+/* Gives two arrays over the local cells with the two values of `f`, or NULL if those vary within a cell on any rank.
+ * Unless they `may_vary`, f is asked once for each cell, at a point of which only the cell is known. */
+PetscErrorCode ConstantsOfCells(Pool *pool, const Domain *domain, bool may_vary, CofemPointFunction *f, void *context,
+                                double *values[2]);
+
+#endif

@@ -1,0 +1,117 @@
+#include "analysis/domain.h"
+
+#include "analysis/set_ups.h"
+
+/* Mesh generators leave nodes this far beyond the axis, as a part of the largest radius. */
+static const double on_axis = 1e-9;
+
+static PetscErrorCode CheckPlane(const Model *model, int dimension)
+{
+  const Choice plane = model->plane;
+  const Number thickness = model->thickness;
+
+  PetscFunctionBegin;
+  REQUIRE(dimension == 2 || !plane.place.file, plane.place, "plane is for 2D meshes, but this one is 3D");
+  REQUIRE(dimension == 2 || !thickness.place.file, thickness.place, "thickness is for 2D meshes, but this one is 3D");
+  REQUIRE(plane.value != PLANE_AXISYMMETRIC || !thickness.place.file, thickness.place,
+          "an axisymmetric model is a whole ring, and has no thickness");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ChooseSection(const Model *model, const Material *material, Section *section)
+{
+  const Choice plane = material->plane.place.file ? material->plane : model->plane;
+  const Number thickness = material->thickness.place.file ? material->thickness : model->thickness;
+
+  PetscFunctionBegin;
+  *section = (Section){(Plane)plane.value, thickness.place.file ? thickness.value : 1};
+  REQUIRE(section->thickness > 0 || section->plane == PLANE_AXISYMMETRIC, thickness.place,
+          "thickness must be positive, not %g", thickness.value);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckRadii(const Domain *domain, const Group *group)
+{
+  const CofemMeshInfo *mesh = domain->mesh;
+  double               least = 0, largest = 0;
+  int64_t              id = 0;
+  Place                place = NOWHERE;
+
+  PetscFunctionBegin;
+  for (int m = 0; m < domain->model->materials; m++)
+    for (PetscInt i = 0; domain->section[m].plane == PLANE_AXISYMMETRIC && i < group[m].info->nodes; i++) {
+      const double radius = mesh->coordinates[3 * (size_t)group[m].info->node[i]];
+
+      largest = fmax(largest, radius);
+      if (radius >= least) continue;
+      least = radius;
+      id = mesh->node_id[group[m].info->node[i]];
+      place = domain->model->material[m].group.place;
+    }
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &largest, 1, MPI_DOUBLE, MPI_MAX, mesh->comm));
+  PetscCall(RefuseIfAny(least < -on_axis * largest, place,
+                        "node %" PRId64 " has the negative radius x = %g; an axisymmetric model turns about y", id,
+                        least));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetSections(Domain *domain)
+{
+  const Model *model = domain->model;
+  Group       *group;
+
+  PetscFunctionBegin;
+  PetscCall(CheckPlane(model, domain->mesh->dimension));
+  PetscCall(GroupsOfMaterials(domain->pool, model, &group));
+  PetscCall(MaterialsOfCells(domain->pool, model, group, &domain->material));
+  PetscCall(PoolArray(domain->pool, model->materials, &domain->section));
+  for (int m = 0; m < model->materials; m++) {
+    domain->section[m] = (Section){PLANE_STRAIN, 1};
+    if (domain->mesh->dimension == 2) PetscCall(ChooseSection(model, &model->material[m], &domain->section[m]));
+    if (domain->section[m].plane == PLANE_AXISYMMETRIC) domain->ring = true;
+    if (model->material[m].reduced) PetscCall(CofemMeshReduceIntegration(model->mesh, group[m].index));
+  }
+  if (domain->ring) PetscCall(CheckRadii(domain, group));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode IndexIds(Domain *domain)
+{
+  const Model *model = domain->model;
+
+  PetscFunctionBegin;
+  PetscCall(IdIndexCreate(domain->pool, domain->mesh->nodes, domain->mesh->node_id, &domain->nodes));
+  PetscCall(IdIndexCreate(domain->pool, domain->mesh->cells, domain->mesh->cell_id, &domain->cells));
+  for (int p = 0; p < PHYSICS_COUNT; p++)
+    PetscCall(IdIndexCreate(domain->pool, model->constraints[p].extra_nodes, model->constraints[p].extra_id,
+                            &domain->extra_nodes[p]));
+  for (const Step *step = model->step; step < model->step + model->steps; step++)
+    for (size_t h = 0; h < step->listed.holds; h++)
+      if (step->listed.hold[h].frozen) domain->freezes = true;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DomainCreate(Pool *pool, Clock *clock, const Model *model, Domain *domain)
+{
+  PetscFunctionBegin;
+  *domain = (Domain){.pool = pool, .clock = clock, .model = model};
+  PetscCall(CofemMeshGetInfo(model->mesh, &domain->mesh));
+  PetscCall(SetSections(domain));
+  PetscCall(PoolArray(pool, model->steps, &domain->boundary));
+  for (int s = 0; s < model->steps; s++)
+    PetscCall(GroupsOfBoundaries(pool, model, &model->step[s], &domain->boundary[s]));
+  if (ModelIsDeck(model)) PetscCall(IndexIds(domain));
+  PetscCall(SetUpsCreate(domain));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+const char *DomainKind(const Domain *domain)
+{
+  static const char *const names[] = {
+      [PLANE_STRAIN] = "plane strain", [PLANE_STRESS] = "plane stress", [PLANE_AXISYMMETRIC] = "axisymmetry"};
+
+  if (domain->mesh->dimension == 3) return "3D";
+  for (int m = 1; m < domain->model->materials; m++)
+    if (domain->section[m].plane != domain->section[0].plane) return "2D";
+  return names[domain->section[0].plane];
+}

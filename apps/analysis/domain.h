@@ -1,0 +1,63 @@
+/* A model tied to its mesh, and what its steps hand on to each other. */
+#ifndef APPS_DOMAIN_H
+#define APPS_DOMAIN_H
+
+#include "base/clock.h"
+#include "base/id_index.h"
+#include "model/groups.h"
+
+/* How a material's cells stand for a body. In 3D the plane is PLANE_STRAIN and the thickness 1. */
+typedef struct {
+  Plane  plane;
+  double thickness;
+} Section;
+
+/* What the last step of a physics left. */
+typedef struct {
+  double       *solution; /* with the extra nodes; NULL before the first, and if no step is frozen */
+  const Listed *listed;   /* the last that had sides, or NULL */
+  PetscInt      sides;    /* the mesh's group of those */
+} History;
+
+typedef struct {
+  Pool                *pool;
+  Clock               *clock;
+  const Model         *model;
+  const CofemMeshInfo *mesh;
+  int                 *material; /* [mesh->cells] */
+  Section             *section;  /* [model->materials] */
+  bool                 ring;     /* some section is axisymmetric */
+  Group              **boundary; /* [model->steps][the step's boundaries] */
+  /* Only for a deck: */
+  IdIndex nodes, cells, extra_nodes[PHYSICS_COUNT];
+  bool    freezes; /* some hold is frozen */
+  /* Fields, or NULL until a step needs them: */
+  double        *initial_temperature, *temperature;
+  History        history[PHYSICS_COUNT];
+  struct SetUps *set_ups;
+} Domain;
+
+/* The model's mesh must be set up. The domain lives as long as the pool. */
+PetscErrorCode DomainCreate(Pool *pool, Clock *clock, const Model *model, Domain *domain);
+/* Such as "3D" or "plane stress". */
+const char *DomainKind(const Domain *domain);
+
+static inline const Material *MaterialAt(const Domain *domain, const CofemPoint *point)
+{
+  return &domain->model->material[domain->material[point->cell]];
+}
+
+static inline Plane PlaneAt(const Domain *domain, const CofemPoint *point)
+{
+  return domain->section[domain->material[point->cell]].plane;
+}
+
+/* The body's extent across the mesh, a factor of every integral: 1, a thickness, or a ring's circumference. */
+static inline double WidthAt(const Domain *domain, const CofemPoint *point)
+{
+  const Section section = domain->section[domain->material[point->cell]];
+
+  return section.plane == PLANE_AXISYMMETRIC ? 2 * PETSC_PI * fmax(point->x[0], 0) : section.thickness;
+}
+
+#endif

@@ -1,0 +1,114 @@
+#include "analysis/problem.h"
+
+#include "analysis/set_ups.h"
+#include "base/world.h"
+
+PetscErrorCode ProblemCreate(Pool *pool, Domain *domain, int components, Result *result, Problem *problem)
+{
+  const Model            *model = domain->model;
+  const Step             *step = &model->step[result->step];
+  const CofemConstraints *constraints = &model->constraints[step->physics];
+  const size_t            local = (size_t)components * domain->mesh->nodes;
+
+  PetscFunctionBegin;
+  *problem = (Problem){.pool = pool,
+                       .domain = domain,
+                       .model = model,
+                       .mesh = domain->mesh,
+                       .step = step,
+                       .group = domain->boundary[result->step],
+                       .constraints = constraints,
+                       .result = result,
+                       .components = components,
+                       .local = local,
+                       .size = local + (size_t)components * constraints->extra_nodes};
+  result->unknowns = components * domain->mesh->global_nodes;
+  result->escalation = "";
+  result->balances = !constraints->equations;
+  result->quantities.material = domain->material;
+  result->quantities.components = components;
+  PetscCall(PoolArray(pool, problem->size, &problem->held));
+  PetscCall(PoolArray(pool, problem->local, &problem->holder));
+  PetscCall(PoolArray(pool, problem->size, &problem->load));
+  PetscCall(PoolArray(pool, problem->size, &problem->u));
+  PetscCall(ProblemSetSupports(problem));
+  PetscCall(ProblemAddNodeLoads(problem));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddExtraNodes(const Problem *problem, const double *reactions)
+{
+  double *force;
+
+  PetscFunctionBegin;
+  PetscCall(PoolArray(problem->pool, problem->size - problem->local, &force));
+  for (size_t k = problem->local; k < problem->size; k++) force[k - problem->local] = reactions[k] + problem->load[k];
+  problem->result->quantities.extra_value = problem->u + problem->local;
+  problem->result->quantities.extra_force = force;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode KeepSolution(const Problem *problem)
+{
+  History *history = &problem->domain->history[problem->step->physics];
+
+  PetscFunctionBegin;
+  if (!history->solution) PetscCall(PoolArray(problem->domain->pool, problem->size, &history->solution));
+  PetscCall(PetscArraycpy(history->solution, problem->u, problem->size));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ProblemFinish(const Problem *problem, double *product)
+{
+  double *reactions;
+
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc1(problem->size, &reactions));
+  PetscCall(SetUpsFinishStep(problem, reactions, product));
+  PetscCall(ProblemAddReactions(problem, reactions));
+  PetscCall(AddExtraNodes(problem, reactions));
+  PetscCall(PetscFree(reactions));
+  if (problem->domain->freezes) PetscCall(KeepSolution(problem));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+ptrdiff_t ProblemFindUnknown(const Problem *problem, NodeValue at)
+{
+  if (at.component >= problem->components) return -1;
+  const ptrdiff_t node = IdIndexFind(&problem->domain->nodes, at.node);
+  if (node >= 0) return problem->components * node + at.component;
+  const ptrdiff_t extra = IdIndexFind(&problem->domain->extra_nodes[problem->step->physics], at.node);
+  return extra < 0 ? -1 : (ptrdiff_t)problem->local + problem->components * extra + at.component;
+}
+
+bool ProblemOwns(const Problem *problem, size_t unknown)
+{
+  if (unknown >= problem->local) return WorldRank() == 0;
+  return unknown < (size_t)problem->components * problem->mesh->owned_nodes;
+}
+
+static StepOutput OutputOf(const Problem *problem)
+{
+  return ModelIsDeck(problem->model) ? problem->model->output->step[problem->result->step] : (StepOutput){0};
+}
+
+bool ProblemWants(const Problem *problem, Quantity quantity)
+{
+  return (OutputOf(problem).filed | OutputOf(problem).printed) >> quantity & 1;
+}
+
+PetscErrorCode ProblemSample(const Problem *problem, Quantity quantity, int width, CofemPointFunction *f, void *context,
+                             bool always)
+{
+  Quantities *quantities = &problem->result->quantities;
+  double     *field;
+
+  PetscFunctionBegin;
+  quantities->at_points[quantity] = (Sampler){problem->components, problem->u, width, f, context};
+  if (!always && !(OutputOf(problem).filed >> quantity & 1)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(ProblemNewField(problem, width, &field));
+  PetscCall(CofemFieldRecover(problem->model->mesh, problem->components, problem->u, width, f, context, field));
+  PetscCall(FormulaSetCheck(&problem->model->formulas));
+  quantities->nodal[quantity] = field;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,24 @@
+#include "analysis/progress.h"
+
+#include "base/world.h"
+
+enum { SECONDS_BETWEEN_LINES = 5 };
+
+/* One line for each factor of ten, and a sign of life when that takes long. */
+PetscErrorCode SayProgress(KSP ksp, PetscInt iteration, PetscReal norm, void *context)
+{
+  Progress    *progress = context;
+  const double now = MPI_Wtime();
+
+  PetscFunctionBegin;
+  (void)ksp;
+  if (progress->first == 0) *progress = (Progress){norm, 1, now};
+  if (iteration == 0 || progress->first == 0) PetscFunctionReturn(PETSC_SUCCESS);
+  const double relative = norm / progress->first;
+  if (relative <= progress->said / 10 || now >= progress->said_at + SECONDS_BETWEEN_LINES) {
+    Say("  iteration %4" PetscInt_FMT "   residual %.1e\n", iteration, relative);
+    progress->said = relative;
+    progress->said_at = now;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

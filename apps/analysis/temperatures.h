@@ -1,0 +1,14 @@
+/* Nodal temperatures: how steps hand them on, and what they are within a cell. */
+#ifndef APPS_TEMPERATURES_H
+#define APPS_TEMPERATURES_H
+
+#include "analysis/domain.h"
+
+/* Gives the domain its initial and its current temperatures, unless it has them. */
+PetscErrorCode TemperaturesStart(Domain *domain);
+/* Brings them to those of a solid step. They stay NULL in a model that has given none so far. */
+PetscErrorCode TemperaturesUpdate(Domain *domain, const Listed *listed);
+/* The temperature that a material feels at an integration point; zero for no field. */
+double TemperatureAt(const Domain *domain, const double *field, const CofemPoint *point);
+
+#endif

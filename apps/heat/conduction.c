@@ -1,0 +1,99 @@
+/* Fourier's law. The form is matrix-free if every cell has one isotropic conductivity, else assembled. */
+#include "analysis/constants.h"
+#include "analysis/set_ups.h"
+#include "analysis/temperatures.h"
+#include "heat/heat.h"
+#include "heat/parts.h"
+
+static int TensorIndex(int row, int column)
+{
+  return tensor_index[row][column];
+}
+
+PetscErrorCode HeatCheck(const Domain *domain)
+{
+  PetscFunctionBegin;
+  for (int m = 0; m < domain->model->materials; m++) {
+    const Material *material = &domain->model->material[m];
+    const Number   *scalar = &material->conductivity;
+
+    if (material->conductivities) {
+      PetscCall(DefiniteCheck(material, "conductivity", 3, material->conductivities, TensorIndex));
+      continue;
+    }
+    REQUIRE(scalar->place.file, material->group.place, "a heat step needs a conductivity for '%s'",
+            material->group.text);
+    REQUIRE(NumberLeast(scalar) > 0, scalar->place, "conductivity must be positive, not %g", NumberLeast(scalar));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+bool ConductivityVaries(const Model *model)
+{
+  for (int m = 0; m < model->materials; m++)
+    if (NumbersVary(1, &model->material[m].conductivity) || NumbersVary(TENSOR, model->material[m].conductivities))
+      return true;
+  return false;
+}
+
+static void ConductivityAt(const Domain *domain, const CofemPoint *point, double tensor[TENSOR])
+{
+  const Material *material = MaterialAt(domain, point);
+  const bool      tabled = material->conductivities || material->conductivity.points;
+
+  TensorAt(material, &material->conductivity, material->conductivities,
+           tabled ? TemperatureAt(domain, domain->temperature, point) : 0, point->x, tensor);
+}
+
+static void Isotropic(const CofemPoint *point, double *value, void *context)
+{
+  const Problem *problem = context;
+  double         tensor[TENSOR];
+
+  ConductivityAt(problem->domain, point, tensor);
+  value[0] = tensor[XX] * WidthAt(problem->domain, point);
+}
+
+static void Conductance(const CofemPoint *point, double *matrix, void *context)
+{
+  const Problem *problem = context;
+  const double   width = WidthAt(problem->domain, point);
+  double         tensor[TENSOR];
+
+  ConductivityAt(problem->domain, point, tensor);
+  for (int i = 0; i < problem->mesh->dimension; i++)
+    for (int j = 0; j < problem->mesh->dimension; j++) matrix[TERMS * i + j] = width * tensor[tensor_index[i][j]];
+}
+
+PetscErrorCode ConductionCreateForm(Problem *problem, CofemForm *form)
+{
+  const Model *model = problem->model;
+  Pool         scratch = {0};
+  double      *values[2] = {NULL, NULL};
+  bool         isotropic = !problem->domain->ring;
+
+  PetscFunctionBegin;
+  for (int m = 0; m < model->materials; m++)
+    if (model->material[m].conductivities) isotropic = false;
+  if (isotropic)
+    PetscCall(ConstantsOfCells(&scratch, problem->domain, ConductivityVaries(model), Isotropic, problem, values));
+  const bool           assembled = !values[0];
+  const PetscErrorCode error =
+      assembled ? CofemFormCreate(model->mesh, 1, form) : CofemFormCreateDiffusion(model->mesh, values[0], form);
+  PetscCall(PoolRelease(&scratch));
+  PetscCall(error);
+  if (assembled) PetscCall(CofemFormAdd(*form, COFEM_ALL_CELLS, Conductance, problem));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+void ConductionFlux(const CofemPoint *point, double *flux, void *context)
+{
+  const Problem *problem = context;
+  double         tensor[TENSOR];
+
+  ConductivityAt(problem->domain, point, tensor);
+  for (int i = 0; i < 3; i++) {
+    flux[i] = 0;
+    for (int j = 0; j < problem->mesh->dimension; j++) flux[i] -= tensor[tensor_index[i][j]] * point->gradient[j];
+  }
+}

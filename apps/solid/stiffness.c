@@ -1,0 +1,63 @@
+/* The form: matrix-free if every cell has one isotropic law, else assembled. */
+#include "analysis/set_ups.h"
+#include "analysis/temperatures.h"
+#include "solid/parts.h"
+
+static void Lame(const CofemPoint *point, double *lame, void *context)
+{
+  const Solid  *solid = context;
+  const Domain *domain = solid->domain;
+
+  LameConstants(MaterialAt(domain, point), PlaneAt(domain, point), TemperatureAt(domain, solid->temperature, point),
+                lame);
+  for (int k = 0; k < 2; k++) lame[k] *= WidthAt(domain, point);
+}
+
+/* A row of the form's matrix, and what its term adds to a strain. */
+typedef struct {
+  int    row, strain;
+  double factor;
+} Term;
+
+static void Stiffness(const CofemPoint *point, double *matrix, void *context)
+{
+  Solid       *solid = context;
+  const Law   *law = LawAt(solid, point);
+  const int    dimension = solid->problem.components, rows = TERMS * dimension;
+  const double width = WidthAt(solid->domain, point);
+  Term         term[9];
+  int          terms = 0;
+
+  for (int c = 0; c < dimension; c++)
+    for (int d = 0; d < dimension; d++) term[terms++] = (Term){TERMS * c + d, tensor_index[c][d], 1};
+  if (PlaneAt(solid->domain, point) == PLANE_AXISYMMETRIC) term[terms++] = (Term){VALUE, ZZ, 1 / point->x[0]};
+  for (int i = 0; i < terms; i++)
+    for (int j = 0; j < terms; j++)
+      matrix[rows * term[i].row + term[j].row] =
+          width * (term[i].factor * term[j].factor) * law->stiffness[term[i].strain][term[j].strain];
+}
+
+bool SolidFormVaries(const Solid *solid)
+{
+  for (int m = 0; solid->temperature && m < solid->problem.model->materials; m++)
+    if (StiffnessVaries(&solid->problem.model->material[m])) return true;
+  return false;
+}
+
+PetscErrorCode SolidCreateForm(void *context, CofemForm *form)
+{
+  Solid       *solid = context;
+  const Model *model = solid->problem.model;
+  double      *lame[2] = {NULL, NULL};
+  bool         isotropic = !solid->domain->ring, varies = SolidFormVaries(solid);
+
+  PetscFunctionBegin;
+  for (int m = 0; m < model->materials; m++)
+    if (model->material[m].stiffness) isotropic = false;
+  if (isotropic) PetscCall(ConstantsOfCells(solid->problem.pool, solid->domain, varies, Lame, solid, lame));
+  if (lame[0]) PetscFunctionReturn(CofemFormCreateElasticity(model->mesh, lame[0], lame[1], form));
+  PetscCall(CofemFormCreate(model->mesh, solid->problem.components, form));
+  PetscCall(CofemFormAdd(*form, COFEM_ALL_CELLS, Stiffness, solid));
+  PetscCall(SolidCheckPlane(solid));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
