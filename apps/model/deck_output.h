@@ -29,8 +29,9 @@ typedef struct {
 } Table;
 
 typedef struct {
-  unsigned     filed;   /* bit q: Quantity q goes into the .frd file */
-  unsigned     printed; /* bit q: a table has it */
+  unsigned     filed;         /* bit q: Quantity q goes into the .frd file */
+  unsigned     filed_locally; /* bit q: it does so in the axes of transforms or orientations */
+  unsigned     printed;       /* bit q: a table has it */
   int          tables;
   const Table *table;
 } StepOutput;
@@ -50,8 +51,15 @@ typedef struct {
   int     component[3];
 } LooseNode;
 
+/* What the deck calls the things that a Material is made from. */
+typedef struct SectionNames {
+  const char *material, *orientation; /* the latter may be NULL */
+  int         number;                 /* of the *MATERIAL, from 1 */
+} SectionNames;
+
 typedef struct DeckOutput {
-  const char     *heading;
+  const char         *heading; /* its lines */
+  const SectionNames *section; /* [model->materials], on all ranks */
   CofemMeshArrays mesh; /* as given to the library; group m has the cells of material m. Some nodes may be in no cell */
   size_t          transformed;
   const NodeAxes *axes; /* [transformed] by ascending node */
