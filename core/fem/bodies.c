@@ -213,6 +213,19 @@ static PetscErrorCode Enclose(CofemMesh mesh, Bodies *bodies)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode AssignNodes(CofemMesh mesh, Bodies *bodies)
+{
+  const PetscInt cells = bodies->count > 1 ? mesh->info.cells : 0; /* a single body is the lowest everywhere */
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(mesh->info.nodes, &bodies->of_node));
+  for (PetscInt node = 0; node < mesh->info.nodes; node++) bodies->of_node[node] = bodies->count - 1;
+  for (PetscInt cell = 0; cell < cells; cell++)
+    for (PetscInt k = mesh->start[cell]; k < mesh->start[cell + 1]; k++)
+      bodies->of_node[mesh->node[k]] = PetscMin(bodies->of_node[mesh->node[k]], bodies->of_cell[cell]);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BodiesCreate(CofemMesh mesh, bool by_nodes, Bodies *bodies)
 {
   PetscFunctionBegin;
@@ -221,6 +234,7 @@ PetscErrorCode BodiesCreate(CofemMesh mesh, bool by_nodes, Bodies *bodies)
   PetscCall(PetscCalloc1(bodies->count, &bodies->body));
   PetscCall(OrderById(mesh, bodies));
   PetscCall(Enclose(mesh, bodies));
+  PetscCall(AssignNodes(mesh, bodies));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -229,5 +243,6 @@ PetscErrorCode BodiesDestroy(Bodies *bodies)
   PetscFunctionBegin;
   PetscCall(PetscFree(bodies->body));
   PetscCall(PetscFree(bodies->of_cell));
+  PetscCall(PetscFree(bodies->of_node));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

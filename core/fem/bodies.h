@@ -10,11 +10,12 @@ typedef struct {
   double  centre[3], radius; /* of the box around its corners */
 } Body;
 
-/* All but `of_cell` is the same on all ranks, and does not depend on their number. */
+/* The bodies are the same on all ranks, and do not depend on their number. */
 typedef struct {
   PetscInt  count;
   Body     *body;    /* [count] by ascending id */
   PetscInt *of_cell; /* [cells] */
+  PetscInt *of_node; /* [owned_nodes] the lowest that has it */
 } Bodies;
 
 /* Cells are one body if they share a side, or with `by_nodes` any node. */

@@ -40,6 +40,10 @@ struct CofemFormData {
 /* The whole form as a new matrix, whose columns are numbered like form->nodes. */
 PetscErrorCode FormAssemble(CofemForm form, BlockMatrix **matrix);
 
+/* In hourglass.c. Whether reduced integration may leave motions without strain that are not rigid. It goes by how the
+ * cells are joined, so supports, or cells that are not parallelepipeds, may yet remove them. */
+PetscErrorCode FormMayHourglass(CofemForm form, bool *may);
+
 /* In assemble.c. Makes the matrix of CofemFormAdd's integral, even if that is refused, and appends its restraints. */
 PetscErrorCode FormIntegrate(CofemForm form, PetscInt group, CofemPointFunction *f, void *context, BlockMatrix **matrix,
                              PetscSegBuffer restraints);

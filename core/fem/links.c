@@ -31,15 +31,9 @@ static PetscErrorCode AddContact(PetscSegBuffer contacts, PetscInt body, PetscIn
 static PetscErrorCode FindContacts(CofemMesh mesh, const Bodies *bodies, int components, const bool *held,
                                    PetscSegBuffer contacts)
 {
-  const PetscInt cells = bodies->count > 1 ? mesh->info.cells : 0; /* a single body is the lowest everywhere */
-  PetscInt      *lowest;
+  const PetscInt cells = bodies->count > 1 ? mesh->info.cells : 0, *lowest = bodies->of_node;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(mesh->info.nodes, &lowest));
-  for (PetscInt node = 0; node < mesh->info.nodes; node++) lowest[node] = bodies->count - 1;
-  for (PetscInt cell = 0; cell < cells; cell++)
-    for (PetscInt k = mesh->start[cell]; k < mesh->start[cell + 1]; k++)
-      lowest[mesh->node[k]] = PetscMin(lowest[mesh->node[k]], bodies->of_cell[cell]);
   for (PetscInt cell = 0; cell < cells; cell++)
     for (PetscInt k = mesh->start[cell]; k < mesh->start[cell + 1]; k++)
       if (lowest[mesh->node[k]] != bodies->of_cell[cell] && mesh->node[k] < mesh->info.owned_nodes)
@@ -47,7 +41,6 @@ static PetscErrorCode FindContacts(CofemMesh mesh, const Bodies *bodies, int com
   for (int c = 0; c < components; c++)
     for (PetscInt node = 0; node < mesh->info.owned_nodes; node++)
       if (held[(size_t)node * components + c]) PetscCall(AddContact(contacts, lowest[node], -1 - c, node));
-  PetscCall(PetscFree(lowest));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

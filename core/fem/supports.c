@@ -1,17 +1,13 @@
-/* Looks for rigid motions of a mesh's bodies that open no link. A motion q has six modes per body: a shift, and a turn
- * about its centre, scaled by its radius. The matrix C gives the gaps that q opens at the links' points, so the model
- * is held if C has no null vector. Modes that a model lacks are pinned by rows of the identity. */
+/* Looks for rigid motions of a mesh's bodies that open no gap at supports, shared nodes, springs or equations. The
+ * matrix C gives the gaps that a motion q opens, so the model is held if no null vector of C moves a body. */
 #include "fem/supports.h"
-#include "fem/bodies.h"
+#include "fem/gaps.h"
 #include "mesh/cell.h"
 
 #include <inttypes.h>
-#include <string.h>
+#include <petscblaslapack.h>
 
 enum { MESSAGE_SIZE = 512 };
-enum { SHIFT_X = 1, SHIFT_Y = 2, SHIFT_Z = 4, TURN_X = 8, TURN_Y = 16, TURN_Z = 32, SHIFTS = 7, ALL_MODES = 63 };
-
-static const int modes_of_components[] = {[1] = SHIFT_X, [2] = SHIFT_X | SHIFT_Y | TURN_Z, [3] = ALL_MODES};
 
 /* What a loose body is tried for, the plainest first. A kind without an axis names its direction in numbers. */
 static const struct {
@@ -23,62 +19,92 @@ static const struct {
 /* A body whose share of a null vector is below this may only seem to move. */
 static const double least_share = 1e-4;
 
+/* What is left of a motion of size 1 when it has died away. */
+static const double vanished = 1e-10;
+
 typedef struct {
-  int      components;
-  Bodies   bodies;
-  PetscInt links;
-  Link    *link;
+  int    components;
+  Bodies bodies;
+  Gaps   gaps; /* complete on rank 0 */
+  Mat    C;
 } Model;
 
-/* Adds sign times a body's displacement along c at the point x to a row. PETSc skips negative columns. */
-static PetscErrorCode AddDisplacement(const Model *model, PetscInt index, const double x[3], int c, double sign,
-                                      PetscInt row, Mat C)
-{
-  const Body *body = &model->bodies.body[index];
-  double      arm[3], entry[MODES] = {0};
-  PetscInt    column[MODES];
-
-  PetscFunctionBegin;
-  for (int d = 0; d < 3; d++) arm[d] = (x[d] - body->centre[d]) / body->radius;
-  for (int m = 0; m < MODES; m++) column[m] = modes_of_components[model->components] & 1 << m ? MODES * index + m : -1;
-  entry[c] = sign;
-  Cross(arm, entry, entry + 3);
-  PetscCall(MatSetValues(C, 1, &row, MODES, column, entry, INSERT_VALUES));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode AddLink(const Model *model, const Link *link, PetscInt *row, Mat C)
+static PetscErrorCode AddLink(int components, const Link *link, Gaps *gaps)
 {
   PetscFunctionBegin;
   for (int p = 0; p < link->points; p++) {
-    for (int c = 0; c < model->components; c++) {
-      if (link->other < 0 && c != -1 - link->other) continue;
-      PetscCall(AddDisplacement(model, link->body, link->x[p], c, 1, *row, C));
-      if (link->other >= 0) PetscCall(AddDisplacement(model, link->other, link->x[p], c, -1, *row, C));
-      ++*row;
+    for (int c = 0; c < components; c++) {
+      GapTerm term[2] = {GapOfBody(gaps, link->body, link->x[p], c, 1)};
+
+      if (link->other >= 0) term[1] = GapOfBody(gaps, link->other, link->x[p], c, -1);
+      else if (c != -1 - link->other) continue;
+      PetscCall(GapsAdd(gaps, link->other < 0 ? 1 : 2, term));
     }
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The body `chosen` has only the modes in `allowed`. */
-static PetscErrorCode CreateGaps(const Model *model, PetscInt chosen, int allowed, Mat *C)
+static PetscErrorCode AddLinks(CofemMesh mesh, const bool *held, bool root, Model *model)
 {
-  const PetscInt columns = MODES * model->bodies.count;
-  PetscInt       rows = columns, row = 0;
+  PetscInt count;
+  Link    *link;
 
   PetscFunctionBegin;
-  for (PetscInt k = 0; k < model->links; k++)
-    rows += model->link[k].points * (model->link[k].other < 0 ? 1 : model->components);
-  PetscCall(MatCreateSeqAIJ(PETSC_COMM_SELF, rows, columns, PetscMin(2 * MODES, columns), NULL, C));
-  for (; row < columns; row++) {
-    const int modes = modes_of_components[model->components] & (row / MODES == chosen ? allowed : ALL_MODES);
+  PetscCall(BodiesFindLinks(mesh, &model->bodies, model->components, held, &count, &link));
+  for (PetscInt k = 0; k < count && root; k++) PetscCall(AddLink(model->components, &link[k], &model->gaps));
+  PetscCall(PetscFree(link));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
-    PetscCall(MatSetValue(*C, row, row, modes & 1 << row % MODES ? 0 : 1, INSERT_VALUES));
+/* Adds rows whose squares sum to the mean energy of a body's springs, which is overwritten. */
+static PetscErrorCode AddRoots(PetscInt body, double energy[MODES][MODES], Gaps *gaps)
+{
+  const double points = energy[0][0] + energy[1][1] + energy[2][2];
+  double       value[MODES], work[3 * MODES];
+  PetscBLASInt size = MODES, room = 3 * MODES, status;
+
+  PetscFunctionBegin;
+  if (points == 0) PetscFunctionReturn(PETSC_SUCCESS);
+  LAPACKsyev_("V", "U", &size, (double *)energy, &size, value, work, &room, &status);
+  PetscCheck(!status, PETSC_COMM_SELF, PETSC_ERR_LIB, "the energy of a body's springs has no eigenvalues");
+  for (int k = 0; k < MODES; k++) {
+    GapTerm term = {.member = body};
+
+    for (int m = 0; m < MODES; m++) term.value[m] = sqrt(fmax(value[k], 0) / points) * energy[k][m];
+    PetscCall(GapsAdd(gaps, 1, &term));
   }
-  for (PetscInt k = 0; k < model->links; k++) PetscCall(AddLink(model, &model->link[k], &row, *C));
-  PetscCall(MatAssemblyBegin(*C, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(*C, MAT_FINAL_ASSEMBLY));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddRestraints(CofemForm form, bool root, Model *model)
+{
+  const Bodies *bodies = &model->bodies;
+  double(*energy)[MODES][MODES];
+
+  PetscFunctionBegin;
+  if (!form->matrix) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscCalloc1(bodies->count, &energy));
+  for (PetscInt k = 0; k < form->restraints; k++) {
+    const PetscInt b = bodies->of_cell[form->restraint[k].cell];
+
+    RestraintTransfer(&form->restraint[k], bodies->body[b].centre, bodies->body[b].radius, energy[b]);
+  }
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, energy, MODES * MODES * (int)bodies->count, MPI_DOUBLE, MPI_SUM,
+                             form->mesh->info.comm));
+  for (PetscInt b = 0; b < bodies->count && root; b++) PetscCall(AddRoots(b, energy[b], &model->gaps));
+  PetscCall(PetscFree(energy));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Leaves a body only the modes in `allowed`. */
+static PetscErrorCode Pin(const Model *model, PetscInt body, int allowed)
+{
+  PetscFunctionBegin;
+  for (int m = 0; m < MODES; m++)
+    PetscCall(MatSetValue(model->C, MODES * body + m, MODES * body + m, !(model->gaps.modes & allowed & 1 << m),
+                          INSERT_VALUES));
+  PetscCall(MatAssemblyBegin(model->C, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(model->C, MAT_FINAL_ASSEMBLY));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -115,7 +141,7 @@ static PetscErrorCode FactorNormal(Mat C, Mat *factor)
  * left. The gaps are measured with C itself, so the test does not lose half its digits to C'C. */
 static PetscErrorCode KeepNullPart(Mat C, Vec q)
 {
-  const double closed = 1e-7, vanished = 1e-10;
+  const double closed = 1e-7;
   const int    max_steps = 30;
   double       size = 1, opening = INFINITY;
   Mat          factor;
@@ -143,24 +169,22 @@ static PetscErrorCode KeepNullPart(Mat C, Vec q)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A free motion that is as general as can be, with 1 as its largest entry, or else zero. */
-static PetscErrorCode FindMotion(const Model *model, PetscInt chosen, int allowed, double *motion)
+/* A free motion that is as general as can be, with 1 as its largest entry in a body, or else zero there. The extra
+ * nodes start at rest, so that nothing is found of motions that are theirs alone. */
+static PetscErrorCode FindMotion(const Model *model, double *motion)
 {
-  const PetscInt size = MODES * model->bodies.count;
+  const PetscInt size = MODES * model->gaps.members, in_bodies = MODES * model->bodies.count;
   unsigned short seed[3] = {1, 2, 3};
-  double         largest;
-  Mat            C;
+  double         largest = 0;
   Vec            q;
 
   PetscFunctionBegin;
-  for (PetscInt k = 0; k < size; k++) motion[k] = 2 * erand48(seed) - 1;
+  for (PetscInt k = 0; k < size; k++) motion[k] = k < in_bodies ? 2 * erand48(seed) - 1 : 0;
   PetscCall(VecCreateSeqWithArray(PETSC_COMM_SELF, 1, size, motion, &q));
-  PetscCall(CreateGaps(model, chosen, allowed, &C));
-  PetscCall(KeepNullPart(C, q));
-  PetscCall(VecNorm(q, NORM_INFINITY, &largest));
-  if (largest > 0) PetscCall(VecScale(q, 1 / largest));
-  PetscCall(MatDestroy(&C));
+  PetscCall(KeepNullPart(model->C, q));
   PetscCall(VecDestroy(&q));
+  for (PetscInt k = 0; k < in_bodies; k++) largest = fmax(largest, fabs(motion[k]));
+  for (PetscInt k = 0; k < in_bodies; k++) motion[k] = largest > vanished ? motion[k] / largest : 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -219,7 +243,8 @@ static PetscErrorCode AppendMotion(const Model *model, PetscInt loose, double *m
 
   PetscFunctionBegin;
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(kinds) && !(found && k >= 3); k++) {
-    PetscCall(FindMotion(model, loose, kinds[k].modes, motion));
+    PetscCall(Pin(model, loose, kinds[k].modes));
+    PetscCall(FindMotion(model, motion));
     if (!Moves(q)) continue;
     if (kinds[k].modes > SHIFTS) {
       AppendTurn(message, model->components, &model->bodies.body[loose], kinds[k].axis, q);
@@ -233,14 +258,15 @@ static PetscErrorCode AppendMotion(const Model *model, PetscInt loose, double *m
 }
 
 /* Leaves the message empty if the model is held. */
-static PetscErrorCode Judge(const Model *model, char *message)
+static PetscErrorCode Judge(Model *model, char *message)
 {
   PetscInt loose = 0;
   double  *motion;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(MODES * model->bodies.count, &motion));
-  PetscCall(FindMotion(model, -1, ALL_MODES, motion));
+  PetscCall(GapsCondense(&model->gaps, &model->C));
+  PetscCall(PetscMalloc1(MODES * model->gaps.members, &motion));
+  PetscCall(FindMotion(model, motion));
   while (loose < model->bodies.count && !Moves(motion + MODES * loose)) loose++;
   if (loose < model->bodies.count) {
     Append(message, "the model is not held: the part with element %" PRId64, model->bodies.body[loose].id);
@@ -255,24 +281,35 @@ static PetscErrorCode Judge(const Model *model, char *message)
       Append(message, ", or join it to the rest (the mesh has %" PetscInt_FMT " parts)", model->bodies.count);
   }
   PetscCall(PetscFree(motion));
+  PetscCall(MatDestroy(&model->C));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SupportsCheck(CofemForm form, const bool *held, PETSC_UNUSED const CofemConstraints *constraints)
+static PetscErrorCode Examine(CofemForm form, const bool *held, const CofemConstraints *constraints, Model *model)
 {
-  CofemMesh   mesh = form->mesh;
-  const int   components = form->components;
-  Model       model = {.components = components};
   char        message[MESSAGE_SIZE] = "";
   PetscMPIInt rank;
 
   PetscFunctionBegin;
-  PetscCallMPI(MPI_Comm_rank(mesh->info.comm, &rank));
-  PetscCall(BodiesCreate(mesh, components == 1, &model.bodies));
-  PetscCall(BodiesFindLinks(mesh, &model.bodies, components, held, &model.links, &model.link));
-  if (rank == 0) PetscCall(Judge(&model, message));
-  PetscCall(PetscFree(model.link));
+  PetscCallMPI(MPI_Comm_rank(form->mesh->info.comm, &rank));
+  PetscCall(AddLinks(form->mesh, held, rank == 0, model));
+  PetscCall(AddRestraints(form, rank == 0, model));
+  PetscCall(GapsAddEquations(form->mesh, form->components, held, constraints, &model->gaps));
+  if (rank == 0) PetscCall(Judge(model, message));
+  PetscCall(CofemErrorShare(form->mesh->info.comm, PETSC_ERR_USER_INPUT, message));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SupportsCheck(CofemForm form, const bool *held, const CofemConstraints *constraints)
+{
+  Model model = {.components = form->components};
+
+  PetscFunctionBegin;
+  PetscCall(BodiesCreate(form->mesh, form->components == 1, &model.bodies));
+  PetscCall(GapsCreate(&model.bodies, form->components, constraints ? constraints->extra_nodes : 0, &model.gaps));
+  const PetscErrorCode error = Examine(form, held, constraints, &model);
+  PetscCall(GapsDestroy(&model.gaps));
   PetscCall(BodiesDestroy(&model.bodies));
-  PetscCall(CofemErrorShare(mesh->info.comm, PETSC_ERR_USER_INPUT, message));
+  PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,0 +1,41 @@
+/* Linear conditions on the rigid motions of a model's members: its bodies, and after them its extra nodes. Each row
+ * gives a gap that must stay closed. A body's modes are a shift, and a turn about its centre, scaled by its radius. */
+#ifndef COFEM_GAPS_H
+#define COFEM_GAPS_H
+
+#include "fem/bodies.h"
+#include "fem/restraint.h"
+
+enum { SHIFT_X = 1, SHIFT_Y = 2, SHIFT_Z = 4, TURN_X = 8, TURN_Y = 16, TURN_Z = 32, SHIFTS = 7, ALL_MODES = 63 };
+
+typedef struct {
+  PetscInt member;
+  double   value[MODES];
+} GapTerm;
+
+typedef struct {
+  const Bodies  *bodies;
+  int            modes; /* the bits of those that a body has */
+  PetscInt       members;
+  PetscSegBuffer lengths, terms; /* of the rows */
+} Gaps;
+
+/* All these are local. */
+PetscErrorCode GapsCreate(const Bodies *bodies, int components, PetscInt extra_nodes, Gaps *gaps);
+PetscErrorCode GapsDestroy(Gaps *gaps);
+
+/* `factor` times a body's displacement along c at the point x. */
+GapTerm GapOfBody(const Gaps *gaps, PetscInt body, const double x[3], int c, double factor);
+/* Adds a row whose entries are at most about 1. It reorders the terms, several of which may have one member. */
+PetscErrorCode GapsAdd(Gaps *gaps, PetscInt count, GapTerm *term);
+
+/* Uses the rows up for a matrix with MODES columns per member, whose null vectors open no gap by more than the rounding
+ * of numbers in files. It starts with a row per column that has only a diagonal entry: 1 if no gap depends on that
+ * mode because the member lacks it, else 0. */
+PetscErrorCode GapsCondense(Gaps *gaps, Mat *matrix);
+
+/* In ties.c. Collective; rank 0 gets a row for each equation. Refuses terms that name no unknown. */
+PetscErrorCode GapsAddEquations(CofemMesh mesh, int components, const bool *held, const CofemConstraints *constraints,
+                                Gaps *gaps);
+
+#endif
