@@ -59,8 +59,4 @@ PetscErrorCode DiscretizationDestroy(Discretization **discretization);
 PetscErrorCode DiscretizationAssembleLinear(const Discretization *d, const PetscInt *corner, const Halo *corners,
                                             BlockMatrix **matrix);
 
-/* In levels.c. The levels down to the linear elements on the coarsest mesh, and the modes there. They end earlier at
- * one with at most `coarse_size` unknowns. */
-PetscErrorCode FormCreateLevels(CofemForm form, const bool *held, PetscInt coarse_size, Level **finest, Modes *modes);
-
 #endif

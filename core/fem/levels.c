@@ -1,157 +1,164 @@
-/* The multigrid levels that meshes give: the parents of a refined mesh, then linear elements for quadratic ones. */
-#include "fem/form.h"
+/* A matrix-free form has levels of its own kind on the parent meshes. Any other, and any with coupled constraints, is
+ * assembled, and its coarser levels are Galerkin products. */
+#include "fem/levels.h"
 
-static PetscErrorCode InterpolateFromParent(const Discretization *d, BlockMatrix **interpolation)
+#include "fem/interpolation.h"
+#include "fem/substitution.h"
+
+static PetscErrorCode Multiply(const BlockMatrix *r, const BlockMatrix *a, const BlockMatrix *p, BlockMatrix **product)
 {
-  const MeshParent *parent = &d->mesh->parent;
-  BlockMatrix      *p;
+  Galerkin *galerkin = NULL;
 
   PetscFunctionBegin;
-  PetscCall(BlockMatrixCreate(d->elements->nodes.layout, 1, 1, &p));
-  for (PetscInt i = 0; i < p->rows; i++) p->start[i + 1] = parent->start[i + 1] - parent->start[i];
-  PetscCall(BlockMatrixAllocate(p));
-  for (PetscInt k = 0; k < p->start[p->rows]; k++) {
-    p->column[k] = parent->mesh->global[parent->node[k]];
-    p->value[k] = parent->weight[k];
-  }
-  PetscCall(BlockMatrixLocalize(p, d->parent->elements->nodes.layout));
-  *interpolation = p;
+  PetscCall(GalerkinMultiply(r, a, p, &galerkin, product));
+  PetscCall(GalerkinDestroy(&galerkin));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Gives each local node its local number among the corners of cells, or -1, and makes their halo. */
-static PetscErrorCode NumberCorners(CofemMesh mesh, PetscInt *corner, Halo *corners)
+PetscErrorCode FormAssembleSystem(CofemForm form, const Constraints *c, PetscInt longest, BlockMatrix **matrix)
 {
-  const CofemMeshInfo *info = &mesh->info;
-  PetscLayout          layout;
-  PetscInt             owned = 0, ghosts = 0, *global;
+  Substitution s;
+  BlockMatrix *k = NULL;
 
   PetscFunctionBegin;
-  for (PetscInt i = 0; i < info->nodes; i++) corner[i] = -1;
-  for (PetscInt c = 0; c < info->cells; c++)
-    for (int a = 0, count = ShapeGet(mesh->shape[c])->corners; a < count; a++)
-      corner[mesh->node[mesh->start[c] + a]] = 0;
-  for (PetscInt i = 0; i < info->owned_nodes; i++)
-    if (corner[i] == 0) corner[i] = owned++;
-  PetscCall(LayoutCreate(info->comm, owned, &layout));
-
-  PetscCall(PetscMalloc1(info->nodes, &global));
-  for (PetscInt i = 0; i < info->owned_nodes; i++) global[i] = corner[i] < 0 ? -1 : layout->rstart + corner[i];
-  PetscCall(MeshUpdateNodes(mesh, sizeof *global, global));
-  for (PetscInt i = info->owned_nodes; i < info->nodes; i++) {
-    if (corner[i] < 0) continue;
-    corner[i] = owned + ghosts;
-    global[ghosts++] = global[i];
-  }
-  PetscCall(HaloCreate(layout, ghosts, global, corners));
-  PetscCall(PetscFree(global));
-  PetscCall(PetscLayoutDestroy(&layout));
+  if (!c->coupled) PetscFunctionReturn(FormAssemble(form, matrix));
+  if (form->fine) PetscCall(FormAssemble(form, &k));
+  PetscCall(SubstitutionCreate(c, longest, &s));
+  PetscCall(Multiply(s.transpose, k ? k : form->matrix, s.t, matrix));
+  PetscCall(SubstitutionDestroy(&s));
+  PetscCall(BlockMatrixDestroy(&k));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The linear shape functions at each node of a quadratic shape. */
-typedef double LinearWeights[SHAPE_COUNT][SHAPE_MAX_NODES][SHAPE_MAX_CORNERS];
-
-static void TabulateLinear(LinearWeights weight)
+/* The same operator with each 1 x 1 block as a multiple of the identity. It borrows all but its values. */
+static PetscErrorCode ExpandBlocks(const BlockMatrix *a, int size, BlockMatrix *wide)
 {
-  memset(weight, 0, sizeof(LinearWeights));
-  for (int s = COFEM_TRI3; s < SHAPE_COUNT; s++) {
-    const Shape *shape = ShapeGet((CofemShape)s);
-    for (int a = 0; a < shape->nodes; a++) ShapeEvaluate(shape->linear, shape->reference[a], weight[s][a], NULL);
-  }
-}
-
-/* Counts the rows of the interpolation if it has no columns yet, and fills them otherwise. `done` starts false. */
-static void VisitLinearRows(CofemMesh mesh, const PetscInt *corner, const Halo *corners, bool *done, BlockMatrix *p)
-{
-  LinearWeights weight;
-
-  TabulateLinear(weight);
-  for (PetscInt c = 0; c < mesh->info.cells; c++) {
-    const PetscInt *node = mesh->node + mesh->start[c];
-
-    for (int a = 0; a < mesh->start[c + 1] - mesh->start[c]; a++) {
-      PetscInt count = 0;
-
-      if (node[a] >= p->rows || done[node[a]]) continue;
-      done[node[a]] = true;
-      for (int b = 0; b < SHAPE_MAX_CORNERS; b++) {
-        if (weight[mesh->shape[c]][a][b] < 1e-9) continue;
-        if (p->column) {
-          p->column[p->start[node[a]] + count] = HaloGlobal(corners, corner[node[b]]);
-          p->value[p->start[node[a]] + count] = weight[mesh->shape[c]][a][b];
-        }
-        count++;
-      }
-      if (!p->column) p->start[node[a] + 1] = count;
-    }
-  }
-}
-
-static PetscErrorCode AddLinearLevel(const Discretization *d, PetscInt *corner, Level *level)
-{
-  BlockMatrix *p;
-  Halo         corners;
-  bool        *done;
-
   PetscFunctionBegin;
-  PetscCall(NumberCorners(d->mesh, corner, &corners));
-  PetscCall(BlockMatrixCreate(level->layout, 1, 1, &p));
-  PetscCall(PetscCalloc1(p->rows, &done));
-  VisitLinearRows(d->mesh, corner, &corners, done, p);
-  PetscCall(BlockMatrixAllocate(p));
-  PetscCall(PetscArrayzero(done, p->rows));
-  VisitLinearRows(d->mesh, corner, &corners, done, p);
-  PetscCall(PetscFree(done));
-  PetscCall(BlockMatrixLocalize(p, corners.layout));
-  PetscCall(LevelAddCoarser(level, p));
-  PetscCall(DiscretizationAssembleLinear(d, corner, &corners, &level->coarser->matrix));
-  PetscCall(HaloDestroy(&corners));
+  *wide = *a;
+  wide->height = wide->width = size;
+  PetscCall(PetscCalloc1((size_t)a->start[a->rows] * size * size + 1, &wide->value));
+  for (PetscInt k = 0; k < a->start[a->rows]; k++)
+    for (int c = 0; c < size; c++) BlockMatrixBlock(wide, k)[c * size + c] = a->value[k];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A constant, or the rigid motions. The level's node corner[i] is the mesh's node i. */
-static PetscErrorCode RigidModes(CofemMesh mesh, const PetscInt *corner, const Level *level, Modes *modes)
+static PetscErrorCode AssembleCoarser(Level *level)
+{
+  BlockMatrix r, p;
+
+  PetscFunctionBegin;
+  PetscCall(ExpandBlocks(level->restrictor, level->size, &r));
+  PetscCall(ExpandBlocks(level->prolongator, level->size, &p));
+  PetscCall(Multiply(&r, level->matrix, &p, &level->coarser->matrix));
+  PetscCall(PetscFree(r.value));
+  PetscCall(PetscFree(p.value));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddCoupledLinearLevel(const Constraints *c, const Corners *corners, PetscInt longest,
+                                            Level *level)
+{
+  const size_t   size = (size_t)level->size;
+  const PetscInt hubs = ConstraintsHubs(c), nodes = c->mesh->info.owned_nodes;
+
+  PetscFunctionBegin;
+  PetscCall(InterpolateToSystem(c, corners, longest, &level->prolongator));
+  PetscCall(BlockMatrixTranspose(level->prolongator, &level->restrictor));
+  PetscCall(LevelCreate(corners->halo.layout, level->size, &level->coarser));
+  for (PetscInt i = 0; i < nodes + hubs; i++) {
+    const PetscInt j = i < nodes ? corners->local[i] : corners->halo.owned - (nodes + hubs - i);
+    if (j >= 0) PetscCall(PetscArraycpy(level->coarser->held + j * size, level->held + i * size, size));
+  }
+  PetscCall(Multiply(level->restrictor, level->matrix, level->prolongator, &level->coarser->matrix));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* `d` is NULL if the level is assembled. */
+static PetscErrorCode AddLinearLevel(CofemMesh mesh, const Discretization *d, const Corners *corners, Level *level)
+{
+  BlockMatrix *interpolation = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(InterpolateFromCorners(mesh, corners, level->layout, &interpolation));
+  PetscCall(LevelAddCoarser(level, interpolation));
+  if (d) PetscCall(DiscretizationAssembleLinear(d, corners->local, &corners->halo, &level->coarser->matrix));
+  else PetscCall(AssembleCoarser(level));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A constant, or the rigid motions. The mesh's node i is the level's node local[i], or i if there is no such array. */
+static PetscErrorCode RigidModes(CofemMesh mesh, const PetscInt *local, const Level *level, Modes *modes)
 {
   double(*x)[3];
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(level->layout->n + 1, &x));
+  PetscCall(PetscCalloc1(level->layout->n + 1, &x));
   for (PetscInt i = 0; i < mesh->info.owned_nodes; i++)
-    if (corner[i] >= 0) memcpy(x[corner[i]], mesh->info.coordinates + 3 * (size_t)i, sizeof *x);
+    if (!local || local[i] >= 0) memcpy(x[local ? local[i] : i], mesh->info.coordinates + 3 * (size_t)i, sizeof *x);
   PetscCall(ModesCreateRigid(level, level->size, 3, *x, modes));
   PetscCall(PetscFree(x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FormCreateLevels(CofemForm form, const bool *held, PetscInt coarse_size, Level **finest, Modes *modes)
+/* Each unknown of the level's last nodes goes down to the coarsest level as it is. */
+static PetscErrorCode MarkHubs(PetscInt hubs, Level *level, Modes *modes)
 {
-  const Discretization *d = form->fine;
-  Level                *level;
-  PetscInt             *corner;
+  const size_t block = (size_t)level->size * modes->count;
 
   PetscFunctionBegin;
-  PetscCall(LevelCreate(d->elements->nodes.layout, form->components, finest));
-  level = *finest;
-  level->elements = d->elements;
-  PetscCall(PetscArraycpy(level->held, held, form->op.unknowns));
-  for (; d->parent && !LevelIsSmall(level, coarse_size); d = d->parent, level = level->coarser) {
+  PetscCall(PetscCalloc1(level->layout->n + 1, &level->field));
+  for (PetscInt i = level->layout->n - hubs; i < level->layout->n; i++) {
+    level->field[i] = FIELD_HUB;
+    PetscCall(PetscArrayzero(modes->value + i * block, block));
+    for (int c = 0; c < level->size; c++) modes->value[i * block + (size_t)c * modes->count + c] = 1;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode IsQuadratic(CofemMesh mesh, bool *quadratic)
+{
+  PetscFunctionBegin;
+  *quadratic = mesh->info.cells > 0 && ShapeGet(mesh->shape[0])->linear != mesh->shape[0];
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, quadratic, 1, MPI_C_BOOL, MPI_LOR, mesh->info.comm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormCreateLevels(CofemForm form, const Constraints *c, PetscInt coarse_size, Level **finest,
+                                Modes *modes)
+{
+  const Discretization *d = form->matrix || c->coupled ? NULL : form->fine;
+  const PetscInt        longest = SubstitutionAffordableLength(c);
+  CofemMesh             mesh = form->mesh;
+  Corners               corners = {0};
+  bool                  quadratic;
+
+  PetscFunctionBegin;
+  PetscCall(LevelCreate(c->layout, form->components, finest));
+  Level *level = *finest;
+  PetscCall(PetscArraycpy(level->held, c->system_held, (size_t)c->layout->n * form->components));
+  if (d) level->elements = d->elements;
+  else PetscCall(FormAssembleSystem(form, c, longest, &level->matrix));
+
+  for (; mesh->parent.mesh && !c->coupled && !LevelIsSmall(level, coarse_size); level = level->coarser) {
     BlockMatrix *interpolation = NULL;
 
-    PetscCall(InterpolateFromParent(d, &interpolation));
+    PetscCall(InterpolateFromParent(mesh, level->layout, &interpolation));
     PetscCall(LevelAddCoarser(level, interpolation));
-    level->coarser->elements = d->parent->elements;
+    mesh = mesh->parent.mesh;
+    if (d) d = d->parent;
+    if (d) level->coarser->elements = d->elements;
+    else PetscCall(AssembleCoarser(level));
   }
 
-  PetscCall(PetscMalloc1(d->mesh->info.nodes, &corner));
-  if (ShapeGet(d->shape[0])->linear != d->shape[0] && !LevelIsSmall(level, coarse_size)) {
-    PetscCall(AddLinearLevel(d, corner, level));
+  PetscCall(IsQuadratic(mesh, &quadratic));
+  if (quadratic && !LevelIsSmall(level, coarse_size)) {
+    PetscCall(CornersCreate(mesh, c, &corners));
+    if (c->coupled) PetscCall(AddCoupledLinearLevel(c, &corners, longest, level));
+    else PetscCall(AddLinearLevel(mesh, d, &corners, level));
     level = level->coarser;
-  } else {
-    for (PetscInt i = 0; i < d->mesh->info.nodes; i++) corner[i] = i;
-    PetscCall(ElementOperatorAssemble(d->elements, &level->matrix));
-  }
-  PetscCall(RigidModes(d->mesh, corner, level, modes));
-  PetscCall(PetscFree(corner));
+  } else if (d) PetscCall(ElementOperatorAssemble(d->elements, &level->matrix));
+  PetscCall(RigidModes(mesh, corners.local, level, modes));
+  if (c->layout->N > form->mesh->info.global_nodes) PetscCall(MarkHubs(ConstraintsHubs(c), level, modes));
+  PetscCall(CornersDestroy(&corners));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

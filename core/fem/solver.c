@@ -1,13 +1,16 @@
-/* The public solver: a form and its supports, as a system. */
+/* The public solver: a form with its supports and constraints, as a system. */
 #include "solver/solver.h"
 
-#include "fem/form.h"
+#include "fem/levels.h"
+#include "fem/substitution.h"
 #include "fem/supports.h"
 
 struct CofemSolverData {
-  CofemForm form;
-  bool     *held; /* a field */
-  Solver   *solver;
+  CofemForm    form;
+  Constraints  constraints;
+  Substitution substitution; /* if they are coupled */
+  double      *u, *force;    /* likewise; at owned nodes */
+  Solver      *solver;
 };
 
 static PetscErrorCode Apply(void *context, const double *x, double *y)
@@ -15,7 +18,10 @@ static PetscErrorCode Apply(void *context, const double *x, double *y)
   CofemSolver solver = context;
 
   PetscFunctionBegin;
-  PetscCall(HostOperatorApply(&solver->form->op, x, y));
+  if (!solver->constraints.coupled) PetscFunctionReturn(HostOperatorApply(&solver->form->op, x, y));
+  PetscCall(SubstitutionExpand(&solver->substitution, x, solver->u));
+  PetscCall(HostOperatorApply(&solver->form->op, solver->u, solver->force));
+  PetscCall(SubstitutionCondense(&solver->substitution, solver->force, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -24,7 +30,7 @@ static PetscErrorCode CreateLevels(void *context, PetscInt coarse_size, Level **
   CofemSolver solver = context;
 
   PetscFunctionBegin;
-  PetscCall(FormCreateLevels(solver->form, solver->held, coarse_size, finest, modes));
+  PetscCall(FormCreateLevels(solver->form, &solver->constraints, coarse_size, finest, modes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -33,31 +39,35 @@ static PetscErrorCode Assemble(void *context, BlockMatrix **matrix)
   CofemSolver solver = context;
 
   PetscFunctionBegin;
-  PetscCall(ElementOperatorAssemble(solver->form->fine->elements, matrix));
+  PetscCall(FormAssembleSystem(solver->form, &solver->constraints, PETSC_MAX_INT, matrix));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static void Name(void *context, size_t unknown, char *text, size_t size)
 {
-  CofemForm form = ((CofemSolver)context)->form;
+  const Constraints *c = &((CofemSolver)context)->constraints;
+  const PetscInt     node = (PetscInt)(unknown / c->components);
+  int64_t            id = node < c->mesh->info.owned_nodes ? c->mesh->info.node_id[node] : 0;
 
-  (void)snprintf(text, size, "node %" PetscInt64_FMT, form->fine->mesh->info.node_id[unknown / form->components]);
+  for (PetscInt m = c->mesh_members; m < c->members; m++)
+    if (c->member[m].global == c->layout->rstart + node) id = c->member[m].id;
+  (void)snprintf(text, size, "node %lld", (long long)id);
 }
 
-static PetscErrorCode Initialize(CofemSolver solver, CofemForm form, const bool *held)
+static PetscErrorCode Initialize(CofemSolver solver, const bool *held, const CofemConstraints *constraints)
 {
-  CofemMesh mesh = form->fine->mesh;
+  CofemForm    form = solver->form;
+  Constraints *c = &solver->constraints;
 
   PetscFunctionBegin;
-  solver->form = form;
-  PetscCall(PetscMalloc1((size_t)mesh->info.nodes * form->components, &solver->held));
-  PetscCall(PetscArraycpy(solver->held, held, form->op.unknowns));
-  PetscCall(MeshUpdateNodes(mesh, form->components * sizeof *held, solver->held));
-  PetscCall(SupportsCheck(form, solver->held, NULL));
+  PetscCall(ConstraintsCreate(form->mesh, form->components, held, constraints, c));
+  PetscCall(SupportsCheck(form, c->held, constraints));
+  if (c->coupled) PetscCall(SubstitutionCreate(c, PETSC_MAX_INT, &solver->substitution));
+  if (c->coupled) PetscCall(PetscMalloc2(form->op.unknowns + 1, &solver->u, form->op.unknowns + 1, &solver->force));
 
-  const System system = {.comm = mesh->info.comm,
-                         .unknowns = form->op.unknowns,
-                         .held = solver->held,
+  const System system = {.comm = form->mesh->info.comm,
+                         .unknowns = (size_t)c->layout->n * form->components,
+                         .held = c->system_held,
                          .context = solver,
                          .apply = Apply,
                          .levels = CreateLevels,
@@ -67,13 +77,22 @@ static PetscErrorCode Initialize(CofemSolver solver, CofemForm form, const bool 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode CofemSolverCreate(CofemForm form, const bool *held, CofemSolver *solver)
+PetscErrorCode CofemSolverCreateConstrained(CofemForm form, const bool *held, const CofemConstraints *constraints,
+                                            CofemSolver *solver)
 {
   PetscFunctionBegin;
   PetscCall(PetscNew(solver));
-  const PetscErrorCode error = Initialize(*solver, form, held);
+  (*solver)->form = form;
+  const PetscErrorCode error = Initialize(*solver, held, constraints);
   if (error == PETSC_ERR_USER_INPUT) PetscCall(CofemSolverDestroy(solver));
   PetscCall(error);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CofemSolverCreate(CofemForm form, const bool *held, CofemSolver *solver)
+{
+  PetscFunctionBegin;
+  PetscCall(CofemSolverCreateConstrained(form, held, NULL, solver));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -91,13 +110,53 @@ PetscErrorCode CofemSolverSetUp(CofemSolver solver)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* b and x are the system's vectors, and start as zero. */
+static PetscErrorCode SolveConstrained(CofemSolver solver, const double *load, double *u, double *b, double *x)
+{
+  const Constraints *c = &solver->constraints;
+  const size_t       owned = solver->form->op.unknowns;
+
+  PetscFunctionBegin;
+  if (c->coupled) PetscCall(SubstitutionCondense(&solver->substitution, load, b));
+  else PetscCall(PetscArraycpy(b, load, owned));
+  PetscCall(PetscArraycpy(x, u, owned));
+  PetscCall(ConstraintsPrescribe(c, load, u, b, x));
+  PetscCall(SolverSolve(solver->solver, b, x));
+  if (c->coupled) PetscCall(SubstitutionExpand(&solver->substitution, x, u));
+  else PetscCall(PetscArraycpy(u, x, owned));
+  PetscCall(ConstraintsRecover(c, x, u));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode CofemSolverSolve(CofemSolver solver, const double *load, double *u)
 {
   CofemForm form = solver->form;
 
   PetscFunctionBegin;
-  PetscCall(SolverSolve(solver->solver, load, u));
-  PetscCall(MeshUpdateNodes(form->fine->mesh, form->components * sizeof *u, u));
+  if (solver->constraints.members) {
+    const size_t unknowns = (size_t)solver->constraints.layout->n * form->components + 1;
+    double      *b, *x;
+
+    PetscCall(PetscCalloc2(unknowns, &b, unknowns, &x));
+    const PetscErrorCode error = SolveConstrained(solver, load, u, b, x);
+    PetscCall(PetscFree2(b, x));
+    PetscCall(error);
+  } else PetscCall(SolverSolve(solver->solver, load, u));
+  PetscCall(MeshUpdateNodes(form->mesh, form->components * sizeof *u, u));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CofemSolverGetReactions(CofemSolver solver, const double *load, const double *u, double *reactions)
+{
+  CofemForm    form = solver->form;
+  const size_t local = (size_t)form->mesh->info.nodes * form->components;
+
+  PetscFunctionBegin;
+  PetscCall(HostOperatorApply(&form->op, u, reactions));
+  for (size_t k = 0; k < form->op.unknowns; k++) reactions[k] -= load[k];
+  for (size_t k = local; k < ConstraintsFieldLength(&solver->constraints); k++) reactions[k] = -load[k];
+  PetscCall(ConstraintsReact(&solver->constraints, reactions));
+  PetscCall(MeshUpdateNodes(form->mesh, form->components * sizeof *reactions, reactions));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -113,7 +172,9 @@ PetscErrorCode CofemSolverDestroy(CofemSolver *solver)
   PetscFunctionBegin;
   if (!*solver) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(SolverDestroy(&(*solver)->solver));
-  PetscCall(PetscFree((*solver)->held));
+  PetscCall(SubstitutionDestroy(&(*solver)->substitution));
+  PetscCall(ConstraintsDestroy(&(*solver)->constraints));
+  PetscCall(PetscFree2((*solver)->u, (*solver)->force));
   PetscCall(PetscFree(*solver));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -61,6 +61,23 @@ static bool IsCoupled(const Level *level, const double *weight, PetscInt i)
   return false;
 }
 
+/* Leaves a hub's couplings without strength. Its threshold is then zero, so that none of them is weak either. */
+static PetscErrorCode ForgetHubs(const Level *level, float *strength)
+{
+  const BlockMatrix *a = level->matrix;
+  bool              *hub;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(a->rows + a->columns.ghosts, &hub));
+  for (PetscInt i = 0; i < a->rows; i++) hub[i] = LevelIsHub(level, i);
+  PetscCall(HaloUpdate(&a->columns, sizeof *hub, hub));
+  for (PetscInt i = 0; i < a->rows; i++)
+    for (PetscInt k = a->start[i]; k < a->start[i + 1]; k++)
+      if (hub[i] || hub[a->column[k]]) strength[k] = 0;
+  PetscCall(PetscFree(hub));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Marks the weak couplings, and negates their strength. Those that may not lie within an aggregate get none. Nor do
  * the weak ones of a node that belongs with another rank's, such as the tip of a stiff inclusion: it had better stay
  * alone until a coarser level gathers the two. */
@@ -71,6 +88,7 @@ static PetscErrorCode KeepStrong(const Level *level, int directions, float *stre
 
   PetscFunctionBegin;
   PetscCall(PetscCalloc1(a->rows + a->columns.ghosts, &root));
+  if (level->field) PetscCall(ForgetHubs(level, strength));
   for (PetscInt i = 0; i < a->rows; i++)
     root[i] = sqrtf(Threshold(a->start[i + 1] - a->start[i], directions, strength + a->start[i]));
   PetscCall(HaloUpdate(&a->columns, sizeof *root, root));

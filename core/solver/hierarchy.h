@@ -16,6 +16,10 @@ typedef enum { FLAW_NONE, FLAW_SINGULAR_BLOCK, FLAW_ZERO_DIAGONAL, FLAW_NOT_FINI
 /* A balanced row's entries sum to zero, and a fixed row has none off the diagonal, but one on it. */
 typedef enum __attribute__((packed)) { ROW_OTHER, ROW_BALANCED, ROW_FIXED } RowKind;
 
+/* The field of a node that may be coupled to a great many others, as a rigid body's is. It is an aggregate by itself,
+ * and its row of the prolongator is not smoothed, which would couple all its neighbours to each other. */
+enum { FIELD_HUB = -1 };
+
 /* Operators take no notice of supports. Held unknowns stay zero because the smoother's inverse is zero there, and
  * because a prolongator carries nothing from free unknowns to held ones. */
 typedef struct Level {
@@ -54,6 +58,11 @@ typedef struct {
   PetscInt coarse_size; /* unknowns that are solved directly */
   PetscInt levels;      /* after this many, the last is only smoothed */
 } Depth;
+
+static inline bool LevelIsHub(const Level *level, PetscInt node)
+{
+  return level->field && level->field[node] == FIELD_HUB;
+}
 
 static inline bool LevelIsSmall(const Level *level, PetscInt coarse_size)
 {

@@ -49,6 +49,7 @@ static inline PetscInt PlaceRow(const Smoothing *s, PetscInt i, PetscInt first, 
   const bool drop = MayDropWeak(s, i);
   if (column) column[next] = s->t->column[i];
   s->place[s->local[i]] = next++;
+  if (LevelIsHub(s->level, i)) return next;
   for (PetscInt k = a->start[i]; s->weight != 0 && k < a->start[i + 1]; k++) {
     const PetscInt j = s->local[a->column[k]];
 
@@ -82,6 +83,10 @@ SPECIALIZED void FillRow(int size, int width, const Smoothing *s, PetscInt i, Bl
   bool               dropped = false;
 
   if (first == end) return;
+  if (LevelIsHub(s->level, i)) {
+    memcpy(p->value + first * block, s->t->value + i * block, block * sizeof *p->value);
+    return;
+  }
   memset(rest, 0, block * sizeof *rest);
   memset(p->value + first * block, 0, (end - first) * block * sizeof *p->value);
   for (PetscInt k = a->start[i]; k < a->start[i + 1]; k++) {

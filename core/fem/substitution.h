@@ -1,0 +1,46 @@
+/* The matrix T that turns the system's unknowns into the mesh's, so that the system's operator is T' K T. It is the
+ * identity, and adds its free terms to each dependent unknown, whose value in the system is the sum of its held ones.
+ */
+#ifndef COFEM_SUBSTITUTION_H
+#define COFEM_SUBSTITUTION_H
+
+#include "fem/constraints.h"
+
+typedef struct {
+  BlockMatrix *t, *transpose;
+  double      *of_system, *of_mesh; /* their inputs, with room for ghosts */
+} Substitution;
+
+/* Rows of more than `longest` terms keep only those of extra nodes. */
+PetscErrorCode SubstitutionCreate(const Constraints *c, PetscInt longest, Substitution *s);
+/* A row of n terms puts n * n blocks into T' K T. So the preconditioner cuts the rows that are longer than this, at
+ * the price of about two iterations for each. */
+PetscInt SubstitutionAffordableLength(const Constraints *c);
+/* u = T x and b = T' force, at owned nodes. */
+PetscErrorCode SubstitutionExpand(const Substitution *s, const double *x, double *u);
+PetscErrorCode SubstitutionCondense(const Substitution *s, const double *force, double *b);
+PetscErrorCode SubstitutionDestroy(Substitution *s);
+
+/* Builds a matrix such as T, row by row. */
+typedef struct {
+  const Constraints *constraints;
+  PetscInt           longest; /* as above; no limit at first */
+  PetscInt          *column;  /* [members] each one's global column; the system's at first */
+  BlockMatrix       *matrix;
+  bool               filling;     /* else blocks are only counted */
+  PetscInt           first, next; /* the open row's blocks */
+  PetscInt          *place;       /* [members] of the last block in each one's column */
+} BlockRows;
+
+typedef void BlockRowFunction(BlockRows *rows, PetscInt i, const void *context);
+
+PetscErrorCode BlockRowsCreate(const Constraints *c, PetscLayout layout, BlockRows *rows);
+/* Adds `weight` times the identity in a node's column. `member` is -1 for a node that is none. */
+void BlockRowsAddNode(BlockRows *rows, PetscInt member, PetscInt column, double weight);
+/* Adds `weight` times the free terms of the node's dependent unknowns. */
+void BlockRowsAddTerms(BlockRows *rows, PetscInt member, double weight);
+/* Calls `fill` twice for each row, and leaves nothing else to destroy. */
+PetscErrorCode BlockRowsBuild(BlockRows *rows, BlockRowFunction *fill, const void *context, PetscLayout columns,
+                              BlockMatrix **matrix);
+
+#endif
