@@ -3,9 +3,6 @@
 
 #include <petscblaslapack.h>
 
-/* A motion of size 1 that opens no gap wider than this is free. It is below what the shortest lever of a link opens. */
-static const double narrowest = 3e-6;
-
 typedef struct {
   PetscInt       count;
   const GapTerm *term; /* by ascending member */
@@ -130,7 +127,7 @@ static PetscErrorCode CondenseAlike(const Gaps *gaps, PetscInt rows, const Row *
     double widest = 0;
 
     for (size_t i = 0; i < (size_t)n; i++) widest = fmax(widest, size[k] * fabs(a[i * m + k]));
-    if (widest > narrowest) AppendRow(gaps, row, motion + (size_t)k * m, matrix);
+    if (widest > NARROWEST_GAP) AppendRow(gaps, row, motion + (size_t)k * m, matrix);
   }
   PetscCall(PetscFree4(a, size, motion, work));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -8,6 +8,10 @@
 
 enum { SHIFT_X = 1, SHIFT_Y = 2, SHIFT_Z = 4, TURN_X = 8, TURN_Y = 16, TURN_Z = 32, SHIFTS = 7, ALL_MODES = 63 };
 
+/* A motion of size 1 that opens no wider gap is free. This is above the rounding of numbers with six digits, and below
+ * what the shortest lever of a link opens. */
+#define NARROWEST_GAP 3e-6
+
 typedef struct {
   PetscInt member;
   double   value[MODES];
@@ -29,9 +33,8 @@ GapTerm GapOfBody(const Gaps *gaps, PetscInt body, const double x[3], int c, dou
 /* Adds a row whose entries are at most about 1. It reorders the terms, several of which may have one member. */
 PetscErrorCode GapsAdd(Gaps *gaps, PetscInt count, GapTerm *term);
 
-/* Uses the rows up for a matrix with MODES columns per member, whose null vectors open no gap by more than the rounding
- * of numbers in files. It starts with a row per column that has only a diagonal entry: 1 if no gap depends on that
- * mode because the member lacks it, else 0. */
+/* Uses the rows up for a matrix with MODES columns per member, whose null vectors are the free motions. It starts
+ * with a diagonal, which has 1 for the modes that members lack and an explicit 0 for the others. */
 PetscErrorCode GapsCondense(Gaps *gaps, Mat *matrix);
 
 /* In ties.c. Collective; rank 0 gets a row for each equation. Refuses terms that name no unknown. */

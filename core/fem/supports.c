@@ -19,14 +19,12 @@ static const struct {
 /* A body whose share of a null vector is below this may only seem to move. */
 static const double least_share = 1e-4;
 
-/* What is left of a motion of size 1 when it has died away. */
-static const double vanished = 1e-10;
-
 typedef struct {
   int    components;
   Bodies bodies;
   Gaps   gaps; /* complete on rank 0 */
   Mat    C;
+  double closed; /* the widest gap that a free motion of size 1 may open */
 } Model;
 
 static PetscErrorCode AddLink(int components, const Link *link, Gaps *gaps)
@@ -108,10 +106,9 @@ static PetscErrorCode Pin(const Model *model, PetscInt body, int allowed)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Factors C'C, shifted by a little more than its rounding errors. */
-static PetscErrorCode FactorNormal(Mat C, Mat *factor)
+/* Factors C'C, shifted by no less than its rounding errors. */
+static PetscErrorCode FactorNormal(Mat C, double relative_shift, Mat *factor)
 {
-  const double  relative_shift = 1e-14;
   Mat           normal;
   Vec           shift;
   IS            rows, columns;
@@ -137,31 +134,42 @@ static PetscErrorCode FactorNormal(Mat C, Mat *factor)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Iterative refinement of C q = 0 wears away all of q but its part in the null space; q is set to zero if nothing is
- * left. The gaps are measured with C itself, so the test does not lose half its digits to C'C. */
-static PetscErrorCode KeepNullPart(Mat C, Vec q)
+static double LargestInBodies(const Model *model, const double *motion)
 {
-  const double closed = 1e-7;
-  const int    max_steps = 30;
-  double       size = 1, opening = INFINITY;
-  Mat          factor;
-  Vec          gaps, force, step;
+  double largest = 0;
+
+  for (PetscInt k = 0; k < MODES * model->bodies.count; k++) largest = fmax(largest, fabs(motion[k]));
+  return largest;
+}
+
+/* Iterative refinement of C q = 0 wears away all of q but its part in the null space. That is scaled to 1 as its
+ * largest entry in a body, or is zero. The gaps are measured with C itself, which has twice the digits of C'C. */
+static PetscErrorCode KeepNullPart(const Model *model, Vec q)
+{
+  const double  vanished = 1e-10;
+  const int     max_steps = 30;
+  double        size = 1, opening = INFINITY;
+  const double *motion;
+  Mat           factor;
+  Vec           gaps, force, step;
 
   PetscFunctionBegin;
-  PetscCall(FactorNormal(C, &factor));
-  PetscCall(MatCreateVecs(C, &force, &gaps));
+  PetscCall(FactorNormal(model->C, model->closed * model->closed, &factor));
+  PetscCall(MatCreateVecs(model->C, &force, &gaps));
   PetscCall(VecDuplicate(q, &step));
-  PetscCall(MatMult(C, q, gaps));
+  PetscCall(MatMult(model->C, q, gaps));
   for (int count = 0; count < max_steps && size > vanished; count++) {
-    PetscCall(MatMultTranspose(C, gaps, force));
+    PetscCall(MatMultTranspose(model->C, gaps, force));
     PetscCall(MatSolve(factor, force, step));
     PetscCall(VecAXPY(q, -1, step));
-    PetscCall(MatMult(C, q, gaps));
-    PetscCall(VecNorm(q, NORM_2, &size));
-    PetscCall(VecNorm(gaps, NORM_2, &opening));
-    if (count > 0 && opening <= closed * size) break; /* the first step leaves rounding errors in other bodies */
+    PetscCall(MatMult(model->C, q, gaps));
+    PetscCall(VecNorm(gaps, NORM_INFINITY, &opening));
+    PetscCall(VecGetArrayRead(q, &motion));
+    size = LargestInBodies(model, motion);
+    PetscCall(VecRestoreArrayRead(q, &motion));
+    if (count > 0 && opening <= model->closed * size) break; /* the first step leaves rounding errors in other bodies */
   }
-  if (size <= vanished || opening > closed * size) PetscCall(VecSet(q, 0));
+  PetscCall(VecScale(q, size > vanished && opening <= model->closed * size ? 1 / size : 0));
   PetscCall(VecDestroy(&step));
   PetscCall(VecDestroy(&gaps));
   PetscCall(VecDestroy(&force));
@@ -169,22 +177,19 @@ static PetscErrorCode KeepNullPart(Mat C, Vec q)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A free motion that is as general as can be, with 1 as its largest entry in a body, or else zero there. The extra
- * nodes start at rest, so that nothing is found of motions that are theirs alone. */
+/* A free motion that is as general as can be, or else zero. The extra nodes start at rest, so that nothing is found of
+ * motions that are theirs alone. */
 static PetscErrorCode FindMotion(const Model *model, double *motion)
 {
-  const PetscInt size = MODES * model->gaps.members, in_bodies = MODES * model->bodies.count;
+  const PetscInt size = MODES * model->gaps.members;
   unsigned short seed[3] = {1, 2, 3};
-  double         largest = 0;
   Vec            q;
 
   PetscFunctionBegin;
-  for (PetscInt k = 0; k < size; k++) motion[k] = k < in_bodies ? 2 * erand48(seed) - 1 : 0;
+  for (PetscInt k = 0; k < size; k++) motion[k] = k < MODES * model->bodies.count ? 2 * erand48(seed) - 1 : 0;
   PetscCall(VecCreateSeqWithArray(PETSC_COMM_SELF, 1, size, motion, &q));
-  PetscCall(KeepNullPart(model->C, q));
+  PetscCall(KeepNullPart(model, q));
   PetscCall(VecDestroy(&q));
-  for (PetscInt k = 0; k < in_bodies; k++) largest = fmax(largest, fabs(motion[k]));
-  for (PetscInt k = 0; k < in_bodies; k++) motion[k] = largest > vanished ? motion[k] / largest : 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -207,7 +212,7 @@ __attribute__((format(printf, 2, 3))) static void Append(char message[MESSAGE_SI
 static void AppendVector(char *message, int dimension, const double v[3], double scale)
 {
   for (int d = 0; d < PetscMin(dimension, 3); d++)
-    Append(message, "%s%g", d ? ", " : "(", fabs(v[d]) > 1e-6 * scale ? v[d] : 0);
+    Append(message, "%s%g", d ? ", " : "(", fabs(v[d]) > 1e-5 * scale ? v[d] : 0);
   Append(message, ")");
 }
 
@@ -302,7 +307,8 @@ static PetscErrorCode Examine(CofemForm form, const bool *held, const CofemConst
 
 PetscErrorCode SupportsCheck(CofemForm form, const bool *held, const CofemConstraints *constraints)
 {
-  Model model = {.components = form->components};
+  /* Shared nodes are exact, while the coefficients of equations are rounded. */
+  Model model = {form->components, .closed = constraints && constraints->equations ? NARROWEST_GAP : 1e-7};
 
   PetscFunctionBegin;
   PetscCall(BodiesCreate(form->mesh, form->components == 1, &model.bodies));

@@ -1,7 +1,8 @@
 lattice = static_library('lattice', 'lattice.c', dependencies: core_dep, override_options: quick_build)
 
 programs = {}
-foreach name : ['test_loads', 'test_fields', 'test_forms', 'test_supports', 'test_solutions', 'write_samples']
+foreach name : ['test_loads', 'test_fields', 'test_forms', 'test_reduced', 'test_sides', 'test_ties',
+  'test_supports', 'test_solutions', 'write_samples']
   programs += {
     name: executable(name, name + '.c', link_with: lattice, dependencies: core_dep, override_options: quick_build),
   }
@@ -12,6 +13,9 @@ runs = {
   'loads': [['1', '3'], programs['test_loads']],
   'fields': [['1', '3'], programs['test_fields']],
   'forms': [['1', '3'], programs['test_forms']],
+  'reduced': [['1', '3'], programs['test_reduced']],
+  'sides': [['1', '3'], programs['test_sides']],
+  'ties': [['1', '3'], programs['test_ties']],
   'supports': [['1', '4'], programs['test_supports']],
   'patches': [['1', '3'], [programs['test_solutions'], '-patch']],
   'orders': [['1'], [programs['test_solutions'], '-orders']],
