@@ -4,6 +4,7 @@
 #include "calculix/calculix.h"
 #include "command/failure.h"
 #include "command/unused_options.h"
+#include "deck/deck.h"
 #include "heat/heat.h"
 #include "model/case_file.h"
 #include "results/field_files.h"
@@ -34,7 +35,6 @@ static const struct {
 static const struct {
   const char *extension, *reason;
 } refused_files[] = {
-    {".inp", "CalculiX and Abaqus decks are not supported; give a YAML case file"},
     {".msh", "this is a mesh; give a YAML case file that names it"},
     {".geo", "this is a geometry; mesh it with Gmsh, and give a YAML case file that names the mesh"},
 };
@@ -46,7 +46,8 @@ static PetscErrorCode ReadModel(Run *run)
   PetscFunctionBegin;
   for (size_t i = 0; extension && i < PETSC_STATIC_ARRAY_LENGTH(refused_files); i++)
     REQUIRE(strcasecmp(extension, refused_files[i].extension) != 0, ((Place){path, 0}), "%s", refused_files[i].reason);
-  PetscCall(CaseFileRead(run->pool, path, &run->model));
+  const bool deck = extension && strcasecmp(extension, ".inp") == 0;
+  PetscCall((deck ? DeckRead : CaseFileRead)(run->pool, path, &run->model));
   PetscCall(ClockBook(&run->clock, PHASE_READ));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

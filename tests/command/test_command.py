@@ -78,7 +78,7 @@ WRONG_CALLS = {
     "solve case.yaml other.yaml": "unexpected argument 'other.yaml'",
     "solve -log_view case.yaml": "needs a MODEL",
     "solve missing.yaml": "missing.yaml: cannot read",
-    "solve job.inp": "decks are not supported",
+    "solve job.INP": "job.INP: cannot open the deck",
     "solve case.yaml --refine": "--refine needs a value",
     "solve case.yaml --refine -1": "--refine must be",
     "solve case.yaml -refine 1": "two dashes",

@@ -1,0 +1,169 @@
+/* One walk over the model serves three ends: to measure it, to pack it on rank 0, and on the other ranks to point it
+ * into the bytes that arrived. There, a pointer that has not yet been replaced tells only whether it is NULL. */
+#include "deck/broadcast.h"
+
+#include "base/world.h"
+
+#include <stddef.h>
+
+typedef struct {
+  enum { MEASURE, PACK, UNPACK } task;
+  char  *bytes;
+  size_t used;
+} Walk;
+
+static void Visit(Walk *walk, void *address, size_t size)
+{
+  const size_t align = sizeof(max_align_t);
+  void        *pointer;
+
+  memcpy(&pointer, address, sizeof pointer);
+  if (!pointer) return;
+  if (walk->task == PACK) memcpy(walk->bytes + walk->used, pointer, size);
+  if (walk->task == UNPACK) {
+    pointer = walk->bytes + walk->used;
+    memcpy(address, &pointer, sizeof pointer);
+  }
+  walk->used += (size + align - 1) / align * align;
+}
+
+#define VISIT(walk, pointer, count) Visit(walk, (void *)&(pointer), (size_t)(count) * sizeof *(pointer))
+
+static void VisitText(Walk *walk, const char *const *text)
+{
+  if (*text) Visit(walk, (void *)text, strlen(walk->task == UNPACK ? walk->bytes + walk->used : *text) + 1);
+}
+
+static void VisitNumber(Walk *walk, const Number *number)
+{
+  VisitText(walk, &number->place.file);
+  VISIT(walk, number->at, number->points);
+}
+
+static void VisitNumbers(Walk *walk, const Number *const *numbers, int count)
+{
+  VISIT(walk, *numbers, count);
+  for (int k = 0; k < count && *numbers; k++) VisitNumber(walk, *numbers + k);
+}
+
+static void VisitMaterial(Walk *walk, Material *m)
+{
+  const Number *scalars[] = {&m->young,        &m->poisson,        &m->density,  &m->expansion,
+                             &m->conductivity, &m->expansion_zero, &m->thickness};
+
+  VisitText(walk, &m->group.place.file);
+  VisitText(walk, &m->group.text);
+  VisitText(walk, &m->plane.place.file);
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(scalars); k++) VisitNumber(walk, scalars[k]);
+  VisitNumbers(walk, &m->stiffness, 21);
+  VisitNumbers(walk, &m->expansions, 6);
+  VisitNumbers(walk, &m->conductivities, 6);
+  VISIT(walk, m->orientation, 1);
+}
+
+/* `given` has the pointers that `last`, an earlier step, had on rank 0. What a step shares with it is sent once. */
+static void VisitListed(Walk *walk, Listed *listed, const Listed *last, const Listed *given)
+{
+#define SHARED(field) (listed->field == given->field && (listed->field = last->field, true))
+  if (!SHARED(hold)) VISIT(walk, listed->hold, listed->holds);
+  if (!SHARED(reaction_name)) {
+    VISIT(walk, listed->reaction_name, listed->reactions);
+    for (int k = 0; k < listed->reactions; k++) VisitText(walk, &listed->reaction_name[k]);
+  }
+  if (!SHARED(loads.item)) VISIT(walk, listed->loads.item, listed->loads.count);
+  VISIT(walk, listed->temperatures.item, listed->temperatures.count);
+  if (!SHARED(side)) VISIT(walk, listed->side, listed->sides);
+  if (!SHARED(side_load)) VISIT(walk, listed->side_load, listed->sides);
+  if (SHARED(body)) return;
+  VISIT(walk, listed->body, listed->bodies);
+  for (size_t b = 0; b < listed->bodies; b++) {
+    VisitText(walk, &listed->body[b].place.file);
+    VISIT(walk, listed->body[b].cell, listed->body[b].cells);
+  }
+#undef SHARED
+}
+
+static void VisitSteps(Walk *walk, Model *model)
+{
+  Listed last[PHYSICS_COUNT] = {{0}}, given[PHYSICS_COUNT] = {{0}};
+
+  VISIT(walk, model->step, model->steps);
+  for (Step *step = model->step; step < model->step + model->steps; step++) {
+    const Listed before = step->listed;
+
+    VisitText(walk, &step->place.file);
+    VisitListed(walk, &step->listed, &last[step->physics], &given[step->physics]);
+    given[step->physics] = before;
+    last[step->physics] = step->listed;
+  }
+}
+
+static void VisitOutput(Walk *walk, const Model *model, DeckOutput *output)
+{
+  VISIT(walk, output->section, model->materials);
+  for (int m = 0; m < model->materials; m++) {
+    VisitText(walk, &output->section[m].material);
+    VisitText(walk, &output->section[m].orientation);
+  }
+  VISIT(walk, output->step, model->steps);
+  if (walk->task != UNPACK) return;
+  *output = (DeckOutput){.heading = "", .section = output->section, .step = output->step};
+  for (int s = 0; s < model->steps; s++) {
+    StepOutput *step = (StepOutput *)&output->step[s];
+
+    step->tables = 0;
+    step->table = NULL;
+  }
+}
+
+static void VisitDeck(Walk *walk, Deck *deck)
+{
+  Model *model = &deck->model;
+
+  VisitText(walk, &model->path);
+  VisitText(walk, &model->physics.place.file);
+  VISIT(walk, model->material, model->materials);
+  for (int m = 0; m < model->materials; m++) VisitMaterial(walk, &model->material[m]);
+  VisitSteps(walk, model);
+  VISIT(walk, model->initial_temperature.item, model->initial_temperature.count);
+  for (CofemConstraints *c = model->constraints; c < model->constraints + PHYSICS_COUNT; c++) {
+    VISIT(walk, c->extra_id, c->extra_nodes);
+    VISIT(walk, c->start, c->equations + 1);
+    VISIT(walk, c->term, c->start[c->equations]);
+  }
+  VisitOutput(walk, model, &deck->output);
+  model->output = &deck->output;
+  if (walk->task == UNPACK) model->includes = 0;
+}
+
+static PetscErrorCode Send(void *bytes, size_t size)
+{
+  const size_t piece = 1 << 30;
+
+  PetscFunctionBegin;
+  for (size_t sent = 0; sent < size; sent += piece)
+    PetscCallMPI(MPI_Bcast((char *)bytes + sent, (int)PetscMin(piece, size - sent), MPI_BYTE, 0, PETSC_COMM_WORLD));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DeckBroadcast(Pool *pool, Deck *deck)
+{
+  const bool root = WorldRank() == 0;
+  Pool       sender = {0};
+  Walk       walk = {.task = MEASURE};
+
+  PetscFunctionBegin;
+  if (WorldSize() == 1) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(Send(&deck->model, sizeof deck->model));
+  PetscCall(Send(&deck->output, sizeof deck->output));
+  if (root) VisitDeck(&walk, deck);
+  size_t size = walk.used;
+  PetscCall(Send(&size, sizeof size));
+  walk = (Walk){.task = root ? PACK : UNPACK};
+  PetscCall(PoolArray(root ? &sender : pool, size, &walk.bytes));
+  if (root) VisitDeck(&walk, deck);
+  PetscCall(Send(walk.bytes, size));
+  if (!root) VisitDeck(&walk, deck);
+  PetscCall(PoolRelease(&sender));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

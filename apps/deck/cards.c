@@ -1,0 +1,187 @@
+/* Cuts the text into cards. Nodes and elements, which are most of it, become numbers at once. */
+#include "deck/reader.h"
+
+static const Parameter *Find(const Card *card, const char *key)
+{
+  FOR_EACH (parameter, card->parameters)
+    if (strcmp(parameter->key, key) == 0) return parameter;
+  return NULL;
+}
+
+const char *Value(const Card *card, const char *key)
+{
+  const Parameter *parameter = Find(card, key);
+
+  return parameter ? parameter->value : NULL;
+}
+
+bool ValueIs(const Card *card, const char *key, const char *value)
+{
+  const char *given = Value(card, key);
+
+  return given && strcmp(given, value) == 0;
+}
+
+const char *Required(Reader *r, const char *key)
+{
+  const char *value = Value(r->card, key);
+
+  if (value && *value) return value;
+  r->place = r->card->place;
+  Fail(r, "%s needs the parameter %s=", r->card->title, key);
+}
+
+double RealValue(Reader *r, const char *key, double otherwise)
+{
+  const Parameter *parameter = Find(r->card, key);
+
+  return parameter ? RealOf(r, parameter->verbatim) : otherwise;
+}
+
+void Enter(Reader *r, Use use)
+{
+  r->card = use.card;
+  r->scope = use.scope;
+  r->place = use.card->place;
+  r->row = 0;
+}
+
+void ReadCard(Reader *r, Use use)
+{
+  Enter(r, use);
+  use.card->keyword->read(r);
+  if (NextRow(r)) Fail(r, "unexpected data line after %s; a keyword line may be missing before it", use.card->title);
+}
+
+static void AddParameter(Reader *r, char *field)
+{
+  Card       *card = r->card;
+  char       *equals = strchr(field, '=');
+  const char *verbatim = equals ? equals + 1 + strspn(equals + 1, " \t") : "";
+
+  if (equals) *equals = 0;
+  const char *known = KnownKey(r, card->keyword, Canonical(r, field));
+  Parameter   parameter = {.key = known ? known : Format(r, "%s", field), .verbatim = Format(r, "%s", verbatim)};
+  const bool  is_path = strcmp(parameter.key, "INPUT") == 0 || strcmp(parameter.key, "FILE") == 0;
+  parameter.value = is_path ? parameter.verbatim : Canonical(r, Format(r, "%s", verbatim));
+  if (Find(card, parameter.key) && !ValueIs(card, parameter.key, parameter.value))
+    Fail(r, "%s has the parameter %s twice", card->title, parameter.key);
+  if (card->parameters.count == MAX_PARAMETERS)
+    Fail(r, "%s has more parameters than the limit of %d", card->title, MAX_PARAMETERS);
+  PUSH(r, card->parameters, parameter);
+}
+
+static void AddParameters(Reader *r, size_t first)
+{
+  for (size_t i = first; i < r->fields.count; i++)
+    if (Given(r, i)) AddParameter(r, r->fields.item[i]);
+}
+
+bool EndsInComma(const char *line)
+{
+  const char *comma = strrchr(line, ',');
+
+  return comma && !comma[1 + strspn(comma + 1, " \t")];
+}
+
+/* In Abaqus a keyword line that ends in a comma goes on. In CalculiX the comma means nothing. */
+static bool HasParameters(Reader *r, const char *line)
+{
+  const size_t length = strcspn(line, ",");
+
+  if (*line == '*' || r->card->keyword->read == ReadHeading) return false;
+  if (strchr(line, '=')) return true;
+  const char *word = Canonical(r, Format(r, "%.*s", (int)PetscMin(length, MAX_NAME_BYTES), line));
+  const char *key = KnownKey(r, r->card->keyword, word);
+  return key && strcmp(key, word) == 0;
+}
+
+static Card *NewCard(Reader *r, char *line)
+{
+  Card *card = r->card = NEW(r, Card, 1);
+
+  Split(r, line);
+  card->place = r->place;
+  card->keyword = KeywordFind(Word(r, 0));
+  if (card->keyword->name) card->title = card->keyword->name;
+  else {
+    char *title = Format(r, "%.60s", r->fields.item[0]);
+
+    for (char *c = title; *c; c++) *c = *c >= 'a' && *c <= 'z' ? (char)(*c - 'a' + 'A') : *c;
+    card->title = title;
+  }
+  AddParameters(r, 1);
+  return card;
+}
+
+static void EndCard(Reader *r)
+{
+  if (r->card && r->card->keyword->read == ReadElements) FinishElement(r);
+}
+
+static void BeginCard(Reader *r, Card *card)
+{
+  CardReader *read = card->keyword->read;
+
+  card->first = read == ReadNodes ? r->node_lines.count : read == ReadElements ? r->element_lines.count : r->rows.count;
+  PUSH(r, r->cards, card);
+}
+
+/* *INCLUDE is no card of its own: its file may go on with the data lines of the card before it. */
+static void ScanKeywordLine(Reader *r, char *line)
+{
+  Card *before = r->card;
+  bool  open = EndsInComma(line);
+  Card *card = NewCard(r, line);
+
+  while (open && (line = PeekLine(r)) && HasParameters(r, line)) {
+    line = NextLine(r);
+    open = EndsInComma(line);
+    Split(r, line);
+    AddParameters(r, 0);
+  }
+  r->place = card->place;
+  const bool include = strcmp(card->title, "*INCLUDE") == 0;
+  if (include || (Value(card, "INPUT") && KnownKey(r, card->keyword, "INPUT"))) Include(r, Required(r, "INPUT"));
+  r->card = before;
+  if (include) return;
+  EndCard(r);
+  BeginCard(r, r->card = card);
+}
+
+static void StoreRow(Reader *r, const char *line)
+{
+  const size_t size = strlen(line) + 1;
+
+  PUSH(r, r->rows, (Row){r->place, r->text.count});
+  RESERVE(r, r->text, size);
+  memcpy(r->text.item + r->text.count, line, size);
+  r->text.count += size;
+  r->card->count++;
+  r->card->bytes += size;
+}
+
+static void ScanDataLine(Reader *r, char *line)
+{
+  if (*line == ',' && !line[strspn(line, ", \t")]) return;
+  if (!r->card) {
+    /* Words alone are a title. */
+    if (strchr(line, ',')) Fail(r, "expected a keyword line, which starts with *, found '%.40s'", line);
+    return;
+  }
+  CardReader *read = r->card->keyword->read;
+  if (read == ReadNodes) ScanNode(r, line);
+  else if (read == ReadElements) ScanElement(r, line);
+  else if (read) StoreRow(r, line);
+}
+
+void ScanCards(Reader *r)
+{
+  for (char *line; (line = NextLine(r));) {
+    if (*line == '*') ScanKeywordLine(r, line);
+    else ScanDataLine(r, line);
+  }
+  EndCard(r);
+  r->place = (Place){r->deck->model.path, 0};
+  if (!r->cards.count) Fail(r, "the deck is empty: it has no keyword lines");
+}

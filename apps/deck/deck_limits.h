@@ -1,0 +1,27 @@
+/* What a deck may hold. docs/decks.md lists these. */
+#ifndef APPS_DECK_LIMITS_H
+#define APPS_DECK_LIMITS_H
+
+#define MAX_RESULT_ID 9999999999 /* an id plus its instance's offset; the .frd file has ten columns for it */
+
+enum {
+  MAX_LINE_BYTES = 1 << 20,
+  MAX_NAME_BYTES = 255,
+  MAX_PARAMETERS = 64, /* of a card */
+  MAX_INCLUDE_DEPTH = 32,
+  MAX_INCLUDES = 10000,
+  MAX_ID = 2147483647,
+  MAX_ITEMS = 500000000, /* nodes, elements, and nodes listed by elements, each over all instances */
+  MAX_RANGE = 100000000, /* ids that one line of GENERATE runs through */
+  MAX_TERMS = 10000000,  /* of an equation */
+  MAX_STEPS = 10000,
+  MAX_INSTANCES = 100000,
+  /* A few lines can ask for any amount of work, so these two grow with the mesh. The members of one set: */
+  SET_BASE = 1000000,
+  SET_PER_ITEM = 16,
+  /* All that sets, instances, loads and steps expand to, beyond one entry per byte of the deck: */
+  EXPANSION_BASE = 4000000,
+  EXPANSION_PER_ITEM = 1000
+};
+
+#endif

@@ -1,0 +1,335 @@
+/* Loads on the faces and in the volumes of elements. */
+#include "deck/reader.h"
+
+typedef enum {
+  ON_FACES, /* the label ends in a face's number, or has none and is for a surface */
+  IN_CELLS,
+  AS_FIELD /* gravity and rotation, which a later step replaces by the name of their set */
+} Extent;
+
+typedef struct {
+  LedgerName  ledger;
+  const char *name;
+  Extent      extent;
+  int         kind;       /* a SideLoadKind or a BodyLoadKind */
+  int         values;     /* on the line */
+  int         components; /* entries in the ledger, one after the other */
+  int         axis;       /* of a body force */
+} Label;
+
+static const Label labels[] = {{LEDGER_DISTRIBUTED, "P", ON_FACES, SIDE_PRESSURE, 1, 1, 0},
+                               {LEDGER_DISTRIBUTED, "TRVEC", ON_FACES, SIDE_TRACTION, 4, 3, 0},
+                               {LEDGER_DISTRIBUTED, "BX", IN_CELLS, BODY_FORCE, 1, 1, 0},
+                               {LEDGER_DISTRIBUTED, "BY", IN_CELLS, BODY_FORCE, 1, 1, 1},
+                               {LEDGER_DISTRIBUTED, "BZ", IN_CELLS, BODY_FORCE, 1, 1, 2},
+                               {LEDGER_DISTRIBUTED, "GRAV", AS_FIELD, BODY_GRAVITY, 4, 3, 0},
+                               {LEDGER_DISTRIBUTED, "CENTRIF", AS_FIELD, BODY_CENTRIFUGAL, 7, 1, 0},
+                               {LEDGER_FLUXES, "S", ON_FACES, SIDE_FLUX, 1, 1, 0},
+                               {LEDGER_FLUXES, "BF", IN_CELLS, BODY_SOURCE, 1, 1, 0},
+                               {LEDGER_FILMS, "F", ON_FACES, SIDE_FILM, 2, 2, 0}};
+
+static const double negligible = 1e-9; /* in a unit vector */
+
+/* A ledger's key. */
+typedef struct {
+  int element, face, label, component;
+} Spot;
+
+static uint64_t KeyOf(Spot spot)
+{
+  return (uint64_t)spot.element << 12 | spot.face << 8 | spot.label << 4 | spot.component;
+}
+
+static Spot SpotOf(uint64_t key)
+{
+  return (Spot){(int)(key >> 12), (int)(key >> 8 & 15), (int)(key >> 4 & 15), (int)(key & 15)};
+}
+
+/* The face is 0 if the label has none. */
+static const Label *FindLabel(Reader *r, int *face)
+{
+  const char *word = Word(r, 1);
+
+  for (const Label *label = labels; label < labels + PETSC_STATIC_ARRAY_LENGTH(labels); label++) {
+    const char *rest = word + strlen(label->name);
+
+    if ((int)label->ledger != r->card->keyword->variant || strncmp(word, label->name, strlen(label->name)) != 0)
+      continue;
+    *face = label->extent == ON_FACES && *rest >= '1' && *rest <= '9' ? *rest++ - '0' : 0;
+    if (!*rest) return label;
+  }
+  return NULL;
+}
+
+void ScreenElementLoad(Reader *r)
+{
+  int face;
+
+  if (r->card->keyword->variant == LEDGER_DISTRIBUTED && r->physics == FOR_HEAT) return;
+  while (NextRow(r))
+    if (!FindLabel(r, &face)) Unsupported(r, r->place, Format(r, "%s of type %.20s", r->card->title, Word(r, 1)));
+}
+
+static void ReadDirection(Reader *r, size_t field, double direction[3])
+{
+  Reals(r, field, 3, direction);
+  if (!isnormal(Normalize(direction))) Fail(r, "the direction of %s is zero", Word(r, 1));
+}
+
+static void CheckInPlane(Reader *r, double along_z)
+{
+  if (r->dimension == 2 && along_z != 0)
+    Fail(r, "this load would be lost: plane and axisymmetric elements carry none along z");
+}
+
+/* A magnitude and a direction. */
+static void ReadVector(Reader *r, double vector[3])
+{
+  const double magnitude = Real(r, 2);
+
+  memset(vector, 0, 3 * sizeof *vector);
+  if (magnitude == 0) return;
+  ReadDirection(r, 3, vector);
+  CheckInPlane(r, fabs(vector[2]) > negligible);
+  for (int d = 0; d < 3; d++) vector[d] *= d < r->dimension ? magnitude : 0;
+}
+
+static void ReadFaceLoad(Reader *r, const Label *label, int face, const Timing timing[2])
+{
+  const bool   film = label->kind == SIDE_FILM;
+  double       value[3] = {Real(r, film ? 3 : 2), film ? Real(r, 2) : 0};
+  Faces        own = {0};
+  const Faces *faces = &own;
+
+  if (label->kind == SIDE_TRACTION) ReadVector(r, value);
+  if (film && value[0] < 0) Fail(r, "the film coefficient must not be negative; it comes after the sink temperature");
+  if (face) AddFaces(r, Target(r, ELEMENTS, Word(r, 0)), face, &own);
+  else if (!(faces = SurfaceFind(r, Word(r, 0))))
+    Fail(r, "surface '%s' is not defined; for elements, give the face, as in %s1", Word(r, 0), label->name);
+  if (!faces->count && Real(r, film ? 3 : 2) != 0) Fail(r, "this load would be lost: '%s' is empty", Word(r, 0));
+  FOR_EACH (each, *faces)
+    for (int c = 0; c < label->components; c++)
+      LedgerPut(r, label->ledger, KeyOf((Spot){each->element, each->face, (int)(label - labels), c}), value[c],
+                timing[film && c == 0], film ? LAST_WINS : ADDS_IN_STEP);
+  Release(r, own.item);
+}
+
+/* In Abaqus, no name stands for the whole model. Elements without a section have no volume. */
+static Indices LoadedCells(Reader *r)
+{
+  const Set *set = Given(r, 0) ? Target(r, ELEMENTS, Word(r, 0)) : NULL;
+  Indices    cells = {0};
+
+  Spend(r, set ? 0 : r->elements.count);
+  for (size_t i = 0; i < (set ? set->members.count : r->elements.count); i++) {
+    const int element = set ? set->members.item[i] : (int)i;
+
+    if (r->elements.item[element].section) PUSH(r, cells, element);
+  }
+  if (!cells.count && Real(r, 2) != 0)
+    Fail(r, "this load would be lost: '%s' has no element with a section", Word(r, 0));
+  return cells;
+}
+
+static void ReadCellLoad(Reader *r, const Label *label, Timing timing)
+{
+  const double  value = Real(r, 2);
+  const Indices cells = LoadedCells(r);
+
+  if (label->axis == 2) CheckInPlane(r, value);
+  FOR_EACH (cell, cells)
+    LedgerPut(r, label->ledger, KeyOf((Spot){*cell, 0, (int)(label - labels), 0}), value, timing, ADDS_IN_STEP);
+  Release(r, cells.item);
+}
+
+/* Gives the axis by its point nearest to the origin, and refuses one whose forces a 2D model would not have. */
+static void ReadAxis(Reader *r, const Indices *cells, BodyLoad *load)
+{
+  double *point = load->point, *axis = load->vector;
+
+  Reals(r, 3, 3, point);
+  ReadDirection(r, 6, axis);
+  const double along = Dot(point, axis);
+  for (int d = 0; d < 3; d++) point[d] -= along * axis[d];
+  for (size_t i = 0; i < cells->count && r->dimension == 2; i++) {
+    const Element *element = &r->elements.item[cells->item[i]];
+    const double  *x = r->x.item + 3 * r->connectivity.item[element->first];
+    const double   near = negligible * (fabs(x[0]) + fabs(x[1]) + fabs(along));
+    const bool     in_plane = fabs(axis[2]) <= negligible && fabs(point[2] - x[2]) <= near;
+
+    if (element->type->plane == PLANE_AXISYMMETRIC &&
+        !(in_plane && fabs(axis[0]) <= negligible && fabs(point[0]) <= near))
+      Fail(r, "axisymmetric elements can only spin about the y axis");
+    if (!in_plane && hypot(axis[0], axis[1]) > negligible)
+      Fail(r, "plane elements can only spin about an axis along z or in their plane");
+  }
+}
+
+/* CalculiX keeps fields of different directions apart. In Abaqus a set has one of each kind. */
+static int FieldOf(Reader *r, const Label *label, const BodyLoad *load, const Indices *cells)
+{
+  History      *history = &r->history;
+  const double *v = load->vector, *p = load->point;
+  const char   *name = Format(r, "%s,%s", label->name, Given(r, 0) ? Word(r, 0) : "");
+
+  if (!r->abaqus)
+    name =
+        Format(r, "%s,%.6g,%.6g,%.6g,%.6g,%.6g,%.6g", name, v[0] + 0, v[1] + 0, v[2] + 0, p[0] + 0, p[1] + 0, p[2] + 0);
+  int *number = DictionaryFind(&history->field_numbers, name);
+  if (!number) {
+    const Indices sorted = Sorted(r, ELEMENTS, cells);
+    BodyLoad      field = {.cells = sorted.count, .cell = Keep(NEW(r, int64_t, sorted.count))};
+
+    for (size_t i = 0; i < sorted.count; i++) field.cell[i] = r->id[ELEMENTS].item[sorted.item[i]];
+    Release(r, sorted.item);
+    number = DictionaryAdd(r, &history->field_numbers, name, NEW(r, int, 1));
+    *number = (int)history->fields.count;
+    PUSH(r, history->fields, field);
+  }
+  return *number;
+}
+
+static void ReadField(Reader *r, const Label *label, Timing timing)
+{
+  const Indices cells = LoadedCells(r);
+  BodyLoad      load = {.place = r->place, .kind = label->kind};
+  double        value[3] = {Real(r, 2)};
+
+  if (load.kind == BODY_CENTRIFUGAL) ReadAxis(r, &cells, &load);
+  else {
+    ReadVector(r, value);
+    Reals(r, 3, 3, load.vector);
+    Normalize(load.vector);
+  }
+  const int number = FieldOf(r, label, &load, &cells);
+  BodyLoad *field = &r->history.fields.item[number];
+  for (int c = 0; c < label->components; c++) {
+    Entry *entry =
+        LedgerPut(r, LEDGER_FIELDS, KeyOf((Spot){number, 0, (int)(label - labels), c}), value[c], timing, ADDS_IN_STEP);
+
+    for (int d = 0; d < 3 && r->abaqus && load.kind == BODY_CENTRIFUGAL && entry->tag == r->history.step; d++)
+      if (field->vector[d] != load.vector[d] || field->point[d] != load.point[d])
+        Fail(r, "these elements already spin about another axis in this step");
+    entry->tag = r->history.step;
+  }
+  load.cells = field->cells;
+  load.cell = field->cell;
+  *field = load;
+  Release(r, cells.item);
+}
+
+static bool StepRenews(const Reader *r, const Keyword *keyword)
+{
+  FOR_EACH (card, r->steps.item[r->history.step - 1].cards)
+    if ((*card)->keyword == keyword && ValueIs(*card, "OP", "NEW")) return true;
+  return false;
+}
+
+/* For CalculiX *DLOAD and *DSLOAD are one family, and for Abaqus two. Likewise for fluxes and films. */
+static void OpenFamily(Reader *r, LedgerName ledger)
+{
+  const Card **in_force = r->history.in_force[ledger];
+
+  if (ledger == LEDGER_DISTRIBUTED) LedgerOpen(r, LEDGER_FIELDS);
+  if (LedgerOpen(r, ledger)) {
+    for (int k = 0; k < 2 && r->abaqus; k++)
+      if (in_force[k] && !StepRenews(r, in_force[k]->keyword))
+        Fail(r,
+             "Abaqus would keep the %s of line %d, and CalculiX would not; add a '%s, OP=NEW' card with the loads that "
+             "stay",
+             in_force[k]->title, in_force[k]->place.line, in_force[k]->title);
+    in_force[0] = in_force[1] = NULL;
+  } else if (r->abaqus && ValueIs(r->card, "OP", "NEW") && r->history.cleared[ledger] != r->history.step)
+    Fail(r, "OP=NEW must be on the step's first card for this kind of load");
+  if (ValueIs(r->card, "OP", "NEW")) r->history.cleared[ledger] = r->history.step;
+  if (r->card->count) in_force[in_force[0] && in_force[0]->keyword != r->card->keyword] = r->card;
+}
+
+void ReadElementLoad(Reader *r)
+{
+  const LedgerName ledger = r->card->keyword->variant;
+  const Timing     timing[2] = {TimingOf(r, "AMPLITUDE", "TIMEDELAY"), TimingOf(r, "FILMAMPLITUDE", "FILMTIMEDELAY")};
+
+  OpenFamily(r, ledger);
+  if (!IsApplied(r, ledger == LEDGER_DISTRIBUTED ? PHYSICS_SOLID : PHYSICS_HEAT)) return;
+  while (NextRow(r)) {
+    int          face = 0;
+    const Label *label = FindLabel(r, &face);
+
+    FieldsAtMost(r, 2 + label->values);
+    if (label->extent == ON_FACES) ReadFaceLoad(r, label, face, timing);
+    else if (label->extent == IN_CELLS) ReadCellLoad(r, label, timing[0]);
+    else ReadField(r, label, timing[0]);
+  }
+}
+
+typedef struct {
+  LIST(CofemSide) sides;
+  LIST(SideLoad) side_loads;
+  LIST(BodyLoad) bodies;
+  LIST(int64_t) cells; /* of those bodies that have no list yet, one after the other */
+} Lists;
+
+/* Cells that follow each other with the same load share one entry. */
+static void ListCellLoad(Reader *r, const Label *label, int element, double value, Lists *lists)
+{
+  const BodyLoad *last = lists->bodies.count ? &lists->bodies.item[lists->bodies.count - 1] : NULL;
+  BodyLoad        load = {.place = r->place, .kind = label->kind};
+
+  *(load.kind == BODY_SOURCE ? &load.value : &load.vector[label->axis]) = value;
+  if (!last || last->kind != load.kind || last->value != load.value ||
+      last->vector[label->axis] != load.vector[label->axis])
+    PUSH(r, lists->bodies, load);
+  lists->bodies.item[lists->bodies.count - 1].cells++;
+  PUSH(r, lists->cells, r->id[ELEMENTS].item[element]);
+}
+
+static void ListLedger(Reader *r, const Ledger *ledger, Lists *lists)
+{
+  Spend(r, ledger->entries.count);
+  for (size_t i = 0; i < ledger->entries.count;) {
+    const Spot   spot = SpotOf(ledger->entries.item[i].key);
+    const Label *label = &labels[spot.label];
+    SideLoad     load = {.kind = label->kind};
+
+    for (int c = 0; c < label->components; c++) load.value[c] = EntryValue(r, &ledger->entries.item[i++]);
+    if (load.value[0] == 0 && (label->components < 3 || (load.value[1] == 0 && load.value[2] == 0))) continue;
+    if (label->extent == ON_FACES) {
+      if (load.kind == SIDE_FILM && load.value[0] < 0)
+        Fail(r, "an amplitude makes a film coefficient of this step negative");
+      PUSH(r, lists->sides, SideOf(r, (Face){spot.element, spot.face}));
+      PUSH(r, lists->side_loads, load);
+    } else if (label->extent == IN_CELLS) ListCellLoad(r, label, spot.element, load.value[0], lists);
+    else {
+      BodyLoad field = r->history.fields.item[spot.element];
+
+      if (field.kind == BODY_GRAVITY) memcpy(field.vector, load.value, sizeof field.vector);
+      else field.value = load.value[0];
+      Spend(r, field.cells);
+      PUSH(r, lists->bodies, field);
+    }
+  }
+}
+
+void ListElementLoads(Reader *r, Physics physics, Listed *listed)
+{
+  static const LedgerName ledgers[PHYSICS_COUNT][2] = {
+      [PHYSICS_SOLID] = {LEDGER_DISTRIBUTED, LEDGER_FIELDS}, [PHYSICS_HEAT] = {LEDGER_FLUXES, LEDGER_FILMS}};
+  Lists lists = {0};
+  bool  changed = false;
+
+  for (int k = 0; k < 2; k++) changed |= LedgerChanged(r, ledgers[physics][k]);
+  if (!changed) return;
+  for (int k = 0; k < 2; k++) ListLedger(r, &r->history.ledger[ledgers[physics][k]], &lists);
+  int64_t *cell = Keep(lists.cells.item);
+  FOR_EACH (body, lists.bodies) {
+    if (body->cell) continue;
+    body->cell = cell;
+    cell += body->cells;
+  }
+  listed->sides = lists.sides.count;
+  listed->side = Keep(lists.sides.item);
+  listed->side_load = Keep(lists.side_loads.item);
+  listed->bodies = lists.bodies.count;
+  listed->body = Keep(lists.bodies.item);
+}

@@ -1,0 +1,102 @@
+/* Refusals and notes. */
+#include "deck/reader.h"
+
+typedef LIST(Place) Places;
+
+typedef struct {
+  char  *text;
+  size_t size, used; /* the latter runs on beyond the former */
+} Message;
+
+static void Append(Message *message, const char *format, ...) PETSC_ATTRIBUTE_FORMAT(2, 3);
+
+static void Append(Message *message, const char *format, ...)
+{
+  const size_t at = PetscMin(message->used, message->size - 1);
+  va_list      arguments;
+
+  va_start(arguments, format);
+  message->used += (size_t)vsnprintf(message->text + at, message->size - at, format, arguments);
+  va_end(arguments);
+}
+
+static void AppendPlaces(Message *message, const struct Named *entry, size_t most)
+{
+  const Places *places = entry->thing;
+
+  Append(message, "%s (", entry->name);
+  for (size_t i = 0; i < PetscMin(places->count, most); i++) {
+    const char *file = places->item[i].file, *slash = strrchr(file, '/');
+
+    Append(message, "%s%s:%d", i ? ", " : "", slash ? slash + 1 : file, places->item[i].line);
+  }
+  if (places->count > most) Append(message, " and %zu more", places->count - most);
+  Append(message, ")");
+}
+
+/* Gives as many of each kind's places as fit, and failing that as many kinds. */
+static void ListUnsupported(Reader *r)
+{
+  const size_t kinds = r->unsupported.entries.count;
+  size_t       places = 16, shown = PetscMin(kinds, 200);
+
+  for (;; places > 1 ? places /= 2 : shown--) {
+    Message message = {r->deck->message, sizeof r->deck->message, 0};
+
+    Append(&message, "%s: not supported: ", r->deck->model.path);
+    for (size_t k = 0; k < shown; k++) {
+      if (k) Append(&message, "; ");
+      AppendPlaces(&message, &r->unsupported.entries.item[k], places);
+    }
+    if (shown < kinds) Append(&message, "; and %zu other kinds", kinds - shown);
+    if (message.used < message.size || shown == 1) return;
+  }
+}
+
+void FailIfUnsupported(Reader *r)
+{
+  if (!r->unsupported.entries.count || r->deck->out_of_memory) return;
+  ListUnsupported(r);
+  longjmp(r->escape, 1);
+}
+
+void Fail(Reader *r, const char *format, ...)
+{
+  Message message = {r->deck->message, sizeof r->deck->message, 0};
+  char    cause[1024];
+  va_list arguments;
+
+  FailIfUnsupported(r);
+  va_start(arguments, format);
+  vsnprintf(cause, sizeof cause, format, arguments);
+  va_end(arguments);
+  if (r->place.line) Append(&message, "%s:%d: %s", r->place.file, r->place.line, cause);
+  else Append(&message, "%s: %s", r->place.file, cause);
+  longjmp(r->escape, 1);
+}
+
+void Unsupported(Reader *r, Place place, const char *what)
+{
+  Places *places = DictionaryFind(&r->unsupported, what);
+
+  if (!places) places = DictionaryAdd(r, &r->unsupported, what, NEW(r, Places, 1));
+  /* Each instance of a part would report its cards again. */
+  for (size_t i = 0; i < PetscMin(places->count, 16); i++)
+    if (places->item[i].file == place.file && places->item[i].line == place.line) return;
+  PUSH(r, *places, place);
+}
+
+void Note(Reader *r, const char *text)
+{
+  if (DictionaryFind(&r->noted, text)) return;
+  DictionaryAdd(r, &r->noted, text, r);
+  PUSH(r, r->notes, Keep(Format(r, "%s:%d: %s", r->place.file, r->place.line, text)));
+}
+
+void Spend(Reader *r, size_t entries)
+{
+  r->spent += entries;
+  if (r->spent > r->allowance)
+    Fail(r, "the deck's sets, instances, loads and steps expand to over %zu entries, the limit for a mesh of its size",
+         r->allowance);
+}

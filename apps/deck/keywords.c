@@ -1,0 +1,164 @@
+/* The keywords, with the parameters that each may have. Any other keyword or parameter is refused by name. */
+#include "deck/reader.h"
+
+#define TIMED "OP=NEW|MOD,AMPLITUDE,TIMEDELAY,INPUT"
+#define LOADING TIMED ",LOADCASE=1,FOLLOWER,CONSTANTRESULTANT,REAL="
+#define INCREMENTS "SOLVER,DIRECT,TIMERESET,TOTALTIMEATSTART"
+#define SET "GENERATE=,INSTANCE,INTERNAL,UNSORTED,FREQUENCY"
+#define FILMING TIMED ",FILMAMPLITUDE,FILMTIMEDELAY"
+
+#define NO_EFFECT(name)                                                                                                \
+  {                                                                                                                    \
+    name, "*", 0, STAGE_NEVER, NULL, 0, NULL                                                                           \
+  }
+#define NOT_WRITTEN(name)                                                                                              \
+  {                                                                                                                    \
+    name, "*", PASSED_OVER, STAGE_NEVER, NULL, 0, NULL                                                                 \
+  }
+#define REFUSED(name, flags)                                                                                           \
+  {                                                                                                                    \
+    name, "*", UNSUPPORTED | (flags), STAGE_NEVER, NULL, 0, NULL                                                       \
+  }
+#define READ(name, parameters, flags, stage, read, variant)                                                            \
+  {                                                                                                                    \
+    name, parameters, flags, STAGE_##stage, read, variant, NULL                                                        \
+  }
+#define ELEMENT_LOAD(name, parameters, ledger)                                                                         \
+  {                                                                                                                    \
+    name, parameters, IN_STEP, STAGE_STEP, ReadElementLoad, ledger, ScreenElementLoad                                  \
+  }
+
+static const Keyword keywords[] = {
+    /* The mesh */
+    READ("*ELEMENT", "TYPE,ELSET,INPUT", 0, ELEMENTS, ReadElements, 0),
+    READ("*NODE", "NSET,INPUT,SYSTEM=R", 0, NODES, ReadNodes, 0),
+    READ("*SYSTEM", "", 0, NODES, ReadSystem, 0),
+    READ("*ELSET", "ELSET," SET, 0, ELEMENT_SETS, ReadSet, ELEMENTS),
+    READ("*NSET", "NSET,ELSET," SET, 0, NODE_SETS, ReadSet, NODES),
+    READ("*SURFACE", "*", 0, DEFINITIONS, ReadSurface, 0),
+    READ("*SOLID SECTION", "ELSET,MATERIAL,ORIENTATION,CONTROLS,OFFSET", IN_MODEL, SECTIONS, ReadSection, 0),
+
+    /* The outline */
+    READ("*INCLUDE", "INPUT", 0, NEVER, NULL, 0),
+    READ("*HEADING", "*", 0, OUTLINE, ReadHeading, 0),
+    READ("*PART", "NAME", 0, OUTLINE, BeginPart, 0),
+    READ("*END PART", "*", 0, OUTLINE, EndPart, 0),
+    READ("*ASSEMBLY", "*", 0, OUTLINE, ReadNothing, 0),
+    READ("*END ASSEMBLY", "*", 0, OUTLINE, ReadNothing, 0),
+    READ("*INSTANCE", "NAME,PART", IN_MODEL, OUTLINE, BeginInstance, 0),
+    READ("*END INSTANCE", "*", 0, OUTLINE, EndInstance, 0),
+    {"*STEP", "NAME,INC,INCF,NLGEOM,PERTURBATION,AMPLITUDE=RAMP|STEP,UNSYMM,SOLVER,EXTRAPOLATION,CONVERTSDI", 0,
+     STAGE_OUTLINE, BeginStep, 0, ScreenStep},
+    READ("*END STEP", "*", 0, OUTLINE, EndStep, 0),
+
+    /* Materials */
+    READ("*MATERIAL", "NAME,RTOL,SRATEFACTOR,STRAINRATEREGULARIZATION", IF_USED, OUTLINE, BeginMaterial, 0),
+    READ("*ELASTIC",
+         "TYPE=ISO|ISOTROPIC|ORTHO|ORTHOTROPIC|ENGINEERINGCONSTANTS|ANISO|ANISOTROPIC,MODULI,DEPENDENCIES=0",
+         IN_MATERIAL | FOR_SOLID, DEFINITIONS, ReadElastic, 0),
+    READ("*EXPANSION", "TYPE=ISO|ISOTROPIC|ORTHO|ORTHOTROPIC|ANISO|ANISOTROPIC,ZERO,DEPENDENCIES=0",
+         IN_MATERIAL | FOR_SOLID, DEFINITIONS, ReadExpansion, 0),
+    READ("*DENSITY", "DEPENDENCIES=0", IN_MATERIAL | FOR_SOLID, DEFINITIONS, ReadDensity, 0),
+    READ("*CONDUCTIVITY", "TYPE=ISO|ISOTROPIC|ORTHO|ORTHOTROPIC|ANISO|ANISOTROPIC,DEPENDENCIES=0",
+         IN_MATERIAL | FOR_HEAT, DEFINITIONS, ReadConductivity, 0),
+    READ("*ORIENTATION", "NAME,SYSTEM=RECTANGULAR|R|CYLINDRICAL|C,DEFINITION=COORDINATES", IF_USED, DEFINITIONS,
+         ReadOrientation, 0),
+
+    /* Constraints, and what steps start from */
+    READ("*TRANSFORM", "NSET,TYPE=R|C", IN_MODEL | FOR_SOLID, DEFINITIONS, ReadTransform, 0),
+    READ("*RIGID BODY", "NSET,ELSET,TIENSET,PINNSET,REFNODE,ROTNODE,POSITION=INPUT,ISOTHERMAL=NO", IN_MODEL,
+         RIGID_BODIES, ReadRigidBody, 0),
+    READ("*EQUATION", "INPUT", IN_MODEL, EQUATIONS, ReadEquations, 0),
+    READ("*INITIAL CONDITIONS", "TYPE=TEMPERATURE|VELOCITY,INPUT", IN_MODEL, EQUATIONS, ReadInitialConditions, 0),
+    READ("*AMPLITUDE", "NAME,TIME=STEPTIME|TOTALTIME,DEFINITION=TABULAR|SMOOTHSTEP,VALUE=RELATIVE,SHIFTX,SHIFTY,INPUT",
+         IF_USED, DEFINITIONS, ReadAmplitude, 0),
+
+    /* Steps */
+    READ("*STATIC", INCREMENTS, IN_STEP, PROCEDURE, ReadProcedure, PHYSICS_SOLID),
+    {"*HEAT TRANSFER", INCREMENTS ",STEADYSTATE=,DELTMX,END,MXDEM", IN_STEP, STAGE_PROCEDURE, ReadProcedure,
+     PHYSICS_HEAT, ScreenHeatTransfer},
+    READ("*BOUNDARY", TIMED ",FIXED=,TYPE=DISPLACEMENT,LOADCASE=1", 0, STEP, ReadBoundary, 0),
+    READ("*CLOAD", LOADING, IN_STEP, STEP, ReadPointLoad, PHYSICS_SOLID),
+    READ("*CFLUX", TIMED, IN_STEP, STEP, ReadPointLoad, PHYSICS_HEAT),
+    READ("*TEMPERATURE", TIMED, IN_STEP, STEP, ReadTemperature, 0),
+    ELEMENT_LOAD("*DLOAD", LOADING, LEDGER_DISTRIBUTED),
+    ELEMENT_LOAD("*DSLOAD", LOADING, LEDGER_DISTRIBUTED),
+    ELEMENT_LOAD("*DFLUX", TIMED, LEDGER_FLUXES),
+    ELEMENT_LOAD("*DSFLUX", TIMED, LEDGER_FLUXES),
+    ELEMENT_LOAD("*FILM", FILMING, LEDGER_FILMS),
+    ELEMENT_LOAD("*SFILM", FILMING, LEDGER_FILMS),
+
+    /* Output */
+    READ("*NODE FILE", "*", 0, STEP, ReadRequest, REQUEST_NODE_FILE),
+    READ("*NODE OUTPUT", "*", 0, STEP, ReadRequest, REQUEST_NODE_FILE),
+    READ("*EL FILE", "*", 0, STEP, ReadRequest, REQUEST_ELEMENT_FILE),
+    READ("*ELEMENT OUTPUT", "*", 0, STEP, ReadRequest, REQUEST_ELEMENT_FILE),
+    READ("*NODE PRINT", "*", 0, STEP, ReadRequest, REQUEST_NODE_PRINT),
+    READ("*EL PRINT", "*", 0, STEP, ReadRequest, REQUEST_ELEMENT_PRINT),
+    READ("*OUTPUT", "*", 0, STEP, ReadOutput, 0),
+    NOT_WRITTEN("*CONTACT FILE"),
+    NOT_WRITTEN("*CONTACT OUTPUT"),
+    NOT_WRITTEN("*CONTACT PRINT"),
+    NOT_WRITTEN("*ENERGY FILE"),
+    NOT_WRITTEN("*ENERGY OUTPUT"),
+    NOT_WRITTEN("*ENERGY PRINT"),
+    NOT_WRITTEN("*FACE PRINT"),
+    NOT_WRITTEN("*INTEGRATED OUTPUT"),
+    NOT_WRITTEN("*SECTION FILE"),
+    NOT_WRITTEN("*SECTION PRINT"),
+    NOT_WRITTEN("*TIME POINTS"),
+
+    /* These bear on the way to the answer, or only on cards that are refused. */
+    READ("*RESTART", "WRITE,FREQUENCY,OVERLAY,NUMBERINTERVAL,TIMEMARKS", 0, NEVER, NULL, 0),
+    NO_EFFECT("*CONTROLS"),
+    NO_EFFECT("*FILE FORMAT"),
+    NO_EFFECT("*INTEGRATED OUTPUT SECTION"),
+    NO_EFFECT("*MONITOR"),
+    NO_EFFECT("*PHYSICAL CONSTANTS"),
+    NO_EFFECT("*PREPRINT"),
+    NO_EFFECT("*PRINT"),
+    NO_EFFECT("*SECTION CONTROLS"),
+    NO_EFFECT("*SOLUTION TECHNIQUE"),
+    NO_EFFECT("*SOLVER CONTROLS"),
+    NO_EFFECT("*CONTACT DAMPING"),
+    NO_EFFECT("*FRICTION"),
+    NO_EFFECT("*GAP CONDUCTANCE"),
+    NO_EFFECT("*SURFACE BEHAVIOR"),
+    NO_EFFECT("*SURFACE INTERACTION"),
+    NO_EFFECT("*DAMPING"),
+    NO_EFFECT("*DEPVAR"),
+    NO_EFFECT("*ELECTRICAL CONDUCTIVITY"),
+    NO_EFFECT("*FLUID CONSTANTS"),
+    NO_EFFECT("*INELASTIC HEAT FRACTION"),
+    NO_EFFECT("*LATENT HEAT"),
+    NO_EFFECT("*MAGNETIC PERMEABILITY"),
+    NO_EFFECT("*SPECIFIC GAS CONSTANT"),
+    NO_EFFECT("*SPECIFIC HEAT"),
+
+    /* These are refused only where they would have an effect. */
+    REFUSED("*CREEP", IN_MATERIAL | FOR_SOLID),
+    REFUSED("*CYCLIC HARDENING", IN_MATERIAL | FOR_SOLID),
+    REFUSED("*DAMAGE EVOLUTION", IN_MATERIAL | FOR_SOLID),
+    REFUSED("*DAMAGE INITIATION", IN_MATERIAL | FOR_SOLID),
+    REFUSED("*DEFORMATION PLASTICITY", IN_MATERIAL | FOR_SOLID),
+    REFUSED("*HYPERELASTIC", IN_MATERIAL | FOR_SOLID),
+    REFUSED("*HYPERFOAM", IN_MATERIAL | FOR_SOLID),
+    REFUSED("*PLASTIC", IN_MATERIAL | FOR_SOLID),
+    REFUSED("*RATE DEPENDENT", IN_MATERIAL | FOR_SOLID),
+    REFUSED("*VISCOELASTIC", IN_MATERIAL | FOR_SOLID),
+    REFUSED("*USER MATERIAL", IN_MATERIAL),
+
+    REFUSED(NULL, 0)};
+
+const Keyword *KeywordFind(const char *name)
+{
+  const Keyword *keyword = keywords;
+
+  for (; keyword->name; keyword++) {
+    const char *theirs = name, *ours = keyword->name;
+
+    while (*ours && (*ours == ' ' || *ours == *theirs)) theirs += *ours++ != ' ';
+    if (!*ours && !*theirs) break;
+  }
+  return keyword;
+}

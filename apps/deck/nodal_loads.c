@@ -1,0 +1,232 @@
+/* What steps give node by node: supports, forces, heat flows and temperatures. */
+#include "deck/reader.h"
+
+static const LedgerName hold_ledger[PHYSICS_COUNT] = {
+    [PHYSICS_SOLID] = LEDGER_DISPLACEMENTS, [PHYSICS_HEAT] = LEDGER_HELD_TEMPERATURES};
+static const LedgerName load_ledger[PHYSICS_COUNT] = {[PHYSICS_SOLID] = LEDGER_FORCES, [PHYSICS_HEAT] = LEDGER_FLOWS};
+
+static const struct {
+  const char *name, *dofs;
+} named_supports[] = {{"ENCASTRE", "123456"}, {"PINNED", "123"}, {"XSYMM", "156"},  {"YSYMM", "246"},
+                      {"ZSYMM", "345"},       {"XASYMM", "234"}, {"YASYMM", "135"}, {"ZASYMM", "126"}};
+
+static uint64_t KeyOf(Freedom freedom)
+{
+  return (uint64_t)freedom.node * DOFS + freedom.dof;
+}
+
+static Freedom FreedomOfKey(uint64_t key)
+{
+  return (Freedom){(int)(key / DOFS), (int)(key % DOFS)};
+}
+
+/* As bits. */
+static unsigned HeldDofs(Reader *r)
+{
+  const char *word = Word(r, 1);
+  unsigned    dofs = 0;
+
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(named_supports); k++) {
+    if (strcmp(word, named_supports[k].name) != 0) continue;
+    FieldsAtMost(r, 2);
+    for (const char *dof = named_supports[k].dofs; *dof; dof++) dofs |= 1U << (*dof - '0');
+    return dofs;
+  }
+  const int first = Integer(r, 1), last = Given(r, 2) ? Integer(r, 2) : first;
+  if (Given(r, 2) && !(DofOf(r, 1) == DOF_TEMPERATURE && DofOf(r, 2) == DOF_TEMPERATURE) && last < first)
+    Fail(r, "the last degree of freedom, %d, is below the first; the value belongs in the fourth field", last);
+  dofs = 1U << DofOf(r, 1) | 1U << DofOf(r, Given(r, 2) ? 2 : 1);
+  for (int dof = first; dof < PetscMin(last, DOFS) && DofOf(r, 1) + DofOf(r, 2) > 0; dof++) dofs |= 1U << dof;
+  return dofs;
+}
+
+/* From 1. Supports that name no set share one. */
+static int ReactionOf(Reader *r, const Set *set)
+{
+  Dictionary *reactions = &r->history.reactions;
+  const char *name = set->name ? set->name : "single nodes";
+  int        *number = DictionaryFind(reactions, name);
+
+  if (number) return *number;
+  number = DictionaryAdd(r, reactions, name, NEW(r, int, 1));
+  return *number = (int)reactions->entries.count;
+}
+
+/* Freedoms that the model lacks are passed over, as in "all nodes, 1 to 6", unless a value would be lost whole. */
+static void ReadSupport(Reader *r, Timing timing, bool frozen)
+{
+  const unsigned dofs = HeldDofs(r);
+  const double   value = frozen ? 0 : RealOr(r, 3, 0);
+  const Set     *set = Target(r, NODES, Word(r, 0));
+  const int      reaction = ReactionOf(r, set);
+  Freedom        absent = {-1, 0};
+  bool           applied = false;
+
+  FieldsAtMost(r, 4);
+  FOR_EACH (node, set->members)
+    for (int dof = 0; dof < DOFS; dof++) {
+      if (!(dofs & 1U << dof)) continue;
+      const Freedom freedom = FreedomOf(r, *node, dof);
+      if (WhyAbsent(r, freedom)) {
+        if (r->roles.item[*node].has_rot_node && dof > 3)
+          Note(r, "directions 4 to 6 of a REF NODE are not held, as in CalculiX; hold its ROT NODE instead");
+        absent = (Freedom){*node, dof};
+        continue;
+      }
+      Entry *entry =
+          LedgerPut(r, hold_ledger[dof ? PHYSICS_SOLID : PHYSICS_HEAT], KeyOf(freedom), value, timing, LAST_WINS);
+      if (!entry->tag) entry->tag = reaction;
+      entry->frozen = frozen;
+      applied = true;
+    }
+  if (!applied && value != 0 && absent.node >= 0)
+    Fail(r, "this value would be lost: %s %s", Describe(r, NODES, absent.node),
+         WhyAbsent(r, FreedomOf(r, absent.node, absent.dof)));
+  if (dofs == 1U << DOF_TEMPERATURE && !StepFollows(r, PHYSICS_HEAT))
+    Note(r, "a held temperature has no effect on static steps; give those a *TEMPERATURE");
+}
+
+void ReadBoundary(Reader *r)
+{
+  const Timing timing = TimingOf(r, "AMPLITUDE", "TIMEDELAY");
+
+  for (Physics physics = 0; physics < PHYSICS_COUNT; physics++) LedgerOpen(r, hold_ledger[physics]);
+  while (NextRow(r)) ReadSupport(r, timing, Value(r->card, "FIXED"));
+}
+
+void ReadPointLoad(Reader *r)
+{
+  const Physics physics = r->card->keyword->variant;
+  const Timing  timing = TimingOf(r, "AMPLITUDE", "TIMEDELAY");
+
+  LedgerOpen(r, load_ledger[physics]);
+  if (!IsApplied(r, physics)) return;
+  while (NextRow(r)) {
+    FieldsAtMost(r, 3);
+    const int    dof = physics == PHYSICS_HEAT && !Given(r, 1) ? DOF_TEMPERATURE : DofOf(r, 1);
+    const double value = Real(r, 2);
+    const Set   *set = Target(r, NODES, Word(r, 0));
+
+    if ((dof == DOF_TEMPERATURE) != (physics == PHYSICS_HEAT))
+      Fail(r, "%s needs the degree of freedom %s", r->card->title, physics == PHYSICS_HEAT ? "11" : "1 to 6");
+    if (!set->members.count && value != 0) Fail(r, "this load would be lost: set '%s' is empty", set->name);
+    FOR_EACH (node, set->members) {
+      const Freedom freedom = FreedomOf(r, *node, dof);
+      const char   *absent = WhyAbsent(r, freedom);
+
+      if (!absent) LedgerPut(r, load_ledger[physics], KeyOf(freedom), value, timing, ADDS_IN_STEP);
+      else if (value != 0) Fail(r, "this load would be lost: %s %s", Describe(r, NODES, *node), absent);
+    }
+  }
+}
+
+/* Further values would be gradients through shells and beams. */
+static double TemperatureOfRow(Reader *r)
+{
+  FieldsAtMost(r, RealOr(r, 2, 0) == 0 && RealOr(r, 3, 0) == 0 ? 4 : 2);
+  return Real(r, 1);
+}
+
+void ReadTemperature(Reader *r)
+{
+  const Timing timing = TimingOf(r, "AMPLITUDE", "TIMEDELAY");
+
+  r->history.reset_temperatures |= LedgerOpen(r, LEDGER_TEMPERATURES);
+  if (r->card->count && r->steps.item[r->history.step - 1].physics == PHYSICS_HEAT)
+    Fail(r, "*TEMPERATURE is for static steps; a heat step holds temperatures with *BOUNDARY, degree of freedom 11");
+  while (NextRow(r)) {
+    const double value = TemperatureOfRow(r);
+    const Set   *set = Target(r, NODES, Word(r, 0));
+
+    FOR_EACH (node, set->members)
+      if (r->roles.item[*node].in_cell) LedgerPut(r, LEDGER_TEMPERATURES, *node, value, timing, LAST_WINS);
+  }
+}
+
+void ReadInitialConditions(Reader *r)
+{
+  if (strcmp(Required(r, "TYPE"), "TEMPERATURE") != 0) SkipRows(r);
+  else if (!r->initial_entry) r->initial_entry = NEW(r, int, r->nodes);
+  while (NextRow(r)) {
+    const double value = TemperatureOfRow(r);
+    const Set   *set = Target(r, NODES, Word(r, 0));
+
+    FOR_EACH (node, set->members) {
+      if (!r->roles.item[*node].in_cell) continue;
+      if (!r->initial_entry[*node]) {
+        PUSH(r, r->initial_temperature, (NodeValue){.node = r->id[NODES].item[*node]});
+        r->initial_entry[*node] = (int)r->initial_temperature.count;
+      }
+      r->initial_temperature.item[r->initial_entry[*node] - 1].value = value;
+    }
+  }
+}
+
+static void ListHolds(Reader *r, const Ledger *ledger, Listed *listed)
+{
+  Map numbers = {0}; /* from the tags to the reactions that this step has, plus one */
+  LIST(const char *) names = {0};
+
+  Spend(r, ledger->entries.count);
+  listed->holds = 0;
+  listed->hold = Keep(NEW(r, Hold, ledger->entries.count));
+  FOR_EACH (entry, ledger->entries) {
+    const Freedom   freedom = FreedomOfKey(entry->key);
+    const CofemTerm unknown = HeldUnknown(r, freedom);
+    size_t         *number = MapPut(r, &numbers, entry->tag);
+    Hold           *hold = &listed->hold[listed->holds++];
+    double          axes[3][3];
+
+    if (!*number) {
+      PUSH(r, names, Keep(r->history.reactions.entries.item[entry->tag - 1].name));
+      *number = names.count;
+    }
+    *hold = (Hold){{unknown.node, unknown.component, EntryValue(r, entry)}, entry->frozen, (int)*number - 1, {0}};
+    NodeDirections(r, freedom.node, axes);
+    if (freedom.dof == DOF_TEMPERATURE) hold->direction[0] = 1;
+    else if (!r->roles.item[freedom.node].turns) memcpy(hold->direction, axes[freedom.dof - 1], sizeof hold->direction);
+  }
+  listed->reactions = (int)names.count;
+  listed->reaction_name = Keep(names.item);
+  Release(r, numbers.slot);
+}
+
+static NodeValues ListLoads(Reader *r, const Ledger *ledger)
+{
+  LIST(NodeValue) loads = {0};
+
+  Spend(r, ledger->entries.count);
+  FOR_EACH (entry, ledger->entries) {
+    CofemTerm term[3];
+    const int count = Unknowns(r, FreedomOfKey(entry->key), EntryValue(r, entry), term);
+
+    for (int k = 0; k < count; k++) PUSH(r, loads, (NodeValue){term[k].node, term[k].component, term[k].coefficient});
+  }
+  return (NodeValues){loads.count, Keep(loads.item)};
+}
+
+/* The model keeps temperatures from step to step, so only those that this step may change are listed. */
+static NodeValues ListTemperatures(Reader *r, const Ledger *ledger)
+{
+  LIST(NodeValue) temperatures = {0};
+
+  Spend(r, ledger->entries.count);
+  FOR_EACH (entry, ledger->entries)
+    if (entry->step == r->history.step || entry->timing.amplitude)
+      PUSH(r, temperatures, (NodeValue){r->id[NODES].item[entry->key], 0, EntryValue(r, entry)});
+  return (NodeValues){temperatures.count, Keep(temperatures.item)};
+}
+
+void ListNodalLoads(Reader *r, Physics physics, Listed *listed)
+{
+  History *history = &r->history;
+
+  if (LedgerChanged(r, hold_ledger[physics])) ListHolds(r, &history->ledger[hold_ledger[physics]], listed);
+  if (LedgerChanged(r, load_ledger[physics])) listed->loads = ListLoads(r, &history->ledger[load_ledger[physics]]);
+  listed->temperatures = (NodeValues){0};
+  listed->reset_temperatures = history->reset_temperatures && physics == PHYSICS_SOLID;
+  history->reset_temperatures = false;
+  if (physics == PHYSICS_HEAT) LedgerClear(r, LEDGER_TEMPERATURES);
+  else if (LedgerChanged(r, LEDGER_TEMPERATURES))
+    listed->temperatures = ListTemperatures(r, &history->ledger[LEDGER_TEMPERATURES]);
+}

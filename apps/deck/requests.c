@@ -1,0 +1,155 @@
+/* What goes into the .frd and .dat files. A step's first card of a kind replaces the earlier steps' requests of that
+ * kind. No request can change the answer, so one that we cannot meet gets a note. */
+#include "deck/reader.h"
+
+#define BIT(quantity) (1U << QUANTITY_##quantity)
+
+static const unsigned of_nodes = BIT(U) | BIT(RF) | BIT(NT) | BIT(RFL);
+static const unsigned of_physics[PHYSICS_COUNT] = {[PHYSICS_SOLID] =
+                                                       BIT(U) | BIT(RF) | BIT(NT) | BIT(S) | BIT(E) | BIT(ME),
+                                                   [PHYSICS_HEAT] = BIT(NT) | BIT(RFL) | BIT(HFL)};
+/* For Abaqus's preselected variables, and for a deck that asks for no fields. */
+static const unsigned usual = BIT(U) | BIT(RF) | BIT(NT) | BIT(RFL) | BIT(S) | BIT(E) | BIT(HFL);
+
+/* QUANTITY_COUNT: the label asks for nothing. */
+static const struct {
+  const char *label;
+  Quantity    quantity;
+} labels[] = {{"U", QUANTITY_U},     {"UT", QUANTITY_U},    {"U1", QUANTITY_U},      {"U2", QUANTITY_U},
+              {"U3", QUANTITY_U},    {"RF", QUANTITY_RF},   {"RT", QUANTITY_RF},     {"RF1", QUANTITY_RF},
+              {"RF2", QUANTITY_RF},  {"RF3", QUANTITY_RF},  {"NT", QUANTITY_NT},     {"NT11", QUANTITY_NT},
+              {"TS", QUANTITY_NT},   {"RFL", QUANTITY_RFL}, {"RFL11", QUANTITY_RFL}, {"S", QUANTITY_S},
+              {"MISES", QUANTITY_S}, {"E", QUANTITY_E},     {"LE", QUANTITY_E},      {"ME", QUANTITY_ME},
+              {"EE", QUANTITY_ME},   {"HFL", QUANTITY_HFL}, {"NOE", QUANTITY_COUNT}};
+
+static bool IsOfNodes(Quantity quantity)
+{
+  return of_nodes & 1U << quantity;
+}
+
+static void Open(Reader *r, Request request)
+{
+  History *history = &r->history;
+  size_t   kept = 0;
+
+  if (history->requested & 1U << request) return;
+  history->requested |= 1U << request;
+  if (request <= REQUEST_ELEMENT_FILE) {
+    history->filed[request] = history->filed_locally[request] = 0;
+    history->files_requested = true;
+    return;
+  }
+  FOR_EACH (table, history->tables)
+    if (IsOfNodes(table->quantity) != (request == REQUEST_NODE_PRINT)) history->tables.item[kept++] = *table;
+  history->tables.count = kept;
+}
+
+static void Preselect(Reader *r, Request request)
+{
+  Open(r, request);
+  r->history.filed[request] |= usual & (request == REQUEST_NODE_FILE ? of_nodes : ~of_nodes);
+}
+
+static bool Preselects(const Card *card)
+{
+  return ValueIs(card, "VARIABLE", "PRESELECT") || ValueIs(card, "VARIABLE", "ALL");
+}
+
+void ReadOutput(Reader *r)
+{
+  r->history.in_history = Value(r->card, "HISTORY");
+  for (Request request = 0; request <= REQUEST_ELEMENT_FILE; request++)
+    if (!r->history.in_history && Preselects(r->card)) Preselect(r, request);
+  SkipRows(r);
+}
+
+static Quantity FindQuantity(Reader *r, const char *label)
+{
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(labels); k++)
+    if (strcmp(label, labels[k].label) == 0) return labels[k].quantity;
+  Note(r, Format(r, "the output variable %.20s is not written", label));
+  return QUANTITY_COUNT;
+}
+
+/* Without a set, as Abaqus allows, it has all nodes or cells. Its set is NULL if there is none of that name. */
+static Table NewTable(Reader *r, Kind kind)
+{
+  const char *name = Value(r->card, kind == NODES ? "NSET" : "ELSET");
+  const Set  *set = name ? Resolve(r, &r->sets[kind], name) : NULL;
+  Table       table = {.global = ValueIs(r->card, "GLOBAL", "YES")};
+
+  if (name && !set) {
+    Note(r, Format(r, "%s set '%s' is not defined, so it is not printed", kind_names[kind], name));
+    return table;
+  }
+  const size_t count = set ? set->members.count : kind == NODES ? (size_t)r->nodes : r->elements.count;
+  Spend(r, count);
+  int64_t *id = Keep(NEW(r, int64_t, count));
+  for (size_t i = 0; i < count; i++) {
+    const size_t index = set ? (size_t)set->members.item[i] : i;
+
+    if (kind == NODES || r->elements.item[index].section) id[table.count++] = r->id[kind].item[index];
+  }
+  table.id = id;
+  table.set = set ? set->name : kind == NODES ? "NALL" : "EALL";
+  table.totals = ValueIs(r->card, "TOTALS", "ONLY")  ? TOTALS_ONLY
+                 : ValueIs(r->card, "TOTALS", "YES") ? TOTALS_YES
+                                                     : TOTALS_NO;
+  return table;
+}
+
+/* Abaqus's history output is a table for a set. */
+static Request RequestOf(const Reader *r)
+{
+  const Request request = r->card->keyword->variant;
+
+  if (!r->history.in_history || !strstr(r->card->title, "OUTPUT")) return request;
+  return request == REQUEST_NODE_FILE ? REQUEST_NODE_PRINT : REQUEST_ELEMENT_PRINT;
+}
+
+void ReadRequest(Reader *r)
+{
+  History      *history = &r->history;
+  const Request request = RequestOf(r);
+  const bool    printed = request >= REQUEST_NODE_PRINT, nodal = request == REQUEST_NODE_PRINT;
+  Table         table = {0};
+
+  if (ValueIs(r->card, "FREQUENCY", "0")) SkipRows(r);
+  Open(r, request);
+  if (!printed && Preselects(r->card)) Preselect(r, request);
+  if (printed && r->row < r->card->count) table = NewTable(r, nodal ? NODES : ELEMENTS);
+  for (unsigned seen = 0; NextRow(r);)
+    for (size_t i = 0; i < r->fields.count; i++) {
+      table.quantity = Given(r, i) ? FindQuantity(r, Word(r, i)) : QUANTITY_COUNT;
+      const unsigned bit = 1U << table.quantity;
+
+      if (table.quantity == QUANTITY_COUNT || seen & bit) continue;
+      seen |= bit;
+      if (!printed) {
+        history->filed[request] |= bit;
+        if (ValueIs(r->card, "GLOBAL", "NO")) history->filed_locally[request] |= bit;
+      } else if (IsOfNodes(table.quantity) != nodal)
+        Note(r, Format(r, "%s has no variable %s", r->card->title, Word(r, i)));
+      else if (table.set) PUSH(r, history->tables, table);
+    }
+}
+
+void ListRequests(Reader *r, Physics physics, StepOutput *output)
+{
+  History *history = &r->history;
+  unsigned present = of_physics[physics];
+  LIST(Table) tables = {0};
+
+  output->filed = present & (history->files_requested ? history->filed[0] | history->filed[1] : usual);
+  output->filed_locally = output->filed & (history->filed_locally[0] | history->filed_locally[1]);
+  Spend(r, history->tables.count);
+  FOR_EACH (table, history->tables) {
+    if (!(present & 1U << table->quantity)) continue;
+    output->printed |= 1U << table->quantity;
+    PUSH(r, tables, *table);
+  }
+  output->tables = (int)tables.count;
+  output->table = Keep(tables.item);
+  history->requested = 0;
+  history->in_history = false;
+}

@@ -1,0 +1,162 @@
+/* Sections make elements into cells. Elements without one, such as Gmsh's on the boundary, have no effect. */
+#include "deck/reader.h"
+
+/* The cells of one section and one type. */
+typedef struct {
+  int                section;
+  const ElementType *type;
+  LIST(PetscInt) cells;
+} Group;
+
+/* A later section replaces an earlier one. */
+void ReadSection(Reader *r)
+{
+  const Set *set = NamedSet(r, ELEMENTS, Required(r, "ELSET"));
+
+  PUSH(r, r->sections, (Use){r->card, r->scope});
+  FOR_EACH (index, set->members) r->elements.item[*index].section = (int)r->sections.count;
+  SkipRows(r);
+}
+
+void ScreenElements(Reader *r)
+{
+  const ElementType *last = NULL, *first[2][2] = {{NULL}}; /* by dimension and order */
+
+  FOR_EACH (element, r->elements) {
+    const ElementType *type = element->type;
+
+    if (!element->section || type == last) continue;
+    last = type;
+    if (!type->supported) Unsupported(r, element->place, Format(r, "element type %.40s", type->name));
+    else if (type->heat_only && r->physics & FOR_SOLID)
+      Unsupported(r, element->place, Format(r, "element type %s in a static step", type->name));
+    else if (!first[type->dimension - 2][type->order - 1]) {
+      for (int k = 0; k < 4; k++)
+        if (first[k / 2][k % 2])
+          Unsupported(r, element->place,
+                      Format(r, "%s together with %s, a mix of %s", type->name, first[k / 2][k % 2]->name,
+                             k / 2 + 2 != type->dimension ? "2D and 3D elements" : "linear and quadratic elements"));
+      first[type->dimension - 2][type->order - 1] = type;
+      r->dimension = type->dimension;
+    }
+  }
+}
+
+void CheckElements(Reader *r)
+{
+  r->place = (Place){r->deck->model.path, 0};
+  if (!r->elements.count) Fail(r, "the deck has no *ELEMENT lines, so there is no mesh");
+  if (!r->sections.count) Fail(r, "the deck has no *SOLID SECTION, so its elements have no material");
+  r->roles.item = NEW(r, NodeRole, r->nodes);
+  r->roles.count = r->roles.room = r->nodes;
+  FOR_EACH (element, r->elements) {
+    const int index = (int)(element - r->elements.item);
+
+    r->place = element->place;
+    if (!element->section && element->type->dimension >= r->dimension)
+      Fail(r, "%s has no material: it is in the set of no *SOLID SECTION", Describe(r, ELEMENTS, index));
+    for (int j = element->first; j < element->first + element->nodes && element->section; j++) {
+      const int node = (int)r->connectivity.item[j];
+
+      if (node < 0) Fail(r, "%s lists node %d, which is not defined", Describe(r, ELEMENTS, index), -1 - node);
+      r->roles.item[node].in_cell = true;
+    }
+  }
+}
+
+static void SetThickness(Reader *r, Material *material)
+{
+  material->thickness = (Number){.place = r->place, .value = 1};
+  if (NextRow(r) && material->plane.value != PLANE_AXISYMMETRIC) {
+    FieldsAtMost(r, 1);
+    material->thickness = (Number){.place = r->place, .value = Real(r, 0)};
+  }
+}
+
+static void MakeMaterial(Reader *r, const Group *group, bool first, Material *material, SectionNames *names)
+{
+  Enter(r, r->sections.item[group->section - 1]);
+  const char         *name = Required(r, "MATERIAL"), *orientation = Value(r->card, "ORIENTATION");
+  const char         *set = NamedSet(r, ELEMENTS, Required(r, "ELSET"))->name;
+  const DeckMaterial *given = DictionaryFind(&r->materials, name);
+
+  if (!given) Fail(r, "material '%s' is not defined", name);
+  *material = given->material;
+  material->group = (Name){r->place, first ? set : Keep(Format(r, "%s (%s)", set, group->type->name))};
+  material->reduced = group->type->reduced;
+  *names = (SectionNames){Keep(Format(r, "%s", name)), orientation ? Keep(Format(r, "%s", orientation)) : NULL,
+                          given->number};
+  if (orientation && !(material->orientation = Resolve(r, &r->orientations, orientation)))
+    Fail(r, "orientation '%s' is not defined", orientation);
+  if (r->dimension == 2) {
+    material->plane = (Choice){r->place, (int)group->type->plane};
+    SetThickness(r, material);
+  } else NextRow(r);
+  if (NextRow(r)) Fail(r, "unexpected data line after *SOLID SECTION; a keyword line may be missing before it");
+}
+
+typedef LIST(Group) Groups;
+
+static void MakeMaterials(Reader *r, const Groups *groups)
+{
+  CofemGroupArrays *arrays = Keep(NEW(r, CofemGroupArrays, groups->count));
+  Material         *material = Keep(NEW(r, Material, groups->count));
+  SectionNames     *names = Keep(NEW(r, SectionNames, groups->count));
+  bool             *seen = NEW(r, bool, r->sections.count + 1);
+
+  for (size_t g = 0; g < groups->count; g++) {
+    const Group *group = &groups->item[g];
+
+    MakeMaterial(r, group, !seen[group->section], &material[g], &names[g]);
+    seen[group->section] = true;
+    arrays[g] = (CofemGroupArrays){material[g].group.text, (PetscInt)group->cells.count, Keep(group->cells.item)};
+  }
+  r->deck->output.mesh.groups = r->deck->model.materials = (int)groups->count;
+  r->deck->output.mesh.group = arrays;
+  r->deck->model.material = material;
+  r->deck->output.section = names;
+}
+
+void GroupCells(Reader *r)
+{
+  Groups   groups = {0};
+  Map      numbers = {0};
+  PetscInt cell = 0;
+
+  FOR_EACH (element, r->elements) {
+    if (!element->section) continue;
+    size_t *number = MapPut(r, &numbers, (uint64_t)element->section << 32 | element->type->number);
+    if (!*number) {
+      PUSH(r, groups, (Group){.section = element->section, .type = element->type});
+      *number = groups.count;
+    }
+    PUSH(r, groups.item[*number - 1].cells, cell++);
+  }
+  MakeMaterials(r, &groups);
+}
+
+/* The lists of elements shrink to those of the cells, in place. */
+void FinishMesh(Reader *r)
+{
+  CofemMeshArrays *mesh = &r->deck->output.mesh;
+  CofemShape      *shape = Keep(NEW(r, CofemShape, r->elements.count));
+  PetscInt        *node = Keep(r->connectivity.item);
+  int64_t         *id = Keep(r->id[ELEMENTS].item);
+
+  r->deck->cell_place = Keep(NEW(r, Place, r->elements.count));
+  mesh->shape = shape;
+  mesh->connectivity = node;
+  mesh->element_id = id;
+  for (size_t e = 0; e < r->elements.count; e++) {
+    const Element *element = &r->elements.item[e];
+
+    if (!element->section) continue;
+    for (int i = 0; i < element->nodes; i++) *node++ = r->connectivity.item[element->first + i];
+    shape[mesh->elements] = element->type->shape;
+    id[mesh->elements] = id[e];
+    r->deck->cell_place[mesh->elements++] = element->place;
+  }
+  mesh->nodes = r->nodes;
+  mesh->coordinates = Keep(r->x.item);
+  mesh->node_id = Keep(r->id[NODES].item);
+}

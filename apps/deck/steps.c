@@ -1,0 +1,72 @@
+/* Reduces the steps' cards to each step's totals. */
+#include "deck/reader.h"
+
+bool StepFollows(const Reader *r, Physics physics)
+{
+  return r->last_step[physics] >= PetscMax(r->history.step, 1);
+}
+
+/* Forces mean nothing to a heat step. But whoever heats a static step expects it to expand. */
+bool IsApplied(Reader *r, Physics physics)
+{
+  if (StepFollows(r, physics) || !r->card->count) return true;
+  if (physics == PHYSICS_HEAT)
+    Fail(r,
+         "this %s would be lost, as no heat step follows; put it in a *HEAT TRANSFER, STEADY STATE step before the "
+         "static one",
+         r->card->title);
+  Note(r, Format(r, "%s has no effect on heat steps", r->card->title));
+  SkipRows(r);
+  return false;
+}
+
+/* Of the increments only the step's length matters, for amplitudes. With TIME RESET the step ends when the last did. */
+void ReadProcedure(Reader *r)
+{
+  History     *history = &r->history;
+  const double start = RealValue(r, "TOTALTIMEATSTART", history->time);
+
+  history->period = 1;
+  if (NextRow(r)) {
+    FieldsAtMost(r, 5);
+    for (size_t field = 0; field < r->fields.count; field++) RealOr(r, field, 0);
+    if (RealOr(r, 1, 0) < 0) Fail(r, "the step's time period must not be negative");
+    if (RealOr(r, 1, 0) > 0) history->period = Real(r, 1);
+  }
+  if (!Value(r->card, "TIMERESET")) history->time = start + history->period;
+  if (!isfinite(history->time)) Fail(r, "the total time is beyond the range of floating-point numbers");
+}
+
+static void ReadStep(Reader *r, const StepCards *cards, Step *step, StepOutput *output)
+{
+  History *history = &r->history;
+  Listed  *listed = &history->listed[cards->physics];
+
+  r->place = cards->card->place;
+  if (!cards->procedure) Fail(r, "the step has no procedure; add *STATIC or *HEAT TRANSFER, STEADY STATE");
+  ReadCard(r, (Use){cards->procedure, &r->top});
+  if (++history->step == 1) ReadStage(r, STAGE_STEP);
+  history->mentioned = 0;
+  FOR_EACH (card, cards->cards) ReadCard(r, (Use){*card, &r->top});
+  r->place = cards->card->place;
+  ListNodalLoads(r, cards->physics, listed);
+  ListElementLoads(r, cards->physics, listed);
+  ListRequests(r, cards->physics, output);
+  *step = (Step){.place = r->place, .physics = cards->physics, .time = history->time, .listed = *listed};
+}
+
+void ReadSteps(Reader *r)
+{
+  Model      *model = &r->deck->model;
+  StepOutput *output = Keep(NEW(r, StepOutput, r->steps.count));
+
+  r->place = (Place){model->path, 0};
+  if (!r->steps.count) Fail(r, "the deck has no *STEP, so there is nothing to solve; it may be truncated");
+  model->steps = (int)r->steps.count;
+  model->step = Keep(NEW(r, Step, r->steps.count));
+  r->deck->output.step = output;
+  for (int s = 0; s < model->steps; s++) r->last_step[r->steps.item[s].physics] = s + 1;
+  for (int s = 0; s < model->steps; s++) ReadStep(r, &r->steps.item[s], &model->step[s], &output[s]);
+  model->physics = (Choice){model->step->place, (int)model->step->physics};
+  model->initial_temperature = (NodeValues){r->initial_temperature.count, Keep(r->initial_temperature.item)};
+}
