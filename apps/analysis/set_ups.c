@@ -142,9 +142,9 @@ static PetscErrorCode Make(SetUp *set_up, const Problem *problem, FormRecipe rec
   PetscCall(Free(set_up));
   PetscCall(recipe.create(recipe.context, &set_up->form));
   PetscCall(ClockBook(problem->domain->clock, PHASE_ASSEMBLE));
-  REQUIRE(!constraints->equations && !constraints->extra_nodes, problem->step->place,
-          "linear constraints are not supported");
-  PetscCall(CofemSolverCreate(set_up->form, problem->held, &set_up->solver));
+  if (constraints->equations || constraints->extra_nodes)
+    PetscCall(CofemSolverCreateConstrained(set_up->form, problem->held, constraints, &set_up->solver));
+  else PetscCall(CofemSolverCreate(set_up->form, problem->held, &set_up->solver));
   PetscCall(CofemSolverGetKSP(set_up->solver, &ksp));
   PetscCall(KSPMonitorSet(ksp, SayProgress, &set_up->progress, NULL));
   PetscCall(CofemSolverSetUp(set_up->solver));
@@ -197,8 +197,7 @@ PetscErrorCode SetUpsFinishStep(const Problem *problem, double *reactions, doubl
   SetUp        *set_up = set_ups->current;
 
   PetscFunctionBegin;
-  PetscCall(CofemFormApply(set_up->form, problem->u, reactions));
-  for (size_t k = 0; k < problem->size; k++) reactions[k] = problem->held[k] ? reactions[k] - problem->load[k] : 0;
+  PetscCall(CofemSolverGetReactions(set_up->solver, problem->load, problem->u, reactions));
   if (product) PetscCall(CofemFormApply(set_up->form, problem->u, product));
   set_up->next_step = set_ups->next_step[problem->result->step];
   if (set_up->next_step == NEVER) PetscCall(Free(set_up));

@@ -48,15 +48,19 @@ PetscErrorCode SolidCreateForm(void *context, CofemForm *form)
 {
   Solid       *solid = context;
   const Model *model = solid->problem.model;
+  Pool scratch = {0};
   double      *lame[2] = {NULL, NULL};
   bool         isotropic = !solid->domain->ring, varies = SolidFormVaries(solid);
 
   PetscFunctionBegin;
   for (int m = 0; m < model->materials; m++)
     if (model->material[m].stiffness) isotropic = false;
-  if (isotropic) PetscCall(ConstantsOfCells(solid->problem.pool, solid->domain, varies, Lame, solid, lame));
-  if (lame[0]) PetscFunctionReturn(CofemFormCreateElasticity(model->mesh, lame[0], lame[1], form));
-  PetscCall(CofemFormCreate(model->mesh, solid->problem.components, form));
+  if (isotropic) PetscCall(ConstantsOfCells(&scratch, solid->domain, varies, Lame, solid, lame));
+  const bool           assembled = !lame[0];
+  const PetscErrorCode error = assembled ? CofemFormCreate(model->mesh, solid->problem.components, form) : CofemFormCreateElasticity(model->mesh, lame[0], lame[1], form);
+  PetscCall(PoolRelease(&scratch));
+  PetscCall(error);
+  if (!assembled) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(CofemFormAdd(*form, COFEM_ALL_CELLS, Stiffness, solid));
   PetscCall(SolidCheckPlane(solid));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -116,8 +116,8 @@ def test_weight_of_a_sheet(solid):
 
 @pytest.mark.parametrize("element, ranks", [("tri3", 1), ("quad8", 3)])
 def test_heated_cylinder_under_pressure(solid, element, ranks):
-    solution = solid({**SHEET, "element": element}, {**rollers("y"), "xmax": {"pressure": 6}, "ymax": {"force": [0, 160]}},
-                     plane="axisymmetric", temperature=40, ranks=ranks)
+    boundaries = {**rollers("y"), "xmax": {"pressure": 6}, "ymax": {"force": [0, 160]}}
+    solution = solid({**SHEET, "element": element}, boundaries, plane="axisymmetric", temperature=40, ranks=ranks)
     stress = np.array([-6, 10 / np.pi, -6])
     strain = ((1 + NU) * stress - NU * stress.sum()) / E + ALPHA * 40
     assert_close(solution["displacement"], solution.vtu.points * strain)
@@ -128,8 +128,8 @@ def test_heated_cylinder_under_pressure(solid, element, ranks):
 def test_hanging_cylinder(solid):
     """Timoshenko and Goodier's bar under its own weight, whose ends bulge."""
     k = 3 * 5 / E
-    solution = solid(SHEET, {"ymax": {"displacement": {"y": f"{k * NU / 2} * x^2"}}}, plane="axisymmetric",
-                     gravity=[0, -5])
+    solution = solid({**SHEET, "element": "quad8"}, {"ymax": {"displacement": {"y": f"{k * NU / 2} * x^2"}}},
+                     plane="axisymmetric", gravity=[0, -5])
     r, y, _ = solution.vtu.points.T
     assert_close(solution["displacement"][:, :2], k * np.c_[-NU * r * y, (y * y - 4 + NU * r * r) / 2])
     assert_close(solution["stress"], np.outer(15 * y, [0, 1, 0, 0, 0, 0]))
