@@ -1,7 +1,7 @@
 /* Which part, instance, material and step each card belongs to. */
 #include "deck/reader.h"
 
-void ReadNothing(Reader *r)
+void NoRows(Reader *r)
 {
   (void)r;
 }

@@ -48,7 +48,7 @@ static void Read(Reader *r, FILE *text)
   GroupCells(r);
   ReadStage(r, STAGE_RIGID_BODIES);
   ReadStage(r, STAGE_EQUATIONS);
-  ReadSteps(r);
+  ReduceSteps(r);
   FinishConstraints(r);
   FinishMesh(r);
   if (!deck->output.heading) deck->output.heading = "";

@@ -369,7 +369,7 @@ const char *KnownKey(Reader *r, const Keyword *keyword, const char *key);
 void        Outline(Reader *r);
 void        Screen(Reader *r);
 CardReader  BeginPart, EndPart, BeginInstance, EndInstance, BeginMaterial, BeginStep, EndStep, ReadHeading;
-CardReader  ReadNothing, SkipRows;
+CardReader  NoRows, SkipRows;
 CardReader  ScreenStep, ScreenHeatTransfer;
 
 /* ---- element_types.c, mesh.c, sets.c, sections.c ---- */
@@ -474,7 +474,7 @@ bool LedgerChanged(Reader *r, LedgerName name);
 
 /* ---- steps.c, nodal_loads.c, element_loads.c, requests.c ---- */
 
-void ReadSteps(Reader *r);
+void ReduceSteps(Reader *r);
 /* Whether this step or a later one has the physics. If none has, the current card's loads are refused or passed over.
  */
 bool       StepFollows(const Reader *r, Physics physics);

@@ -55,7 +55,7 @@ static void ReadStep(Reader *r, const StepCards *cards, Step *step, StepOutput *
   *step = (Step){.place = r->place, .physics = cards->physics, .time = history->time, .listed = *listed};
 }
 
-void ReadSteps(Reader *r)
+void ReduceSteps(Reader *r)
 {
   Model      *model = &r->deck->model;
   StepOutput *output = Keep(NEW(r, StepOutput, r->steps.count));
