@@ -6,7 +6,7 @@
 
 #include <ctype.h>
 
-enum { REAL_WIDTH = 14, DECIMALS = 6, POINT_WIDTH = 4 };
+enum { REAL_WIDTH = 14, DECIMALS = 6, POINT_WIDTH = 4, ORIENTATION_WIDTH = 20, LONGEST_NAME = 512 };
 enum { SEGMENTS = 180 }; /* CalculiX models two degrees of a ring, and prints the forces on those */
 
 static const struct {
@@ -37,9 +37,18 @@ typedef struct {
   PointValues       at_points[QUANTITY_COUNT];
 } Printer;
 
-static void PutName(Columns *out, const char *name)
+/* In capitals, and filled up to `least` characters or cut to `most`. */
+static void PutName(Columns *out, const char *name, size_t least, size_t most)
 {
-  for (; *name; name++) ColumnsPrint(out, "%c", toupper((unsigned char)*name));
+  char   text[LONGEST_NAME + 1];
+  size_t length = strnlen(name, most);
+
+  while (length && (name[length] & 0xC0) == 0x80) length--; /* not within a character */
+  for (size_t i = 0; i < length; i++)
+    text[i] = (char)(iscntrl((unsigned char)name[i]) ? '?' : toupper((unsigned char)name[i]));
+  while (length < least) text[length++] = ' ';
+  text[length] = 0;
+  ColumnsPut(out, text);
 }
 
 /* The time is in Fortran's form, with its digits after the point. */
@@ -50,7 +59,7 @@ static void PutTitle(const Printer *printer, const char *title, const Table *tab
 
   snprintf(text, sizeof text, "%.6E", time);
   ColumnsPrint(printer->out, "\n %s", title);
-  PutName(printer->out, table->set);
+  PutName(printer->out, table->set, 0, LONGEST_NAME);
   ColumnsPrint(printer->out, " and time  0.%c%.6sE%+03d\n\n", text[0], text + 2, atoi(text + 9) + (time != 0));
 }
 
@@ -124,7 +133,10 @@ static void PutPoint(const Printer *printer, const Table *table, int material, P
   const bool local = !table->global && TurnToMaterial(&printer->model->material[material], point.x, components, v);
 
   ColumnsReals(printer->out, REAL_WIDTH, DECIMALS, components, (double[]){v[0], v[1], v[2], v[3], v[5], v[4]});
-  if (local) ColumnsPut(printer->out, " L");
+  if (local) {
+    ColumnsPut(printer->out, " ");
+    PutName(printer->out, printer->model->output->section[material].orientation, ORIENTATION_WIDTH, ORIENTATION_WIDTH);
+  }
   ColumnsPut(printer->out, "\n");
 }
 

@@ -46,13 +46,13 @@ static const Block blocks[] = {
 
 /* Ends a line with the first line of the user's text. Readers count columns in bytes or in characters, and decode as
  * they please, so only ASCII is safe. */
-static void PutText(Columns *out, int width, const char *text)
+static void PutText(Columns *out, int width, const char *text, bool capitals)
 {
   for (; width && *text && *text != '\n'; text++) {
     const unsigned char c = *text;
 
     if ((c & 0xC0) == 0x80) continue;
-    ColumnsPrint(out, "%c", c < ' ' ? ' ' : c > '~' ? '?' : c);
+    ColumnsPrint(out, "%c", c < ' ' ? ' ' : c > '~' ? '?' : capitals ? toupper(c) : c);
     width--;
   }
   ColumnsPrint(out, "%*s\n", width, "");
@@ -75,15 +75,28 @@ static void PutHeader(Columns *out, const Model *model)
   ColumnsPut(out, "    1C\n");
   for (const char *line = model->output->heading; line && *line; line += *line == '\n') {
     ColumnsPut(out, "    1U");
-    PutText(out, HEADING_WIDTH, line);
+    PutText(out, HEADING_WIDTH, line, false);
     line = strchrnul(line, '\n');
   }
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(records); i++)
     ColumnsPrint(out, "    1U%-18s%-48s\n", records[i][0], records[i][1]);
+}
+
+static PetscErrorCode PutMaterials(Pool *scratch, Columns *out, const Model *model)
+{
+  const SectionNames *section = model->output->section;
+  Entry              *material;
+
+  PetscFunctionBegin;
+  PetscCall(PoolArray(scratch, model->materials, &material));
+  for (int m = 0; m < model->materials; m++) material[m] = (Entry){section[m].number, m};
+  EntriesSort(model->materials, material);
   for (int m = 0; m < model->materials; m++) {
-    ColumnsPrint(out, "    1UMAT%5d", (m + 1) % SHORT_COUNTS);
-    PutText(out, MATERIAL_WIDTH, model->material[m].group.text);
+    if (m && material[m].id == material[m - 1].id) continue;
+    ColumnsPrint(out, "    1UMAT%5d", (int)material[m].id % SHORT_COUNTS);
+    PutText(out, MATERIAL_WIDTH, section[material[m].position].material, true);
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static void PutRows(Columns *out, const Roster *nodes, int components, const double *values)
@@ -130,7 +143,8 @@ static PetscErrorCode PutElements(Pool *scratch, Columns *out, const Model *mode
   PetscCall(PoolArray(scratch, mesh->elements, &material));
   PetscCall(PoolArray(scratch, mesh->elements, &cell));
   for (int m = 0; m < model->materials; m++)
-    for (PetscInt i = 0; i < mesh->group[m].count; i++) material[mesh->group[m].element[i]] = m + 1;
+    for (PetscInt i = 0; i < mesh->group[m].count; i++)
+      material[mesh->group[m].element[i]] = model->output->section[m].number;
   for (PetscInt e = 0; e < mesh->elements; e++) {
     start[e + 1] = start[e] + types[mesh->shape[e]].nodes;
     if (material[e]) cell[cells++] = (Entry){mesh->element_id[e], e};
@@ -153,6 +167,7 @@ PetscErrorCode FrdWriteMesh(Pool *scratch, Frd *frd, const Model *model, const R
   PetscCall(RosterGather(scratch, nodes, 3 * sizeof(double), mesh->coordinates, &coordinates));
   if (WorldRank() != 0) PetscFunctionReturn(PETSC_SUCCESS);
   PutHeader(&frd->out, model);
+  PetscCall(PutMaterials(scratch, &frd->out, model));
   ColumnsPrint(&frd->out, "    2C%30zu%38d\n", nodes->count, 1);
   PutRows(&frd->out, nodes, 3, coordinates);
   PetscCall(PutElements(scratch, &frd->out, model));
@@ -197,15 +212,22 @@ static void PutBlockHeader(Frd *frd, const Roster *nodes, int step, const Block 
   PutComponents(out, block, quantity_components[block->quantity]);
 }
 
-static PetscErrorCode WriteBlock(Pool *scratch, Frd *frd, const Roster *nodes, const Result *result, const Block *block)
+static PetscErrorCode WriteBlock(Pool *scratch, Frd *frd, const Model *model, const Roster *nodes, const Result *result,
+                                 const Block *block)
 {
-  const int components = quantity_components[block->quantity];
-  double   *values;
+  const Quantity quantity = block->quantity;
+  const int      components = quantity_components[quantity];
+  const bool     local = model->output->step[result->step].filed_locally >> quantity & 1;
+  const bool     recovered = AT_POINTS >> quantity & 1;
+  const double  *field = result->quantities.nodal[quantity];
+  double        *values;
 
   PetscFunctionBegin;
-  PetscCall(
-      RosterGather(scratch, nodes, components * sizeof *values, result->quantities.nodal[block->quantity], &values));
+  if (local && recovered) PetscCall(RecoverInMaterialAxes(scratch, model, &result->quantities, quantity, &field));
+  PetscCall(RosterGather(scratch, nodes, components * sizeof *values, field, &values));
   if (WorldRank() != 0) PetscFunctionReturn(PETSC_SUCCESS);
+  for (const Entry *node = nodes->entry; local && !recovered && node < nodes->entry + nodes->count; node++)
+    TurnToNode(model->output, node->id, components, values + components * node->position);
   PutBlockHeader(frd, nodes, result->step, block);
   PutRows(&frd->out, nodes, components, values);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -223,7 +245,7 @@ PetscErrorCode FrdWriteStep(Pool *scratch, Frd *frd, const Model *model, const R
   frd->frames++;
   for (const Block *block = blocks; block < blocks + PETSC_STATIC_ARRAY_LENGTH(blocks); block++) {
     if (!(filed >> block->quantity & 1)) continue;
-    PetscCall(WriteBlock(scratch, frd, nodes, result, block));
+    PetscCall(WriteBlock(scratch, frd, model, nodes, result, block));
     PetscCall(PoolRelease(scratch));
   }
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -54,3 +54,34 @@ bool TurnToMaterial(const Material *material, const double x[3], int components,
   Turn((const double *)axes, components, value);
   return true;
 }
+
+typedef struct {
+  const Model   *model;
+  const int     *material;
+  const Sampler *sampler;
+} Turner;
+
+static void SampleAndTurn(const CofemPoint *point, double *value, void *context)
+{
+  const Turner *turner = context;
+
+  turner->sampler->f(point, value, turner->sampler->context);
+  TurnToMaterial(&turner->model->material[turner->material[point->cell]], point->x, turner->sampler->width, value);
+}
+
+PetscErrorCode RecoverInMaterialAxes(Pool *pool, const Model *model, const Quantities *quantities, Quantity quantity,
+                                     const double **field)
+{
+  const Sampler       *sampler = &quantities->at_points[quantity];
+  Turner               turner = {model, quantities->material, sampler};
+  const CofemMeshInfo *mesh;
+  double              *values;
+
+  PetscFunctionBegin;
+  PetscCall(CofemMeshGetInfo(model->mesh, &mesh));
+  PetscCall(PoolArray(pool, (size_t)mesh->nodes * sampler->width, &values));
+  PetscCall(CofemFieldRecover(model->mesh, sampler->components, sampler->field, sampler->width, SampleAndTurn, &turner,
+                              values));
+  *field = values;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

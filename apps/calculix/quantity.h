@@ -12,5 +12,8 @@ extern const int      quantity_components[QUANTITY_COUNT];
 /* These turn a vector, or a tensor of six components, and say whether there were axes to turn it into. */
 bool TurnToNode(const DeckOutput *output, int64_t node, int components, double *value);
 bool TurnToMaterial(const Material *material, const double x[3], int components, double *value);
+/* Gives the field of a quantity that is known at points, turned there before it is extrapolated. Collective. */
+PetscErrorCode RecoverInMaterialAxes(Pool *pool, const Model *model, const Quantities *quantities, Quantity quantity,
+                                     const double **field);
 
 #endif
