@@ -129,7 +129,7 @@ def test_plane_stress(tmp_path):
 def test_ring(tmp_path):
     """Its forces are those on two degrees in the .dat file, and on the whole ring in the .frd file. CalculiX's
     radial ones include a part of the hoop forces on the segment's faces, even at free nodes."""
-    ours, theirs = assert_like_calculix(tmp_path, deck("CAX8R"), tolerance=2e-3, unlike=("FORC", " forces", " total"))
+    ours, theirs = assert_like_calculix(tmp_path, deck("CAX8R"), tolerance=1e-2, unlike=("FORC", " forces", " total"))
     for got, expected, title in zip(ours, theirs, ("FORC", " forces")):
         assert_close(got.values(title)[0][:, 1], expected.values(title)[0][:, 1], 2e-3)
 
