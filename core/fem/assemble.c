@@ -21,19 +21,23 @@ typedef struct {
   DenseQuad trial[TILES][MAX_FACTORS][9];  /* for each pair of components */
   DenseQuad entry[TILES * TILE][TILES][9]; /* from the diagonal tile on */
   Restraint restraint;
-  PetscInt *position; /* [nodes] in the element plus one, else zero */
+  uint8_t  *position; /* for BlockMatrixFindClique */
 } Assembly;
 
 /* The bits of the terms that the matrix uses. Only cells have derivatives. */
-SPECIALIZED unsigned UsedTerms(int components, const Integral *integral, const DenseQuad *matrix)
+SPECIALIZED unsigned UsedTerms(int components, const Integral *integral, const double *matrix)
 {
-  typedef int64_t Flags __attribute__((vector_size(sizeof(DenseQuad))));
-  const unsigned  derivatives = (1U << integral->dimension) - 1;
-  Flags           nonzero = {0};
-  unsigned        used = 0;
+  const unsigned derivatives = (1U << integral->dimension) - 1;
+  uint64_t       bits[TERMS] = {0};
+  unsigned       used = 0;
 
-  for (int k = 0; k < TERMS * components * components; k++) nonzero |= matrix[k] != 0;
-  for (int i = 0; i < TERMS; i++) used |= (nonzero[i] != 0) << i;
+  for (int k = 0; k < TERMS * components * components; k++) {
+    uint64_t entry[TERMS];
+
+    memcpy(entry, matrix + TERMS * k, sizeof entry);
+    for (int i = 0; i < TERMS; i++) bits[i] |= entry[i];
+  }
+  for (int i = 0; i < TERMS; i++) used |= (unsigned)(bits[i] << 1 != 0) << i; /* without the sign */
   return used & (1U << VALUE | (integral->dimension == integral->mesh->info.dimension ? derivatives : 0));
 }
 
@@ -56,7 +60,7 @@ SPECIALIZED void Differentiate(const Integral *integral, int q, int tiles, Dense
 SPECIALIZED void AddFactors(int components, Assembly *assembly, int q, double weight, const double *matrix)
 {
   const int      tiles = (assembly->integral.cell.nodes + TILE - 1) / TILE, rows = TERMS * components;
-  const unsigned used = UsedTerms(components, &assembly->integral, (const DenseQuad *)matrix);
+  const unsigned used = UsedTerms(components, &assembly->integral, matrix);
   DenseQuad      term[TERMS][TILES];
 
   Differentiate(&assembly->integral, q, tiles, term);
@@ -106,26 +110,21 @@ SPECIALIZED void MultiplyTiles(int components, Assembly *assembly, int row, int 
 SPECIALIZED void Scatter(int components, Assembly *assembly, BlockMatrix *matrix)
 {
   const Cell *element = &assembly->integral.cell;
+  Places      place;
 
-  for (int b = 0; b < element->nodes; b++) assembly->position[element->node[b]] = b + 1;
+  BlockMatrixFindClique(matrix, element->nodes, element->node, assembly->position, place);
   for (int a = 0; a < element->nodes; a++) {
-    const PetscInt row = element->node[a];
-    PetscInt       place[SHAPE_MAX_NODES + 1] = {0};
-
-    if (row >= matrix->rows) continue;
-    for (PetscInt k = matrix->start[row], end = matrix->start[row + 1]; k < end; k++)
-      place[assembly->position[matrix->column[k]]] = k;
+    if (element->node[a] >= matrix->rows) continue;
     for (int b = 0; b < element->nodes; b++) {
       const int     low = PetscMin(a, b), high = PetscMax(a, b);
       const double *from = (const double *)assembly->entry[low][high / TILE] + high % TILE;
       const int     down = a <= b ? TILE * components : TILE, across = a <= b ? TILE : TILE * components;
-      double       *block = matrix->value + (size_t)place[b + 1] * components * components;
+      double       *block = matrix->value + (size_t)place[a][b + 1] * components * components;
 
       for (int c = 0; c < components; c++)
         for (int d = 0; d < components; d++) block[c * components + d] += from[c * down + d * across];
     }
   }
-  for (int b = 0; b < element->nodes; b++) assembly->position[element->node[b]] = 0;
 }
 
 static bool IsSymmetric(int rows, const double *matrix)

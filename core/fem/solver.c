@@ -58,16 +58,19 @@ static PetscErrorCode Initialize(CofemSolver solver, const bool *held, const Cof
 {
   CofemForm    form = solver->form;
   Constraints *c = &solver->constraints;
+  bool         hourglass;
 
   PetscFunctionBegin;
   PetscCall(ConstraintsCreate(form->mesh, form->components, held, constraints, c));
   PetscCall(SupportsCheck(form, c->held, constraints));
+  PetscCall(FormMayHourglass(form, &hourglass));
   if (c->coupled) PetscCall(SubstitutionCreate(c, PETSC_MAX_INT, &solver->substitution));
   if (c->coupled) PetscCall(PetscMalloc2(form->op.unknowns + 1, &solver->u, form->op.unknowns + 1, &solver->force));
 
   const System system = {.comm = form->mesh->info.comm,
                          .unknowns = (size_t)c->layout->n * form->components,
                          .held = c->system_held,
+                         .may_be_singular = hourglass,
                          .context = solver,
                          .apply = Apply,
                          .levels = CreateLevels,

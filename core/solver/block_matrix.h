@@ -2,6 +2,7 @@
 #ifndef COFEM_BLOCK_MATRIX_H
 #define COFEM_BLOCK_MATRIX_H
 
+#include "backend/backend.h"
 #include "solver/halo.h"
 
 typedef struct {
@@ -33,6 +34,23 @@ PetscErrorCode BlockMatrixApply(const BlockMatrix *a, double *x, double *y);
  */
 PetscErrorCode BlockMatrixCreateOfCliques(const Halo *nodes, int size, PetscInt cliques, const PetscInt *start,
                                           const PetscInt *node, BlockMatrix **matrix);
+
+/* [a][b + 1] is the block that couples a clique's nodes a and b, if this rank owns the former. */
+typedef PetscInt Places[BACKEND_MAX_NODES][BACKEND_MAX_NODES + 1];
+
+/* `position` has a zero for each column, and is left so. It lets each row be read once, with no branch. */
+static inline void BlockMatrixFindClique(const BlockMatrix *matrix, int nodes, const PetscInt *node, uint8_t *position,
+                                         Places place)
+{
+  for (int b = 0; b < nodes; b++) position[node[b]] = (uint8_t)(b + 1);
+  for (int a = 0; a < nodes; a++) {
+    if (node[a] >= matrix->rows) continue;
+    for (PetscInt k = matrix->start[node[a]], end = matrix->start[node[a] + 1]; k < end; k++)
+      place[a][position[matrix->column[k]]] = k;
+  }
+  for (int b = 0; b < nodes; b++) position[node[b]] = 0;
+}
+
 /* Adds b to a matrix whose columns are numbered alike, or to NULL. The sum may be a new matrix. */
 PetscErrorCode BlockMatrixAdd(BlockMatrix **matrix, const BlockMatrix *b);
 

@@ -56,55 +56,70 @@ SPECIALIZED void AddCoupling(int dimension, int components, int points, double r
     for (int j = 0; j < components; j++) entry[i * components + j] += m[j][i] + ratio * m[i][j];
 }
 
-static inline PetscInt FindColumn(const BlockMatrix *a, PetscInt row, PetscInt column)
+/* Each pair of nodes is computed once, for both its rows. */
+SPECIALIZED void AddToMatrix(int dimension, int components, const ElementBlock *block, PetscInt e, Gradients g,
+                             uint8_t *position, BlockMatrix *matrix)
 {
-  PetscInt k = a->start[row];
+  const PetscInt *node = block->node + (size_t)e * block->nodes;
+  const size_t    size = (size_t)components * components;
+  Places          place;
 
-  while (a->column[k] != column) k++;
-  return k;
+  BlockMatrixFindClique(matrix, block->nodes, node, position, place);
+  for (int a = 0; a < block->nodes; a++)
+    for (int b = a; b < block->nodes; b++) {
+      double entry[9] = {0};
+
+      AddCoupling(dimension, components, block->points, block->ratio[e], g[a], g[b], entry);
+      for (size_t v = 0; v < size && node[a] < matrix->rows; v++) matrix->value[place[a][b + 1] * size + v] += entry[v];
+      for (size_t v = 0; v < size && b > a && node[b] < matrix->rows; v++)
+        matrix->value[place[b][a + 1] * size + v] += entry[v % components * components + v / components];
+    }
 }
 
-/* Adds a block's elements to `matrix`, or to `diagonal` if there is none. */
-SPECIALIZED void AddElements(int dimension, int components, const ElementBlock *block, PetscInt rows,
-                             BlockMatrix *matrix, double *diagonal)
+/* Where the elements' entries go: to a matrix, or to the diagonal blocks alone. */
+typedef struct {
+  PetscInt     rows;
+  BlockMatrix *matrix;
+  uint8_t     *position; /* for BlockMatrixFindClique */
+  double      *diagonal;
+} Target;
+
+SPECIALIZED void AddElements(int dimension, int components, const ElementBlock *block, Target to)
 {
-  const size_t size = (size_t)components * components;
-  Gradients    g;
+  Gradients g;
 
   for (PetscInt e = 0; e < block->count; e++) {
     const PetscInt *node = block->node + (size_t)e * block->nodes;
 
     ComputeGradients(dimension, block, e, g);
-    for (int a = 0; a < block->nodes; a++) {
-      if (node[a] >= rows) continue;
-      if (!matrix)
-        AddCoupling(dimension, components, block->points, block->ratio[e], g[a], g[a], diagonal + node[a] * size);
-      for (int b = 0; matrix && b < block->nodes; b++)
-        AddCoupling(dimension, components, block->points, block->ratio[e], g[a], g[b],
-                    matrix->value + FindColumn(matrix, node[a], node[b]) * size);
-    }
+    if (to.matrix) AddToMatrix(dimension, components, block, e, g, to.position, to.matrix);
+    for (int a = 0; a < block->nodes && !to.matrix; a++)
+      if (node[a] < to.rows)
+        AddCoupling(dimension, components, block->points, block->ratio[e], g[a], g[a],
+                    to.diagonal + (size_t)node[a] * components * components);
   }
 }
 
-VECTORIZED static void AddAllElements(const ElementOperator *op, BlockMatrix *matrix, double *diagonal)
+VECTORIZED static void AddAllElements(const ElementOperator *op, Target to)
 {
   for (const ElementBlock *block = op->block; block < op->block + op->blocks; block++)
-    if (op->components == 3) AddElements(3, 3, block, op->nodes.owned, matrix, diagonal);
-    else if (op->components == 2) AddElements(2, 2, block, op->nodes.owned, matrix, diagonal);
-    else if (op->dimension == 3) AddElements(3, 1, block, op->nodes.owned, matrix, diagonal);
-    else AddElements(2, 1, block, op->nodes.owned, matrix, diagonal);
+    if (op->components == 3) AddElements(3, 3, block, to);
+    else if (op->components == 2) AddElements(2, 2, block, to);
+    else if (op->dimension == 3) AddElements(3, 1, block, to);
+    else AddElements(2, 1, block, to);
 }
 
 void ElementOperatorDiagonal(const ElementOperator *op, double *blocks)
 {
   if (op->nodes.owned) memset(blocks, 0, sizeof *blocks * op->nodes.owned * op->components * op->components);
-  AddAllElements(op, NULL, blocks);
+  AddAllElements(op, (Target){op->nodes.owned, .diagonal = blocks});
 }
 
 PetscErrorCode ElementOperatorAssemble(const ElementOperator *op, BlockMatrix **matrix)
 {
   const ElementBlock *end = op->block + op->blocks;
   PetscInt            elements = 0, entries = 0, *start, *node;
+  uint8_t            *position;
 
   PetscFunctionBegin;
   for (const ElementBlock *block = op->block; block < end; block++) {
@@ -119,6 +134,8 @@ PetscErrorCode ElementOperatorAssemble(const ElementOperator *op, BlockMatrix **
   }
   PetscCall(BlockMatrixCreateOfCliques(&op->nodes, op->components, elements, start, node, matrix));
   PetscCall(PetscFree2(start, node));
-  AddAllElements(op, *matrix, NULL);
+  PetscCall(PetscCalloc1(op->nodes.owned + op->nodes.ghosts, &position));
+  AddAllElements(op, (Target){.matrix = *matrix, .position = position});
+  PetscCall(PetscFree(position));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
