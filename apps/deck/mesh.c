@@ -16,8 +16,9 @@ void ScanNode(Reader *r, char *line)
   NodeLine   node = {.place = r->place};
 
   Split(r, line);
-  /* Abaqus allows a normal, which only shells and beams use. */
-  if (!(r->fields.count == 7 && has_point)) FieldsAtMost(r, 4);
+  /* Abaqus allows a normal, which only shells and beams use. Without a point on the line, the commas may be decimal. */
+  const bool spare = r->fields.count == 7 || (r->fields.count == 5 && RealOr(r, 4, 0) == 0);
+  if (!(spare && has_point)) FieldsAtMost(r, 4);
   node.id = Id(r, 0);
   Reals(r, 1, 3, node.x);
   CheckCount(r, r->node_lines.count + 1, "nodes");
