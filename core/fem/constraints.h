@@ -7,6 +7,9 @@
 #include "mesh/mesh.h"
 #include "solver/block_matrix.h"
 
+/* Terms of a dependent unknown. A longer row is likely a mean over many nodes. */
+enum { SHORT_ROW = 12 };
+
 /* A node in an equation, or an extra one. Its unknowns there are `components` times its index, and the next. */
 typedef struct {
   int64_t  id;
@@ -73,8 +76,10 @@ PetscErrorCode ConstraintsCreate(CofemMesh mesh, int components, const bool *hel
 PetscErrorCode ConstraintsDestroy(Constraints *c);
 
 /* In prescribed.c. These go between a solver's fields and the system's vectors, on the members and extra nodes only. */
-/* Adds the loads on extra nodes to b, and sets the dependent unknowns of x. Refuses what cannot be satisfied. */
-PetscErrorCode ConstraintsPrescribe(const Constraints *c, const double *load, const double *u, double *b, double *x);
+/* Adds the loads on extra nodes to b, and sets the dependent unknowns of x and the free ones of a first guess. Refuses
+ * what cannot be satisfied. */
+PetscErrorCode ConstraintsPrescribe(const Constraints *c, const double *load, const double *u, double *b, double *x,
+                                    double *guess);
 /* Sets the extra nodes of u, whose owned nodes have the solution. */
 PetscErrorCode ConstraintsRecover(const Constraints *c, const double *x, double *u);
 /* Turns K u less the load, at owned and extra nodes, into the reactions there. */

@@ -90,7 +90,25 @@ static PetscErrorCode CheckIdleLoads(const Constraints *c, const double *load, c
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ConstraintsPrescribe(const Constraints *c, const double *load, const double *u, double *b, double *x)
+/* A prescribed mean of n nodes would put n times its value on the dependent one. The first residual, against which
+ * the tolerance counts, would grow alike. So the row's free unknowns take their shares of it. */
+static void SpreadOffsets(const Constraints *c, double *value)
+{
+  for (PetscInt j = 0; j < c->mesh_members * c->components; j++) {
+    const Row row = c->elimination.row[j];
+    double    squares = 1;
+
+    if (row.length <= SHORT_ROW) continue;
+    for (const Term *t = row.term; t < row.term + row.length; t++)
+      if (!c->fixed[t->unknown]) squares += PetscSqr(t->coefficient);
+    const double share = Sum(row, value) / squares;
+    for (const Term *t = row.term; t < row.term + row.length; t++)
+      if (!c->fixed[t->unknown]) value[t->unknown] -= share * t->coefficient;
+  }
+}
+
+PetscErrorCode ConstraintsPrescribe(const Constraints *c, const double *load, const double *u, double *b, double *x,
+                                    double *guess)
 {
   const PetscInt unknowns = c->members * c->components, first_extra = c->mesh_members * c->components;
   char           message[256] = "";
@@ -115,6 +133,9 @@ PetscErrorCode ConstraintsPrescribe(const Constraints *c, const double *load, co
     b[k] += force[j];
     x[k] = value[j] + Sum(c->elimination.row[j], value);
   }
+  SpreadOffsets(c, value);
+  for (PetscInt j = 0; j < unknowns; j++)
+    if (ConstraintsInSystem(c, j) >= 0 && ConstraintsIsFree(c, j)) guess[ConstraintsInSystem(c, j)] = value[j];
   PetscCall(PetscFree(value));
   PetscCall(PetscFree(force));
   PetscCall(CofemErrorShare(c->mesh->info.comm, PETSC_ERR_USER_INPUT, message));

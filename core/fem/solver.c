@@ -113,18 +113,22 @@ PetscErrorCode CofemSolverSetUp(CofemSolver solver)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* b and x are the system's vectors, and start as zero. */
-static PetscErrorCode SolveConstrained(CofemSolver solver, const double *load, double *u, double *b, double *x)
+/* `work` is four of the system's vectors, and starts as zero. */
+static PetscErrorCode SolveConstrained(CofemSolver solver, const double *load, double *u, double *work)
 {
   const Constraints *c = &solver->constraints;
-  const size_t       owned = solver->form->op.unknowns;
+  const size_t       owned = solver->form->op.unknowns, unknowns = (size_t)c->layout->n * c->components;
+  double            *b = work, *x = b + unknowns, *guess = x + unknowns, *force = guess + unknowns;
 
   PetscFunctionBegin;
   if (c->coupled) PetscCall(SubstitutionCondense(&solver->substitution, load, b));
   else PetscCall(PetscArraycpy(b, load, owned));
   PetscCall(PetscArraycpy(x, u, owned));
-  PetscCall(ConstraintsPrescribe(c, load, u, b, x));
+  PetscCall(ConstraintsPrescribe(c, load, u, b, x, guess));
+  if (c->coupled) PetscCall(Apply(solver, guess, force));
+  for (size_t k = 0; k < unknowns; k++) b[k] -= force[k];
   PetscCall(SolverSolve(solver->solver, b, x));
+  for (size_t k = 0; k < unknowns; k++) x[k] += guess[k];
   if (c->coupled) PetscCall(SubstitutionExpand(&solver->substitution, x, u));
   else PetscCall(PetscArraycpy(u, x, owned));
   PetscCall(ConstraintsRecover(c, x, u));
@@ -137,12 +141,11 @@ PetscErrorCode CofemSolverSolve(CofemSolver solver, const double *load, double *
 
   PetscFunctionBegin;
   if (solver->constraints.members) {
-    const size_t unknowns = (size_t)solver->constraints.layout->n * form->components + 1;
-    double      *b, *x;
+    double *work;
 
-    PetscCall(PetscCalloc2(unknowns, &b, unknowns, &x));
-    const PetscErrorCode error = SolveConstrained(solver, load, u, b, x);
-    PetscCall(PetscFree2(b, x));
+    PetscCall(PetscCalloc1(4 * (size_t)solver->constraints.layout->n * form->components + 1, &work));
+    const PetscErrorCode error = SolveConstrained(solver, load, u, work);
+    PetscCall(PetscFree(work));
     PetscCall(error);
   } else PetscCall(SolverSolve(solver->solver, load, u));
   PetscCall(MeshUpdateNodes(form->mesh, form->components * sizeof *u, u));

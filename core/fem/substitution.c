@@ -1,23 +1,24 @@
 #include "fem/substitution.h"
 
-/* No row is cut for having this many terms, which covers ties between any cells. */
-enum { SHORT_ROW = 64 };
+/* Rows up to this length, which covers a tie between any two cells, are cut only if there are few of them. */
+enum { TIE_ROW = 64, FEW_ROWS = 6 };
 
 PetscInt SubstitutionAffordableLength(const Constraints *c)
 {
   const double affordable = 1e6 + 10 * (double)c->mesh->info.global_nodes;
-  PetscInt     longest = SHORT_ROW;
 
-  for (; longest < c->members * c->components; longest += longest / 2) {
-    double blocks = 0;
+  for (PetscInt longest = SHORT_ROW;; longest += longest / 2) {
+    PetscInt cut = 0;
+    double   blocks = 0; /* at the next length */
 
     for (PetscInt j = 0; j < c->mesh_members * c->components; j++) {
       const PetscInt length = c->elimination.row[j].length;
-      if (length > SHORT_ROW && length <= longest + longest / 2) blocks += PetscSqr((double)length);
+
+      cut += length > longest;
+      if (length > TIE_ROW && length <= longest + longest / 2) blocks += PetscSqr((double)length);
     }
-    if (blocks > affordable) break;
+    if (cut <= FEW_ROWS || blocks > affordable) return longest;
   }
-  return longest;
 }
 
 PetscErrorCode BlockRowsCreate(const Constraints *c, PetscLayout layout, BlockRows *rows)

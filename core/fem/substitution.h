@@ -13,8 +13,8 @@ typedef struct {
 
 /* Rows of more than `longest` terms keep only those of extra nodes. */
 PetscErrorCode SubstitutionCreate(const Constraints *c, PetscInt longest, Substitution *s);
-/* A row of n terms puts n * n blocks into T' K T. So the preconditioner cuts the rows that are longer than this, at
- * the price of about two iterations for each. */
+/* A row of n terms puts n * n blocks into T' K T, which cost memory and mislead aggregation. So the preconditioner
+ * cuts the rows that are longer than this, at the price of about two iterations for each. */
 PetscInt SubstitutionAffordableLength(const Constraints *c);
 /* u = T x and b = T' force, at owned nodes. */
 PetscErrorCode SubstitutionExpand(const Substitution *s, const double *x, double *u);

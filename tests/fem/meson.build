@@ -1,7 +1,7 @@
-lattice = static_library('lattice', 'lattice.c', dependencies: core_dep, override_options: quick_build)
+lattice = static_library('lattice', 'lattice.c', 'tied.c', dependencies: core_dep, override_options: quick_build)
 
 programs = {}
-foreach name : ['test_loads', 'test_fields', 'test_forms', 'test_reduced', 'test_sides', 'test_ties',
+foreach name : ['test_constraints', 'test_loads', 'test_fields', 'test_forms', 'test_reduced', 'test_sides', 'test_ties',
   'test_supports', 'test_solutions', 'write_samples']
   programs += {
     name: executable(name, name + '.c', link_with: lattice, dependencies: core_dep, override_options: quick_build),
@@ -17,6 +17,7 @@ runs = {
   'sides': [['1', '3'], programs['test_sides']],
   'ties': [['1', '3'], programs['test_ties']],
   'supports': [['1', '4'], programs['test_supports']],
+  'constraints': [['1', '3'], programs['test_constraints']],
   'patches': [['1', '3'], [programs['test_solutions'], '-patch']],
   'orders': [['1'], [programs['test_solutions'], '-orders']],
   'mixed orders': [['2'], [programs['test_solutions'], '-orders', '-mixed']],
