@@ -18,9 +18,9 @@ static const struct {
   CofemShape  shape;
   int         order;
   bool        reduced;
-} variants[] = {{3, "4", COFEM_TET4, 1, false},    {3, "10", COFEM_TET10, 2, true},  {3, "8", COFEM_HEX8, 1, false},
+} variants[] = {{3, "4", COFEM_TET4, 1, true},     {3, "10", COFEM_TET10, 2, true},  {3, "8", COFEM_HEX8, 1, false},
                 {3, "20", COFEM_HEX20, 2, false},  {3, "20R", COFEM_HEX20, 2, true}, {3, "6", COFEM_WEDGE6, 1, true},
-                {3, "15", COFEM_WEDGE15, 2, true}, {2, "3", COFEM_TRI3, 1, false},   {2, "6", COFEM_TRI6, 2, false},
+                {3, "15", COFEM_WEDGE15, 2, true}, {2, "3", COFEM_TRI3, 1, true},    {2, "6", COFEM_TRI6, 2, true},
                 {2, "4", COFEM_QUAD4, 1, false},   {2, "8", COFEM_QUAD8, 2, false},  {2, "8R", COFEM_QUAD8, 2, true}};
 
 /* The corners of each face, from 1. */
@@ -52,7 +52,8 @@ static void Classify(ElementType *type)
     type->supported = true;
     type->shape = variants[v].shape;
     type->order = variants[v].order;
-    type->reduced = variants[v].reduced;
+    /* One point on an edge would not spread a uniform pressure over a ring evenly. */
+    type->reduced = variants[v].reduced && !(type->shape == COFEM_TRI3 && type->plane == PLANE_AXISYMMETRIC);
   }
 }
 

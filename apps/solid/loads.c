@@ -134,7 +134,7 @@ static void Acceleration(const BodyLoad *load, const double x[3], double acceler
                                                      : load->vector[d];
 }
 
-/* The mesh is the body's shape at the initial temperature, so the density at that temperature gives its mass. */
+/* As in CalculiX, the density is that at the step's temperature. */
 static void InBody(const BodyLoad *load, const CofemPoint *point, double *value, void *context)
 {
   Bodies         *bodies = context;
@@ -146,7 +146,7 @@ static void InBody(const BodyLoad *load, const CofemPoint *point, double *value,
   if (load->kind != BODY_FORCE) {
     if (!material->density.place.file) *bodies = (Bodies){bodies->solid, load->place, material->group.text};
     density = NumberAt(&material->density,
-                       material->density.points ? TemperatureAt(domain, domain->initial_temperature, point) : 0);
+                       material->density.points ? TemperatureAt(domain, bodies->solid->temperature, point) : 0);
   }
   Acceleration(load, point->x, acceleration);
   for (int d = 0; d < domain->mesh->dimension; d++) value[d] += density * acceleration[d];

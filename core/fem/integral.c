@@ -48,7 +48,7 @@ PetscErrorCode IntegralEnter(Integral *integral, PetscInt element)
              PETSC_ERR_PLIB, "an element of group %s is no part of its cell", group->info.name);
   CellGet(integral->mesh, index, group ? &part : NULL, cell);
   integral->dimension = ShapeGet(cell->shape)->dimension;
-  integral->reduced = MeshIsReduced(integral->mesh, index) && QuadratureIsReducible(cell->shape);
+  integral->reduced = MeshIsReduced(integral->mesh, index) && integral->dimension > 0;
   integral->affine = CellIsAffine(cell);
   integral->point = (CofemPoint){.cell = index,
                                  .member = group && group->listed ? group->listed[element] : -1,

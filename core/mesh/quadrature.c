@@ -100,12 +100,14 @@ void QuadratureOfDegree(CofemShape shape, int degree, Quadrature *rule)
 
 static const Degrees reduced[SHAPE_COUNT] = {
     [COFEM_LINE3] = {3, 3}, [COFEM_TRI6] = {2, 2},   [COFEM_QUAD8] = {3, 3},   [COFEM_TET10] = {2, 2},
-    [COFEM_HEX20] = {3, 3}, [COFEM_WEDGE6] = {1, 3}, [COFEM_WEDGE15] = {2, 5},
+    [COFEM_HEX20] = {3, 3}, [COFEM_WEDGE6] = {1, 3}, [COFEM_WEDGE15] = {2, 5}, [COFEM_LINE2] = {1, 1},
+    [COFEM_TRI3] = {1, 1},  [COFEM_QUAD4] = {1, 1},  [COFEM_TET4] = {1, 1},
 };
 
+/* A quad4 has its one point only as the side of a wedge. */
 bool QuadratureIsReducible(CofemShape shape)
 {
-  return reduced[shape].simplex;
+  return reduced[shape].simplex && shape != COFEM_QUAD4;
 }
 
 void QuadratureReduced(CofemShape shape, Quadrature *rule)
