@@ -57,10 +57,11 @@ static void PutTitle(const Printer *printer, const char *title, const Table *tab
   const double time = printer->model->step[printer->result->step].time;
   char         text[32];
 
-  snprintf(text, sizeof text, "%.6E", time);
+  snprintf(text, sizeof text, "%.6E", fabs(time));
   ColumnsPrint(printer->out, "\n %s", title);
   PutName(printer->out, table->set, 0, LONGEST_NAME);
-  ColumnsPrint(printer->out, " and time  0.%c%.6sE%+03d\n\n", text[0], text + 2, atoi(text + 9) + (time != 0));
+  ColumnsPrint(printer->out, " and time %c0.%c%.6sE%+03d\n\n", time < 0 ? '-' : ' ', text[0], text + 2,
+               atoi(text + 9) + (time != 0));
 }
 
 static int CompareLoose(const void *id, const void *node)

@@ -1,20 +1,21 @@
-# Only clang has libFuzzer, so it builds the readers and the mesh code again. Optimising them would triple that time.
+# Only clang has libFuzzer, so it builds the applications and the mesh code again. Optimising would triple that time.
 clang = find_program('clang', required: false, disabler: true)
 sanitizers = ['-g1', '-fsanitize=address,undefined,float-cast-overflow,fuzzer', '-fno-sanitize-recover=all']
 pkg_config = find_program('pkg-config')
-fuzz_packages = ['PETSc', 'ompi-c', 'yaml-0.1', 'muparser']
-fuzz_flags = ['-std=c11', '-D_GNU_SOURCE', '-w']
+fuzz_packages = ['PETSc', 'ompi-c', 'yaml-0.1', 'muparser', 'jansson']
+fuzz_flags = ['-std=c11', '-D_GNU_SOURCE', '-w', '-DCOFEM_VERSION="fuzzed"']
 fuzz_flags += run_command(pkg_config, '--cflags', fuzz_packages, check: true).stdout().split()
 fuzz_libraries = run_command(pkg_config, '--libs', fuzz_packages, check: true).stdout().split()
 foreach folder : ['core', 'core/include', 'apps']
   fuzz_flags += '-I' + meson.project_source_root() / folder
 endforeach
 
-fuzzed_sources = files('../../apps/base/pool.c', '../../apps/base/refuse.c', '../../apps/base/world.c', 'readers.c')
-foreach source : core_sources + command_sources
-  if fs.name(fs.parent(source)) in ['mesh', 'model', 'deck']
-    fuzzed_sources += source
-  endif
+fuzzed_sources = files('readers.c')
+foreach source : core_sources
+  fuzzed_sources += fs.name(fs.parent(source)) == 'mesh' ? source : []
+endforeach
+foreach source : command_sources
+  fuzzed_sources += fs.name(source) == 'main.c' ? [] : source
 endforeach
 instrument = generator(clang, output: '@PLAINNAME@.o', depfile: '@PLAINNAME@.d',
   arguments: sanitizers + fuzz_flags + ['-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
@@ -28,7 +29,7 @@ fuzzer = custom_target('fuzz-readers', output: 'readers',
   command: [clang, sanitizers, '-no-pie', '@INPUT@', fuzz_libraries, '-lmetis', '-llapack', '-o', '@OUTPUT@'],
   build_by_default: true)
 
-foreach reader, runs : {'gmsh': '4000', 'case': '2000'}
+foreach reader, runs : {'gmsh': '2000', 'case': '1000', 'deck': '1000'}
   test('fuzz ' + reader, find_program('../../scripts/fuzz'), args: [reader, '--program', fuzzer, '--runs', runs],
     env: test_env, suite: 'fuzz', timeout: 300)
 endforeach

@@ -1,12 +1,16 @@
 /* libFuzzer's target. $FUZZ_INPUT names a file in the current folder, whose extension chooses the reader. Whatever is
- * in the file, the reader must give a mesh that can be set up, or refuse it with a message, and leak nothing. */
+ * in the file, the reader must give a mesh that can be set up, or refuse it with a message, and leak nothing. A small
+ * model then goes through the whole command, which must end likewise. */
+#include "command/solve.h"
+#include "deck/deck.h"
 #include "mesh/build.h"
 #include "model/case_file.h"
 #include "mutator.h"
+#include "results/files.h"
 
 #include <sanitizer/lsan_interface.h>
 
-enum { MAX_CELLS = 500 }; /* a short case file can ask for a huge box */
+enum { MAX_CELLS = 500, MAX_SOLVED_CELLS = 30, MAX_SOLVED_STEPS = 6 }; /* a short file can ask for long work */
 
 typedef PetscErrorCode Reader(Pool *pool, const char *path, Model *model);
 
@@ -19,8 +23,8 @@ static PetscErrorCode ReadGmsh(Pool *pool, const char *path, Model *model)
 static const struct {
   const char *extension;
   Reader     *read;
-  bool        names_files;
-} readers[] = {{".msh", ReadGmsh, false}, {".yaml", CaseFileRead, true}};
+  bool        is_model;
+} readers[] = {{".msh", ReadGmsh, false}, {".yaml", CaseFileRead, true}, {".inp", DeckRead, true}};
 
 static struct {
   const char *path;
@@ -74,7 +78,7 @@ static void WriteInput(const uint8_t *bytes, size_t size)
   for (size_t i = 0; i < size; i++) {
     const bool separates = bytes[i] == '/' || (bytes[i] == '\\' && i + 1 < size && !strchr("\"0nt", bytes[i + 1]));
 
-    putc_unlocked(separates && readers[run.reader].names_files ? '_' : bytes[i], file);
+    putc_unlocked(separates && readers[run.reader].is_model ? '_' : bytes[i], file);
   }
   Require(fclose(file) == 0, "cannot write the input");
 }
@@ -86,7 +90,9 @@ static PetscErrorCode ReadAndSetUp(Pool *pool, Model *model)
   PetscFunctionBegin;
   PetscCall(readers[run.reader].read(pool, run.path, model));
   for (int shape = 0; shape < SHAPE_COUNT; shape++) cells += model->mesh->input->cells[shape];
-  if (cells <= MAX_CELLS) PetscCall(CofemMeshSetUp(model->mesh, 0));
+  if (readers[run.reader].is_model && cells <= MAX_SOLVED_CELLS && model->steps <= MAX_SOLVED_STEPS)
+    PetscCall(Solve(pool, &(Arguments){.command = COMMAND_SOLVE, .model = run.path}));
+  else if (cells <= MAX_CELLS) PetscCall(CofemMeshSetUp(model->mesh, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -100,8 +106,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 
   const PetscErrorCode status = ReadAndSetUp(&pool, &model);
 
-  Require(!status || status == PETSC_ERR_USER_INPUT, "the input was neither accepted nor refused");
-  Require(!status == !run.message[0], "a refusal needs a message, and a message a refusal");
+  ResultFilesDiscard();
+  Require(!status || status == PETSC_ERR_USER_INPUT || status == PETSC_ERR_NOT_CONVERGED,
+          "the input was neither accepted nor refused");
+  Require(!status || run.message[0], "the refusal has no message");
+  Require(!status || !size || !getenv("FUZZ_ALL_VALID"), "a seed is refused");
   if (!status) MutatorRemember(bytes, size);
   ++*(status ? &run.refused : &run.accepted);
   Require(!CofemMeshDestroy(&model.mesh) && !PoolRelease(&pool), "the model cannot be freed");

@@ -14,7 +14,7 @@ boundaries:
       x: 0
       y: 'x > 1 ? 1 : 0'
   pin:
-    traction:
+    force:
       - 1
       - >-
         x^2
