@@ -113,7 +113,7 @@ static PetscErrorCode ChoosePivots(Traits traits, MatFactorInfo *info)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Factor(const Whole *whole, Traits traits, Noise noise, double scale, Coarsest *coarsest)
+static PetscErrorCode FactorWhole(const Whole *whole, Traits traits, Noise noise, double scale, Coarsest *coarsest)
 {
   Mat           matrix;
   IS            rows, columns;
@@ -171,9 +171,12 @@ PetscErrorCode CoarsestPlace(Engine *engine, const Level *level, double scale, C
 
   PetscFunctionBegin;
   if (!coarsest->b) PetscCall(Connect(engine, level, coarsest));
+  coarsest->given = level->factor;
+  coarsest->scale = scale;
+  if (level->factor) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(GatherWhole(level, &whole));
   if (level->traits.singular) PetscCall(FindNoise(level, &noise));
-  if (whole.rows > 0) PetscCall(Factor(&whole, level->traits, noise, scale, coarsest));
+  if (whole.rows > 0) PetscCall(FactorWhole(&whole, level->traits, noise, scale, coarsest));
   PetscCall(PetscFree(whole.length));
   PetscCall(PetscFree(whole.column));
   PetscCall(PetscFree(whole.value));
@@ -199,6 +202,19 @@ static PetscErrorCode Substitute(Coarsest *coarsest)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode SubstituteGiven(Coarsest *coarsest)
+{
+  double *values;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetArrayWrite(coarsest->b, &values));
+  Widen((size_t)coarsest->unknowns, 1, coarsest->real, coarsest->gathered, values);
+  PetscCall(FactorSolve(coarsest->given, values));
+  Narrow((size_t)coarsest->unknowns, 1 / coarsest->scale, values, coarsest->real, coarsest->gathered);
+  PetscCall(VecRestoreArrayWrite(coarsest->b, &values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode SolveOnHost(void *context)
 {
   Coarsest *c = context;
@@ -207,6 +223,7 @@ static PetscErrorCode SolveOnHost(void *context)
   PetscCall(PetscSFBcastBegin(c->sf, c->type, c->host, c->gathered, MPI_REPLACE));
   PetscCall(PetscSFBcastEnd(c->sf, c->type, c->host, c->gathered, MPI_REPLACE));
   if (c->factor) PetscCall(Substitute(c));
+  if (c->given && c->unknowns > 0) PetscCall(SubstituteGiven(c));
   PetscCall(PetscSFReduceBegin(c->sf, c->type, c->gathered, c->host, MPI_REPLACE));
   PetscCall(PetscSFReduceEnd(c->sf, c->type, c->gathered, c->host, MPI_REPLACE));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -3,7 +3,7 @@
 #ifndef COFEM_COARSEST_H
 #define COFEM_COARSEST_H
 
-#include "solver/hierarchy.h"
+#include "solver/factor.h"
 #include "solver/placement.h"
 
 typedef struct {
@@ -17,6 +17,8 @@ typedef struct {
   double      *weight;   /* scales the matrix before it is factored; zero where held */
   Mat          factor;
   Vec          b, x;
+  Factor      *given; /* by the level, in place of `weight` and `factor` */
+  double       scale;
 } Coarsest;
 
 /* On all ranks; the level's matrix is multiplied by `scale`. `coarsest` starts zeroed, and a level that is placed again

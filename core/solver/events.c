@@ -1,7 +1,7 @@
 #include "solver/events.h"
 
 static const char *const names[EVENT_COUNT] = {"CofemLevels", "CofemAggregate", "CofemPlace", "CofemCalibrate",
-                                               "CofemCycle"};
+                                               "CofemCycle",  "CofemAnalyse",   "CofemFactor"};
 
 static PetscLogEvent events[EVENT_COUNT];
 static bool          registered;

@@ -4,7 +4,16 @@
 
 #include <cofem.h>
 
-typedef enum { EVENT_LEVELS, EVENT_AGGREGATE, EVENT_PLACE, EVENT_CALIBRATE, EVENT_CYCLE, EVENT_COUNT } Event;
+typedef enum {
+  EVENT_LEVELS,
+  EVENT_AGGREGATE,
+  EVENT_PLACE,
+  EVENT_CALIBRATE,
+  EVENT_CYCLE,
+  EVENT_ANALYSE,
+  EVENT_FACTOR,
+  EVENT_COUNT
+} Event;
 
 PetscErrorCode EventBegin(Event event);
 PetscErrorCode EventEnd(Event event);

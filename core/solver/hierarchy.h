@@ -20,6 +20,8 @@ typedef enum __attribute__((packed)) { ROW_OTHER, ROW_BALANCED, ROW_FIXED } RowK
  * and its row of the prolongator is not smoothed, which would couple all its neighbours to each other. */
 enum { FIELD_HUB = -1 };
 
+typedef struct Factor Factor;
+
 /* Operators take no notice of supports. Held unknowns stay zero because the smoother's inverse is zero there, and
  * because a prolongator carries nothing from free unknowns to held ones. */
 typedef struct Level {
@@ -29,6 +31,7 @@ typedef struct Level {
   PetscInt              *field;    /* [nodes] or NULL; nodes of different fields never share an aggregate */
   const ElementOperator *elements; /* applied in preference to the matrix; not the level's to destroy */
   BlockMatrix           *matrix;   /* needed where aggregation starts, and on the coarsest level */
+  Factor                *factor;   /* of the coarsest matrix, if there is one already; it outlives the cycle */
   bool                   foreign;  /* the matrix is an application's own, and nothing is held beforehand */
   Traits                 traits;
 

@@ -3,22 +3,16 @@
 #include "solver/events.h"
 #include "solver/mailbox.h"
 
-/* What -ksp_view tells of a level. */
-typedef struct {
-  PetscInt nodes;
-  int64_t  blocks; /* 0 if it is matrix-free */
-} LevelSize;
-
 struct Multigrid {
-  Engine     engine;
-  int        levels;
-  Stage     *stage; /* [levels], finest first */
-  LevelSize *size;
-  Coarsest   coarsest;
-  double     scale; /* of all operators, which brings them into fp32's range whatever the units */
-  Mailbox    mailbox;
-  Schedule   schedule; /* from the mailbox through the cycle and back */
-  bool       ready;    /* the last placement came to its end */
+  Engine       engine;
+  int          levels;
+  Stage       *stage;  /* [levels], finest first */
+  LevelCounts *counts; /* [levels] */
+  Coarsest     coarsest;
+  double       scale; /* of all operators, which brings them into fp32's range whatever the units */
+  Mailbox      mailbox;
+  Schedule     schedule; /* from the mailbox through the cycle and back */
+  bool         ready;    /* the last placement came to its end */
 };
 
 /* A power of four, so that its root is exact too. It centres the diagonal entries of all levels on 1. */
@@ -111,8 +105,7 @@ static PetscErrorCode DescribeLevels(Multigrid *mg, const Level *level, const Mu
                            .cycles = CyclesOfLevel(level, l, settings),
                            .coarsest = level->coarser ? NULL : &mg->coarsest,
                            .coarser = l + 1 < mg->levels ? &mg->stage[l + 1] : NULL};
-    mg->size[l] = (LevelSize){level->layout->N, level->elements ? 0 : level->matrix->start[level->matrix->rows]};
-    PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &mg->size[l].blocks, 1, MPI_INT64_T, MPI_SUM, level->layout->comm));
+    PetscCall(LevelCount(level, &mg->counts[l]));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -174,7 +167,7 @@ PetscErrorCode MultigridCreate(Level *finest, const MultigridSettings *settings,
   mg = *multigrid;
   mg->levels = 1;
   for (const Level *level = finest->coarser; level && level->layout->N > 0; level = level->coarser) mg->levels++;
-  PetscCall(PetscCalloc2(mg->levels, &mg->stage, mg->levels, &mg->size));
+  PetscCall(PetscCalloc2(mg->levels, &mg->stage, mg->levels, &mg->counts));
   PetscCall(TeamCreate(finest->layout->comm, &mg->engine.team));
   PetscCall(EngineOpen(&mg->engine, settings->precision));
   PetscCall(DescribeLevels(mg, finest, settings));
@@ -228,21 +221,28 @@ PetscErrorCode MultigridView(const Multigrid *mg, PetscViewer viewer)
   PetscCall(PetscViewerASCIIPrintf(viewer, "%s precision on the %s back end\n", precision_names[mg->engine.precision],
                                    mg->engine.team.backend->name));
   for (int l = 0; l < mg->levels; l++) {
-    const Stage     *stage = &mg->stage[l];
-    const LevelSize *size = &mg->size[l];
-    char             kind[64] = "matrix-free", work[128] = "solved directly", cycles[128] = "";
+    const Stage       *stage = &mg->stage[l];
+    const LevelCounts *counts = &mg->counts[l];
+    const PetscInt     nodes = (PetscInt)(counts->unknowns / stage->size);
+    char               kind[64] = "matrix-free", work[128] = "solved directly", cycles[128] = "";
 
-    if (size->blocks)
-      PetscCall(PetscSNPrintf(kind, sizeof kind, "%.1f blocks per row", (double)size->blocks / size->nodes));
+    if (!counts->matrix_free)
+      PetscCall(
+          PetscSNPrintf(kind, sizeof kind, "%.1f blocks per row", counts->entries / counts->unknowns / stage->size));
     if (!stage->coarsest)
       PetscCall(PetscSNPrintf(work, sizeof work, "degree %d up to %.3g", stage->degree, stage->smoothed.high));
     if (!stage->coarsest && stage->cycles > 1)
       PetscCall(PetscSNPrintf(cycles, sizeof cycles, ", %d cycles on [%.3g, %.3g]", stage->cycles, stage->spectrum.low,
                               stage->spectrum.high));
-    PetscCall(PetscViewerASCIIPrintf(viewer, "level %d: %" PetscInt_FMT " nodes of %d, %s, %s%s\n", l, size->nodes,
+    PetscCall(PetscViewerASCIIPrintf(viewer, "level %d: %" PetscInt_FMT " nodes of %d, %s, %s%s\n", l, nodes,
                                      stage->size, kind, work, cycles));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MultigridCountWork(const Multigrid *mg, CycleWork *work)
+{
+  return CycleCountWork(mg->stage, mg->counts, work);
 }
 
 PetscErrorCode MultigridDestroy(Multigrid **multigrid)
@@ -261,7 +261,7 @@ PetscErrorCode MultigridDestroy(Multigrid **multigrid)
   PetscCall(MailboxDestroy(&mg->mailbox));
   PetscCall(TeamDestroy(&mg->engine.team));
   PetscCall(PetscFree(mg->schedule.action));
-  PetscCall(PetscFree2(mg->stage, mg->size));
+  PetscCall(PetscFree2(mg->stage, mg->counts));
   PetscCall(PetscFree(*multigrid));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

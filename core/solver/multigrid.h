@@ -3,6 +3,7 @@
 #define COFEM_MULTIGRID_H
 
 #include "solver/cycle.h"
+#include "solver/work.h"
 
 typedef struct {
   Precision precision;
@@ -32,6 +33,7 @@ PetscErrorCode MultigridCreate(Level *finest, const MultigridSettings *settings,
 PetscErrorCode MultigridRefresh(Multigrid *mg, Level *finest, bool slight);
 PetscErrorCode MultigridApply(Multigrid *mg, Vec r, Vec z);
 PetscErrorCode MultigridView(const Multigrid *mg, PetscViewer viewer);
+PetscErrorCode MultigridCountWork(const Multigrid *mg, CycleWork *work);
 PetscErrorCode MultigridDestroy(Multigrid **multigrid);
 
 #endif

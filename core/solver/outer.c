@@ -1,170 +1,57 @@
 #include "solver/outer.h"
 
-#include <float.h>
-
 /* The recurrence of CG drifts from the true residual, so it may have to start again from that. */
-enum { MAX_ROUNDS = 4, MAX_ITERATIONS = 2000 };
+enum { MAX_ROUNDS = 4 };
 
-static void ZeroHeld(const Outer *outer, double *values)
+/* An error of this share of the solution is never accepted knowingly, unless rtol is above its default. */
+static const double MOST_ERROR = 1e-4;
+
+typedef enum { OUTCOME_SOLVED, OUTCOME_INTERRUPTED, OUTCOME_FAILED, OUTCOME_ILL_CONDITIONED } Outcome;
+
+/* One solve. */
+typedef struct {
+  const double      *load;
+  double            *u;
+  double             rtol, atol, first; /* the last is the residual's norm at the start */
+  Reading            reading;
+  double             change; /* the last correction's share of u */
+  KSPConvergedReason reason;
+} Solve;
+
+static PetscErrorCode Read(Outer *outer, Solve *s)
 {
-  for (PetscInt k = 0; k < outer->held_count; k++) values[outer->held[k]] = 0;
+  return GaugeRead(&outer->ladder->gauge, s->load, s->u, outer->r, &s->reading);
 }
 
-/* Every vector of the loop is zero at held unknowns. */
-static PetscErrorCode Multiply(Mat matrix, Vec x, Vec y)
+static PetscErrorCode StartFromZero(Outer *outer, Solve *s)
 {
-  Outer        *outer;
-  const double *input;
-  double       *output;
+  const System *system = outer->ladder->system;
 
   PetscFunctionBegin;
-  PetscCall(MatShellGetContext(matrix, &outer));
-  PetscCall(VecGetArrayRead(x, &input));
-  PetscCall(VecGetArrayWrite(y, &output));
-  PetscCall(outer->system->apply(outer->system->context, input, output));
-  ZeroHeld(outer, output);
-  PetscCall(VecRestoreArrayWrite(y, &output));
-  PetscCall(VecRestoreArrayRead(x, &input));
+  for (size_t i = 0; i < system->unknowns; i++)
+    if (!system->held[i]) s->u[i] = 0;
+  PetscCall(Read(outer, s));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Precondition(PC pc, Vec r, Vec z)
+static PetscErrorCode Correct(Outer *outer, double reduction, Solve *s)
 {
-  Outer *outer;
-
-  PetscFunctionBegin;
-  PetscCall(PCShellGetContext(pc, &outer));
-  PetscCall(MultigridApply(outer->multigrid, r, z));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode View(PC pc, PetscViewer viewer)
-{
-  Outer *outer;
-
-  PetscFunctionBegin;
-  PetscCall(PCShellGetContext(pc, &outer));
-  if (outer->multigrid) PetscCall(MultigridView(outer->multigrid, viewer));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode CreateKrylov(MPI_Comm comm, Outer *outer)
-{
-  const PetscInt n = (PetscInt)outer->system->unknowns;
-  Mat            matrix;
-  PC             pc;
-
-  PetscFunctionBegin;
-  PetscCall(MatCreateShell(comm, n, n, PETSC_DETERMINE, PETSC_DETERMINE, outer, &matrix));
-  PetscCall(MatShellSetManageScalingShifts(matrix));
-  PetscCall(MatShellSetOperation(matrix, MATOP_MULT, (void (*)(void))Multiply));
-  PetscCall(KSPCreate(comm, &outer->ksp));
-  PetscCall(KSPSetOperators(outer->ksp, matrix, matrix));
-  PetscCall(MatDestroy(&matrix));
-  PetscCall(FlexibleCGRegister());
-  PetscCall(KSPSetType(outer->ksp, FLEXIBLE_CG));
-  /* The residual of a slender model grows by many orders before it falls, so growth is no sign of divergence. */
-  PetscCall(KSPSetTolerances(outer->ksp, 1e-8, 0, 1e30, MAX_ITERATIONS));
-  PetscCall(KSPGetPC(outer->ksp, &pc));
-  PetscCall(PCSetType(pc, PCSHELL));
-  PetscCall(PCShellSetName(pc, "cofem"));
-  PetscCall(PCShellSetContext(pc, outer));
-  PetscCall(PCShellSetApply(pc, Precondition));
-  PetscCall(PCShellSetView(pc, View));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode OuterCreate(const System *system, Outer *outer)
-{
-  PetscFunctionBegin;
-  *outer = (Outer){.system = system};
-  for (size_t i = 0; i < system->unknowns; i++) outer->held_count += system->held[i];
-  PetscCall(PetscMalloc1(outer->held_count, &outer->held));
-  for (size_t i = 0, k = 0; i < system->unknowns; i++)
-    if (system->held[i]) outer->held[k++] = (PetscInt)i;
-  PetscCall(CreateKrylov(system->comm, outer));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode OuterSetFromOptions(Outer *outer)
-{
-  PetscBool ours;
-  PC        pc;
-
-  PetscFunctionBegin;
-  PetscCall(KSPSetFromOptions(outer->ksp));
-  PetscCall(KSPGetPC(outer->ksp, &pc));
-  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCSHELL, &ours));
-  PetscCall(CofemErrorShare(PetscObjectComm((PetscObject)pc), PETSC_ERR_USER_INPUT,
-                            ours ? NULL : "-pc_type does not apply, since cofem assembles no matrix; leave it out"));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode OuterSetLevel(Outer *outer, const Level *finest)
-{
-  const size_t size = (size_t)finest->size;
-
-  PetscFunctionBegin;
-  outer->largest = finest->largest;
-  PetscCall(PetscFree(outer->stiffness));
-  PetscCall(PetscMalloc1(outer->system->unknowns, &outer->stiffness));
-  for (size_t node = 0; node < outer->system->unknowns; node += size)
-    for (size_t i = node; i < node + size; i++) {
-      const double inverse = finest->inverse[i * size + i - node];
-      outer->stiffness[i] = inverse > 0 ? (float)(1 / (inverse * outer->largest)) : 0;
-    }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* r = load - A u on the free unknowns. `noise` is the residual that rounding u to fp64 alone would leave: no
- * solution can be told from the exact one below a small multiple of it. */
-static PetscErrorCode FreshResidual(Outer *outer, const double *load, const double *u, Vec r, double *norm,
-                                    double *noise)
-{
-  double *values, sum = 0;
-
-  PetscFunctionBegin;
-  PetscCall(VecGetArrayWrite(r, &values));
-  PetscCall(outer->system->apply(outer->system->context, u, values));
-  for (size_t i = 0; i < outer->system->unknowns; i++) {
-    values[i] = load[i] - values[i];
-    sum += PetscSqr(outer->largest * outer->stiffness[i] * u[i]);
-  }
-  ZeroHeld(outer, values);
-  PetscCall(VecRestoreArrayWrite(r, &values));
-  PetscCall(VecNorm(r, NORM_2, norm));
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_DOUBLE, MPI_SUM, PetscObjectComm((PetscObject)r)));
-  *noise = DBL_EPSILON * sqrt(sum);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Adds the solution for the residual r to u, after reducing r by `reduction`. `change` is its share of u. */
-static PetscErrorCode Correct(Outer *outer, Vec r, Vec correction, double reduction, double *u, double *change,
-                              KSPConvergedReason *reason)
-{
+  const System *system = outer->ladder->system;
   const double *values;
-  double        rtol, atol, dtol, largest[2] = {0, 0};
-  PetscInt      most, iterations;
+  double        largest[2] = {0, 0};
 
   PetscFunctionBegin;
-  PetscCall(KSPGetTolerances(outer->ksp, &rtol, &atol, &dtol, &most));
-  PetscCall(KSPSetTolerances(outer->ksp, reduction, atol, dtol, most - outer->iterations));
-  PetscCall(VecSet(correction, 0));
-  const PetscErrorCode error = KSPSolve(outer->ksp, r, correction);
-  PetscCall(KSPSetTolerances(outer->ksp, rtol, atol, dtol, most));
-  PetscCall(error);
-  PetscCall(KSPGetConvergedReason(outer->ksp, reason));
-  PetscCall(KSPGetIterationNumber(outer->ksp, &iterations));
-  outer->iterations += iterations;
-  PetscCall(VecGetArrayRead(correction, &values));
-  for (size_t i = 0; i < outer->system->unknowns; i++) {
-    u[i] += values[i];
+  PetscCall(OuterCorrect(outer, reduction, &s->reason));
+  PetscCall(VecGetArrayRead(outer->correction, &values));
+  for (size_t i = 0; i < system->unknowns; i++) {
+    s->u[i] += values[i];
     largest[0] = PetscMax(largest[0], fabs(values[i]));
-    largest[1] = PetscMax(largest[1], fabs(u[i]));
+    largest[1] = PetscMax(largest[1], fabs(s->u[i]));
   }
-  PetscCall(VecRestoreArrayRead(correction, &values));
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, largest, 2, MPI_DOUBLE, MPI_MAX, PetscObjectComm((PetscObject)r)));
-  *change = largest[0] / largest[1];
+  PetscCall(VecRestoreArrayRead(outer->correction, &values));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, largest, 2, MPI_DOUBLE, MPI_MAX, system->comm));
+  s->change = largest[0] / largest[1];
+  PetscCall(Read(outer, s));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -180,62 +67,78 @@ static PetscErrorCode CheckRange(Vec r, double norm)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A residual that is down to noise says nothing of the error. The correction that it leads to does. */
-static PetscErrorCode Iterate(Outer *outer, const double *load, double *u, Vec r, Vec correction)
+/* A residual meets the tolerance and yet says little of the error if it is down to noise, or if the first one was made
+ * of forces far above those that move the softest part. The correction that it leads to does. */
+static PetscErrorCode IterateOnRung(Outer *outer, Solve *s, Outcome *outcome)
 {
-  MPI_Comm           comm = PetscObjectComm((PetscObject)r);
-  KSPConvergedReason reason = KSP_CONVERGED_RTOL;
-  double             rtol, atol, first, norm, noise, change = 1;
-  bool               at_noise = false;
+  const Ladder  *ladder = outer->ladder;
+  const Reading *now = &s->reading;
+  const double   target = fmax(s->rtol * s->first, s->atol), error = MOST_ERROR * fmax(1, s->rtol / 1e-8);
+  double         reduction = now->norm == s->first ? s->rtol : fmin(0.1, target / now->norm);
 
   PetscFunctionBegin;
-  PetscCall(KSPGetTolerances(outer->ksp, &rtol, &atol, NULL, NULL));
-  PetscCall(FreshResidual(outer, load, u, r, &first, &noise));
-  PetscCall(CheckRange(r, first));
-  const double target = PetscMax(rtol * first, atol);
-  bool         solved = first <= target;
-  norm = first;
-  for (int round = 0; round < MAX_ROUNDS && !solved && reason > 0; round++) {
-    const double reduction = round == 0 ? rtol : at_noise ? 0.1 : PetscMin(0.1, target / norm);
+  outer->progress = (Progress){.softness = INFINITY};
+  for (int round = 0; round < MAX_ROUNDS; round++) {
+    PetscCall(Correct(outer, reduction, s));
+    const double safe = fmax(s->atol, error * fmin(now->force, s->first / ladder->gauge.contrast));
+    const bool   interrupted = ladder->next != ladder->now, converged = s->reason > 0 && !interrupted;
+    const bool   at_noise = isfinite(now->noise) && now->norm <= 8 * now->noise;
+    const bool   small = converged && (now->norm <= target || at_noise);
 
-    PetscCall(Correct(outer, r, correction, reduction, u, &change, &reason));
-    PetscCall(FreshResidual(outer, load, u, r, &norm, &noise));
-    at_noise = reason > 0 && isfinite(noise) && norm <= 8 * noise;
-    solved = norm <= target || (at_noise && change <= 1e-4);
+    *outcome = interrupted ? OUTCOME_INTERRUPTED : small && at_noise ? OUTCOME_ILL_CONDITIONED : OUTCOME_FAILED;
+    if (now->norm <= fmin(target, safe) && !interrupted) *outcome = OUTCOME_SOLVED;
+    if (small && round > 0 && s->change <= error) *outcome = OUTCOME_SOLVED;
+    if (*outcome == OUTCOME_SOLVED || !converged) break;
+    reduction = PetscClipInterval(fmin(at_noise ? INFINITY : target, fmax(safe, 1e-6 * now->norm)) / now->norm, 0, 0.1);
   }
-  outer->residual = first != 0 ? norm / first : 0;
-  PetscCheck(solved || !at_noise, comm, PETSC_ERR_NOT_CONVERGED,
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Conclude(const Outer *outer, const Solve *s, Outcome outcome)
+{
+  MPI_Comm comm = outer->ladder->system->comm;
+  char     advice[256];
+
+  PetscFunctionBegin;
+  if (outcome == OUTCOME_SOLVED) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(LadderRefuseSingular(outer->ladder, SOFTNESS_OF_ROUNDING));
+  PetscCheck(outcome != OUTCOME_ILL_CONDITIONED, comm, PETSC_ERR_NOT_CONVERGED,
              "the model is too ill-conditioned for fp64: rounding alone moves the solution by %.0e of its size; look "
              "for a part that only a far softer one holds",
-             change);
-  PetscCheck(solved, comm, PETSC_ERR_NOT_CONVERGED,
-             "no convergence: the relative residual is %.1e after %" PetscInt_FMT " iterations (%s); try "
-             "-pc_cofem_precision double, and if memory allows a -pc_cofem_coarse_size above the number of unknowns",
-             outer->residual, outer->iterations, reason > 0 ? "it stalls" : KSPConvergedReasons[reason]);
-  PetscFunctionReturn(PETSC_SUCCESS);
+             s->change);
+  PetscCall(LadderAdvise(outer->ladder, advice, sizeof advice));
+  SETERRQ(comm, PETSC_ERR_NOT_CONVERGED,
+          "no convergence: the relative residual is %.1e after %" PetscInt_FMT " iterations (%s); %s", outer->residual,
+          outer->iterations, s->reason > 0 ? "it stalls" : KSPConvergedReasons[s->reason], advice);
 }
 
 PetscErrorCode OuterSolve(Outer *outer, const double *load, double *u)
 {
-  Mat matrix;
+  Ladder  *ladder = outer->ladder;
+  Solve    s = {.load = load, .u = u};
+  Outcome  outcome = OUTCOME_SOLVED;
+  PetscInt most;
+  Mat      matrix;
 
   PetscFunctionBegin;
-  outer->iterations = 0;
+  outer->iterations = outer->progress.spent = 0;
   outer->residual = NAN;
   PetscCall(KSPGetOperators(outer->ksp, &matrix, NULL));
   if (!outer->r) PetscCall(MatCreateVecs(matrix, &outer->correction, &outer->r));
-  PetscCall(Iterate(outer, load, u, outer->r, outer->correction));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode OuterDestroy(Outer *outer)
-{
-  PetscFunctionBegin;
-  PetscCall(KSPDestroy(&outer->ksp));
-  PetscCall(VecDestroy(&outer->r));
-  PetscCall(VecDestroy(&outer->correction));
-  PetscCall(MultigridDestroy(&outer->multigrid));
-  PetscCall(PetscFree(outer->held));
-  PetscCall(PetscFree(outer->stiffness));
+  PetscCall(KSPGetTolerances(outer->ksp, &s.rtol, &s.atol, NULL, &most));
+  PetscCall(StartFromZero(outer, &s));
+  PetscCall(CheckRange(outer->r, s.reading.norm));
+  s.first = s.reading.norm;
+  while (s.first > s.atol) {
+    PetscCall(IterateOnRung(outer, &s, &outcome));
+    if (outcome == OUTCOME_FAILED && outer->iterations < most)
+      PetscCall(LadderChoose(ladder, (Progress){.failed = true}));
+    if (ladder->next == ladder->now) break;
+    PetscCall(LadderClimb(ladder, outer->iterations));
+    if (outcome == OUTCOME_FAILED || ladder->now == RUNG_DIRECT) PetscCall(StartFromZero(outer, &s));
+  }
+  PetscCall(LadderRest(ladder, outer->progress.spent));
+  outer->residual = s.first != 0 ? s.reading.norm / s.first : 0;
+  PetscCall(Conclude(outer, &s, outcome));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

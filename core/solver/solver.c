@@ -1,31 +1,23 @@
 #include "solver/solver.h"
 
-#include "solver/events.h"
 #include "solver/outer.h"
 
 struct Solver {
-  System            system;
-  MultigridSettings settings;
-  Outer             outer;
-  CofemSolverInfo   info;
+  System          system;
+  Ladder          ladder;
+  Outer           outer;
+  bool            has_options; /* PETSc's have been applied to the outer loop */
+  CofemSolverInfo info;
 };
 
-static const char multigrid_method[] = "multigrid";
-
-static PetscErrorCode CheckMethod(MPI_Comm comm)
+static void UpdateInfo(Solver *solver)
 {
-  char name[64] = "multigrid", message[256] = "";
+  const Ladder *ladder = &solver->ladder;
 
-  PetscFunctionBegin;
-  PetscOptionsBegin(comm, NULL, "cofem method", NULL);
-  PetscCall(PetscOptionsString("-cofem_method", "The outer loop and what the back end does in it", NULL,
-                               multigrid_method, name, sizeof name, NULL));
-  PetscOptionsEnd();
-  if (strcmp(name, multigrid_method) != 0)
-    PetscCall(
-        PetscSNPrintf(message, sizeof message, "the method '%s' is not supported; use %s", name, multigrid_method));
-  PetscCall(CofemErrorShare(comm, PETSC_ERR_USER_INPUT, message));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  solver->info = (CofemSolverInfo){.method = ladder->direct || ladder->now == RUNG_DIRECT ? "direct" : "multigrid",
+                                   .iterations = solver->outer.iterations,
+                                   .residual = solver->outer.residual,
+                                   .escalation = ladder->history};
 }
 
 PetscErrorCode SolverCreate(const System *system, Solver **result)
@@ -34,35 +26,19 @@ PetscErrorCode SolverCreate(const System *system, Solver **result)
   PetscCall(PetscNew(result));
   Solver *solver = *result;
   solver->system = *system;
-  solver->info = (CofemSolverInfo){.method = multigrid_method, .escalation = ""};
-  PetscCall(CheckMethod(system->comm));
-  PetscCall(MultigridSettingsOfSolver(system->comm, &solver->settings));
-  PetscCall(OuterCreate(&solver->system, &solver->outer));
+  PetscCall(LadderCreate(&solver->system, &solver->ladder));
+  PetscCall(OuterCreate(&solver->ladder, &solver->outer));
+  UpdateInfo(solver);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode SolverSetUp(Solver *solver)
 {
-  Outer *outer = &solver->outer;
-  Level *finest;
-  Modes  modes;
-
   PetscFunctionBegin;
-  if (outer->multigrid) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(OuterSetFromOptions(outer));
-  PetscCall(EventBegin(EVENT_LEVELS));
-  PetscCall(solver->system.levels(solver->system.context, solver->settings.depth.coarse_size, &finest, &modes));
-  PetscCall(EventEnd(EVENT_LEVELS));
-  PetscCall(EventBegin(EVENT_AGGREGATE));
-  PetscCall(HierarchyComplete(finest, modes, solver->settings.depth));
-  PetscCall(EventEnd(EVENT_AGGREGATE));
-  PetscCall(OuterSetLevel(outer, finest));
-
-  const PetscErrorCode error = MultigridCreate(finest, &solver->settings, NULL, &outer->multigrid);
-  if (error && error != PETSC_ERR_USER_INPUT) PetscCall(error); /* not on all ranks, so nothing collective may follow */
-  if (error) PetscCall(MultigridDestroy(&outer->multigrid));
-  PetscCall(HierarchyDestroy(&finest));
-  PetscCall(error);
+  if (!solver->has_options) PetscCall(OuterSetFromOptions(&solver->outer));
+  solver->has_options = true;
+  PetscCall(LadderSetUp(&solver->ladder));
+  UpdateInfo(solver);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -70,11 +46,8 @@ PetscErrorCode SolverSolve(Solver *solver, const double *load, double *u)
 {
   PetscFunctionBegin;
   PetscCall(SolverSetUp(solver));
-  for (size_t i = 0; i < solver->system.unknowns; i++)
-    if (!solver->system.held[i]) u[i] = 0;
   const PetscErrorCode error = OuterSolve(&solver->outer, load, u);
-  solver->info.iterations = solver->outer.iterations;
-  solver->info.residual = solver->outer.residual;
+  UpdateInfo(solver);
   PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -84,6 +57,7 @@ PetscErrorCode SolverDestroy(Solver **solver)
   PetscFunctionBegin;
   if (!*solver) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(OuterDestroy(&(*solver)->outer));
+  PetscCall(LadderDestroy(&(*solver)->ladder));
   PetscCall(PetscFree(*solver));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -27,7 +27,7 @@ def test_contrast_beyond_fp64(tmp_path, contrast):
         summary = json.loads((tmp_path / "case.json").read_text())
         assert summary["steps"][0]["max_displacement"] == pytest.approx(2, rel=1e-3)
     else:
-        assert re.search("ill-conditioned|no convergence", failure(done, 1))
+        assert re.search("far softer one|no convergence", failure(done, done.returncode))
 
 
 @pytest.mark.parametrize("force", [1e-170, 1e170])

@@ -1,0 +1,150 @@
+/* The outer loop's KSP, and the watch on its pace. */
+#include "solver/outer.h"
+#include "solver/pace.h"
+
+#include <petsc/private/kspimpl.h>
+
+enum {
+  MAX_ITERATIONS = 20000,
+  PATIENCE = 2000, /* iterations, after which a method is given up if it is expected to take: */
+  HOPELESS = 5 * MAX_ITERATIONS
+};
+
+/* Every vector of the loop is zero at held unknowns. */
+static PetscErrorCode Multiply(Mat matrix, Vec x, Vec y)
+{
+  Outer *outer;
+  double softness = INFINITY;
+
+  PetscFunctionBegin;
+  PetscCall(MatShellGetContext(matrix, &outer));
+  PetscCall(GaugeMultiply(&outer->ladder->gauge, x, y));
+  if (outer->measuring) PetscCall(GaugeSoftness(&outer->ladder->gauge, x, y, &softness));
+  outer->measuring = false;
+  outer->progress.softness = fmin(outer->progress.softness, softness);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Precondition(PC pc, Vec r, Vec z)
+{
+  Outer *outer;
+
+  PetscFunctionBegin;
+  PetscCall(PCShellGetContext(pc, &outer));
+  PetscCall(LadderApply(outer->ladder, r, z));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode View(PC pc, PetscViewer viewer)
+{
+  Outer *outer;
+
+  PetscFunctionBegin;
+  PetscCall(PCShellGetContext(pc, &outer));
+  PetscCall(LadderView(outer->ladder, viewer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OuterCreate(Ladder *ladder, Outer *outer)
+{
+  MPI_Comm       comm = ladder->system->comm;
+  const PetscInt n = (PetscInt)ladder->system->unknowns;
+  Mat            matrix;
+  PC             pc;
+
+  PetscFunctionBegin;
+  *outer = (Outer){.ladder = ladder};
+  PetscCall(MatCreateShell(comm, n, n, PETSC_DETERMINE, PETSC_DETERMINE, outer, &matrix));
+  PetscCall(MatShellSetManageScalingShifts(matrix));
+  PetscCall(MatShellSetOperation(matrix, MATOP_MULT, (void (*)(void))Multiply));
+  PetscCall(KSPCreate(comm, &outer->ksp));
+  PetscCall(KSPSetOperators(outer->ksp, matrix, matrix));
+  PetscCall(MatDestroy(&matrix));
+  PetscCall(FlexibleCGRegister());
+  PetscCall(KSPSetType(outer->ksp, FLEXIBLE_CG));
+  /* The residual of a slender model grows by many orders before it falls, so growth is no sign of divergence. */
+  PetscCall(KSPSetTolerances(outer->ksp, 1e-8, 0, 1e30, MAX_ITERATIONS));
+  PetscCall(KSPGetPC(outer->ksp, &pc));
+  PetscCall(PCSetType(pc, PCSHELL));
+  PetscCall(PCShellSetName(pc, "cofem"));
+  PetscCall(PCShellSetContext(pc, outer));
+  PetscCall(PCShellSetApply(pc, Precondition));
+  PetscCall(PCShellSetView(pc, View));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OuterSetFromOptions(Outer *outer)
+{
+  PetscBool ours;
+  PC        pc;
+
+  PetscFunctionBegin;
+  PetscCall(KSPSetFromOptions(outer->ksp));
+  PetscCall(KSPGetPC(outer->ksp, &pc));
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCSHELL, &ours));
+  PetscCall(CofemErrorShare(PetscObjectComm((PetscObject)pc), PETSC_ERR_USER_INPUT,
+                            ours ? NULL : "-pc_type does not apply, since cofem assembles no matrix; leave it out"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Stands in for the KSP's own test of convergence, which may be the user's, during one solve. */
+typedef struct {
+  Outer   *outer;
+  Pace     pace;
+  PetscInt before; /* iterations on this rung in earlier solves of the KSP */
+  PetscErrorCode (*test)(KSP, PetscInt, PetscReal, KSPConvergedReason *, void *);
+  void *context;
+} Watch;
+
+static PetscErrorCode Test(KSP ksp, PetscInt iteration, PetscReal norm, KSPConvergedReason *reason, void *context)
+{
+  Watch *watch = context;
+  Outer *outer = watch->outer;
+
+  PetscFunctionBegin;
+  PetscCall(watch->test(ksp, iteration, norm, reason, watch->context));
+  if (*reason || iteration >= ksp->max_it || ksp->normtype == KSP_NORM_NONE) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!PaceRecord(&watch->pace, iteration, norm)) PetscFunctionReturn(PETSC_SUCCESS);
+  outer->measuring = true;
+  outer->progress.spent = watch->before + iteration;
+  outer->progress.expected = watch->pace.expected;
+  PetscCall(LadderChoose(outer->ladder, outer->progress));
+  const bool default_limit = outer->iterations + ksp->max_it == MAX_ITERATIONS;
+  if (outer->ladder->next != outer->ladder->now) *reason = KSP_CONVERGED_ITS;
+  else if (default_limit && iteration >= PATIENCE && watch->pace.expected > HOPELESS) *reason = KSP_DIVERGED_ITS;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OuterCorrect(Outer *outer, double reduction, KSPConvergedReason *reason)
+{
+  KSP      ksp = outer->ksp;
+  Watch    watch = {outer, {.reduction = reduction}, outer->progress.spent, ksp->converged, ksp->cnvP};
+  double   rtol, atol, dtol;
+  PetscInt most, iterations;
+
+  PetscFunctionBegin;
+  PetscCall(KSPGetTolerances(ksp, &rtol, &atol, &dtol, &most));
+  PetscCall(KSPSetTolerances(ksp, reduction, atol, dtol, most - outer->iterations));
+  PetscCall(VecSet(outer->correction, 0));
+  ksp->converged = Test;
+  ksp->cnvP = &watch;
+  const PetscErrorCode error = KSPSolve(ksp, outer->r, outer->correction);
+  ksp->converged = watch.test;
+  ksp->cnvP = watch.context;
+  PetscCall(KSPSetTolerances(ksp, rtol, atol, dtol, most));
+  PetscCall(error);
+  PetscCall(KSPGetConvergedReason(ksp, reason));
+  PetscCall(KSPGetIterationNumber(ksp, &iterations));
+  outer->iterations += iterations;
+  outer->progress.spent = watch.before + iterations;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OuterDestroy(Outer *outer)
+{
+  PetscFunctionBegin;
+  PetscCall(KSPDestroy(&outer->ksp));
+  PetscCall(VecDestroy(&outer->r));
+  PetscCall(VecDestroy(&outer->correction));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

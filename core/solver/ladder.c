@@ -1,0 +1,325 @@
+#include "solver/ladder.h"
+
+#include "solver/events.h"
+
+/* A matrix of up to this many entries is factored by rank 0 alone. That is about as fast, and repeats bit for bit. */
+static const double MOST_GATHERED = 1e7;
+
+/* The softness of a null vector under a matrix-free operator stays below this. */
+static const double SOFTNESS_OF_NULL = 1e-19;
+
+static PetscErrorCode ReadOptions(Ladder *ladder)
+{
+  MPI_Comm  comm = ladder->system->comm;
+  char      name[64] = "multigrid", message[256] = "";
+  PetscBool escalates = PETSC_TRUE, precision, coarse_size, levels;
+
+  PetscFunctionBegin;
+  PetscOptionsBegin(comm, NULL, "cofem method", NULL);
+  PetscCall(PetscOptionsString("-cofem_method", "multigrid or direct", NULL, "multigrid", name, sizeof name, NULL));
+  PetscCall(PetscOptionsBool("-cofem_escalate", "Go on to stronger methods if convergence is slow", NULL, escalates,
+                             &escalates, NULL));
+  PetscOptionsEnd();
+  const bool direct = strcmp(name, "direct") == 0;
+  if (!direct && strcmp(name, "multigrid") != 0)
+    PetscCall(
+        PetscSNPrintf(message, sizeof message, "the method '%s' is not supported; use multigrid or direct", name));
+  if (direct && !FactorIsAvailable())
+    PetscCall(PetscStrncpy(message, "the direct method needs a PETSc that was built with MUMPS", sizeof message));
+  PetscCall(CofemErrorShare(comm, PETSC_ERR_USER_INPUT, message));
+  PetscCall(MultigridSettingsOfSolver(comm, &ladder->settings));
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-pc_cofem_precision", &precision));
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-pc_cofem_coarse_size", &coarse_size));
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-pc_cofem_levels", &levels));
+
+  bool chosen[] = {direct, escalates, precision, coarse_size || levels};
+  PetscCallMPI(MPI_Bcast(chosen, sizeof chosen, MPI_BYTE, 0, comm));
+  ladder->direct = chosen[0];
+  ladder->escalates = chosen[1];
+  ladder->rung[RUNG_DOUBLE].closed = chosen[2];
+  ladder->rung[RUNG_EXACT_LEVEL].closed = chosen[3] || !FactorIsAvailable();
+  ladder->rung[RUNG_DIRECT].closed = !FactorIsAvailable();
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode LadderCreate(const System *system, Ladder *ladder)
+{
+  PetscFunctionBegin;
+  *ladder = (Ladder){.system = system};
+  PetscCall(GaugeCreate(system, &ladder->gauge));
+  PetscCall(ReadOptions(ladder));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode BuildLevels(const System *system, Depth depth, Level **finest, Level **last)
+{
+  Modes modes;
+
+  PetscFunctionBegin;
+  PetscCall(EventBegin(EVENT_LEVELS));
+  PetscCall(system->levels(system->context, depth.coarse_size, finest, &modes));
+  PetscCall(EventEnd(EVENT_LEVELS));
+  PetscCall(EventBegin(EVENT_AGGREGATE));
+  PetscCall(HierarchyComplete(*finest, modes, depth));
+  PetscCall(EventEnd(EVENT_AGGREGATE));
+  for (*last = *finest; (*last)->coarser;) *last = (*last)->coarser;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static Depth DepthOfExactLevel(const Ladder *ladder)
+{
+  return (Depth){(PetscInt)ladder->work.exact.unknowns, ladder->settings.depth.levels};
+}
+
+static PetscErrorCode BuildCycle(Ladder *ladder)
+{
+  const RungState *exact = &ladder->rung[RUNG_EXACT_LEVEL];
+  Level           *finest, *last;
+
+  PetscFunctionBegin;
+  PetscCall(MultigridDestroy(&ladder->multigrid));
+  PetscCall(BuildLevels(ladder->system, ladder->settings.depth, &finest, &last));
+  if (exact->closed) last->factor = exact->factor;
+  PetscCall(GaugeSetLevel(&ladder->gauge, finest));
+  const PetscErrorCode error = MultigridCreate(finest, &ladder->settings, NULL, &ladder->multigrid);
+  if (error && error != PETSC_ERR_USER_INPUT) PetscCall(error); /* not on all ranks, so nothing collective may follow */
+  if (error) PetscCall(MultigridDestroy(&ladder->multigrid));
+  PetscCall(HierarchyDestroy(&finest));
+  PetscCall(error);
+  PetscCall(MultigridCountWork(ladder->multigrid, &ladder->work));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Close(Ladder *ladder, Rung rung, Room room)
+{
+  PetscFunctionBegin;
+  if (rung == RUNG_DIRECT) ladder->room = room;
+  PetscCall(PetscInfo(NULL, "rung %d needs %.3g bytes, of %.3g\n", (int)rung, room.needed, room.available));
+  ladder->rung[rung].closed = true;
+  PetscCall(FactorDestroy(&ladder->rung[rung].factor));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* What this rank needs beside the rest, if the ranks share `bytes` evenly. */
+static PetscErrorCode Claim(Ladder *ladder, Rung rung, double shared, double own)
+{
+  PetscMPIInt ranks;
+  Room        room;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_size(ladder->system->comm, &ranks));
+  PetscCall(RoomFind(ladder->system->comm, shared / ranks + own, &room));
+  if (!RoomSuffices(room)) PetscCall(Close(ladder, rung, room));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AnalyseLevel(Ladder *ladder, Rung rung, const Level *level)
+{
+  RungState  *state = &ladder->rung[rung];
+  LevelCounts counts;
+
+  PetscFunctionBegin;
+  PetscCall(LevelCount(level, &counts));
+  const bool gathered = rung == RUNG_EXACT_LEVEL || counts.entries <= MOST_GATHERED || level->layout->size == 1;
+  PetscCall(Claim(ladder, rung, 0, FactorBytesToAnalyse(ladder->system->comm, counts.entries, gathered)));
+  if (state->closed) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(FactorCreate(level, gathered, &state->factor));
+  state->size = FactorGetSize(state->factor);
+  PetscCall(PetscInfo(NULL, "rung %d factors %.3g entries into %.3g with %.3g flops\n", (int)rung, counts.entries,
+                      state->size.entries, state->size.flops));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AssembleFinest(Ladder *ladder, Level **finest)
+{
+  const System *system = ladder->system;
+  BlockMatrix  *matrix;
+
+  PetscFunctionBegin;
+  PetscCall(EventBegin(EVENT_LEVELS));
+  PetscCall(system->assemble(system->context, &matrix));
+  PetscCall(LevelCreate(matrix->layout, matrix->height, finest));
+  (*finest)->matrix = matrix;
+  PetscCall(PetscArraycpy((*finest)->held, system->held, system->unknowns));
+  PetscCall(LevelPrepare(*finest));
+  PetscCall(GaugeSetLevel(&ladder->gauge, *finest));
+  PetscCall(EventEnd(EVENT_LEVELS));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode LadderAnalyse(Ladder *ladder, Rung rung)
+{
+  const CycleWork *work = &ladder->work;
+  Level           *finest, *last;
+
+  PetscFunctionBegin;
+  PetscCall(Claim(ladder, rung, rung == RUNG_DIRECT ? 12 * work->finest.entries : work->bytes, 0));
+  if (ladder->rung[rung].closed) PetscFunctionReturn(PETSC_SUCCESS);
+  if (rung == RUNG_DIRECT) PetscCall(AssembleFinest(ladder, &finest));
+  else PetscCall(BuildLevels(ladder->system, DepthOfExactLevel(ladder), &finest, &last));
+  PetscCall(AnalyseLevel(ladder, rung, rung == RUNG_DIRECT ? finest : last));
+  PetscCall(HierarchyDestroy(&finest));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode LadderPrepare(Ladder *ladder, Rung rung)
+{
+  RungState *state = &ladder->rung[rung];
+  Room       room = {ladder->work.bytes, ladder->work.device_bytes};
+
+  PetscFunctionBegin;
+  if (rung != RUNG_DOUBLE) PetscCall(FactorCompute(state->factor, &room));
+  if (!RoomSuffices(room)) PetscCall(Close(ladder, rung, room));
+  else if (rung != RUNG_DIRECT) PetscCall(Claim(ladder, rung, (rung == RUNG_DOUBLE ? 2 : 1) * ladder->work.bytes, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode LadderRefuseSingular(const Ladder *ladder, double softness)
+{
+  PetscFunctionBegin;
+  PetscCheck(fabs(ladder->gauge.softest) > softness, ladder->system->comm, PETSC_ERR_USER_INPUT,
+             "the model is singular: %s can move with no strain energy, as far as fp64 can tell. Look for a mechanism, "
+             "a part that only a far softer one holds, or a single layer of elements with reduced integration",
+             ladder->gauge.loosest);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckFactor(const Ladder *ladder)
+{
+  return LadderRefuseSingular(ladder, ladder->system->may_be_singular ? SOFTNESS_OF_ROUNDING : SOFTNESS_OF_NULL);
+}
+
+static PetscErrorCode TakeDirect(Ladder *ladder)
+{
+  PetscFunctionBegin;
+  ladder->now = ladder->next = RUNG_DIRECT;
+  ladder->rung[RUNG_DIRECT].closed = true;
+  PetscCall(MultigridDestroy(&ladder->multigrid));
+  PetscCall(FactorDestroy(&ladder->rung[RUNG_EXACT_LEVEL].factor));
+  PetscCall(GaugeFindSoftest(&ladder->gauge, ladder->rung[RUNG_DIRECT].factor));
+  PetscCall(CheckFactor(ladder));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode DescribeLack(const Ladder *ladder, char *text, size_t size)
+{
+  PetscFunctionBegin;
+  if (!FactorIsAvailable()) PetscCall(PetscStrncpy(text, "needs a PETSc that was built with MUMPS", size));
+  else
+    PetscCall(PetscSNPrintf(text, size, "needs at least %.2f GB more memory, and %.2f GB are free",
+                            1e-9 * ladder->room.needed, 1e-9 * ladder->room.available));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode StartDirect(Ladder *ladder)
+{
+  RungState *state = &ladder->rung[RUNG_DIRECT];
+  char       lack[128];
+
+  PetscFunctionBegin;
+  if (!state->closed) PetscCall(LadderAnalyse(ladder, RUNG_DIRECT));
+  if (!state->closed) PetscCall(LadderPrepare(ladder, RUNG_DIRECT));
+  PetscCall(DescribeLack(ladder, lack, sizeof lack));
+  PetscCheck(!state->closed || !ladder->direct, ladder->system->comm, PETSC_ERR_NOT_CONVERGED,
+             "the direct solver %s; try the multigrid method", lack);
+  PetscCheck(
+      !state->closed, ladder->system->comm, PETSC_ERR_NOT_CONVERGED,
+      "the model may be singular, and the direct solver that could tell %s; -cofem_escalate 0 solves it unchecked",
+      lack);
+  if (!ladder->direct)
+    PetscCall(PetscStrncpy(ladder->history, "to the direct solver at once, to make sure that the model is not singular",
+                           sizeof ladder->history));
+  PetscCall(TakeDirect(ladder));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode LadderSetUp(Ladder *ladder)
+{
+  PetscFunctionBegin;
+  if (ladder->now == RUNG_DIRECT) PetscCall(CheckFactor(ladder));
+  else if (ladder->direct || (ladder->system->may_be_singular && ladder->escalates)) PetscCall(StartDirect(ladder));
+  else if (!ladder->multigrid) PetscCall(BuildCycle(ladder));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Record(Ladder *ladder, PetscInt iterations)
+{
+  const char *const names[RUNG_COUNT] = {[RUNG_EXACT_LEVEL] = ladder->work.exact.aggregated ? "an exact second level"
+                                                                                            : "an exact linear level",
+                                         [RUNG_DOUBLE] = "a cycle in fp64",
+                                         [RUNG_DIRECT] = "the direct solver"};
+  const size_t      used = strlen(ladder->history);
+
+  PetscFunctionBegin;
+  PetscCall(PetscSNPrintf(ladder->history + used, sizeof ladder->history - used, "%sto %s at iteration %" PetscInt_FMT,
+                          used ? ", then " : "", names[ladder->next], iterations));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode LadderClimb(Ladder *ladder, PetscInt iterations)
+{
+  PetscFunctionBegin;
+  PetscCall(Record(ladder, iterations));
+  ladder->now = ladder->next;
+  ladder->spent_before = 0;
+  ladder->rung[ladder->now].closed = true;
+  if (ladder->now == RUNG_DIRECT) PetscFunctionReturn(TakeDirect(ladder));
+  if (ladder->now == RUNG_DOUBLE) ladder->settings.precision = PRECISION_DOUBLE;
+  else ladder->settings.depth = DepthOfExactLevel(ladder);
+  PetscCall(BuildCycle(ladder));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode LadderRest(Ladder *ladder, PetscInt spent)
+{
+  PetscFunctionBegin;
+  ladder->spent_before += spent;
+  for (Rung rung = RUNG_FIRST; rung < RUNG_COUNT; rung++)
+    if (!ladder->rung[rung].closed) PetscCall(FactorDestroy(&ladder->rung[rung].factor));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode LadderApply(Ladder *ladder, Vec r, Vec z)
+{
+  PetscFunctionBegin;
+  if (ladder->now == RUNG_DIRECT) PetscCall(FactorApply(ladder->rung[RUNG_DIRECT].factor, r, z));
+  else PetscCall(MultigridApply(ladder->multigrid, r, z));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode LadderView(const Ladder *ladder, PetscViewer viewer)
+{
+  const FactorSize *size = &ladder->rung[RUNG_DIRECT].size;
+
+  PetscFunctionBegin;
+  if (ladder->multigrid) PetscCall(MultigridView(ladder->multigrid, viewer));
+  if (ladder->now == RUNG_DIRECT)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "Cholesky factor of %.3g entries, by MUMPS on %d of the ranks\n",
+                                     size->entries, size->ranks));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode LadderAdvise(const Ladder *ladder, char *text, size_t size)
+{
+  char lack[128];
+
+  PetscFunctionBegin;
+  PetscCall(DescribeLack(ladder, lack, sizeof lack));
+  if (ladder->now == RUNG_DIRECT) PetscCall(PetscStrncpy(text, "check the materials, and any -ksp options", size));
+  else if (!ladder->rung[RUNG_DIRECT].closed) PetscCall(PetscStrncpy(text, "try -cofem_method direct", size));
+  else
+    PetscCall(PetscSNPrintf(text, size,
+                            "the direct solver %s. Try elements that are less flat, or a Poisson's ratio further from "
+                            "0.5, and look for a mechanism",
+                            lack));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode LadderDestroy(Ladder *ladder)
+{
+  PetscFunctionBegin;
+  PetscCall(MultigridDestroy(&ladder->multigrid));
+  for (int rung = 0; rung < RUNG_COUNT; rung++) PetscCall(FactorDestroy(&ladder->rung[rung].factor));
+  PetscCall(GaugeDestroy(&ladder->gauge));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
