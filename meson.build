@@ -44,6 +44,10 @@ cofem = executable('cofem', command_sources, include_directories: command_header
   c_args: '-DCOFEM_VERSION="@0@"'.format(meson.project_version()), dependencies: [cofem_dep, command_libraries],
   install: true, install_rpath: '$ORIGIN' / prefix_from_bindir / get_option('libdir'))
 
+deck_reader = cofem.extract_objects(deck_reader_sources)
+product += executable('benchmark-deck', 'benchmarks/deck.c', objects: deck_reader, include_directories: command_headers,
+  dependencies: [cofem_dep, command_libraries])
+
 alias_target('product', product, cofem)
 
 subdir('tests')

@@ -6,14 +6,16 @@ deck_parser_sources = files(
   'deck/materials.c', 'deck/mesh.c', 'deck/nodal_loads.c', 'deck/outline.c', 'deck/parse.c', 'deck/requests.c',
   'deck/screen.c', 'deck/sections.c', 'deck/sets.c', 'deck/steps.c', 'deck/store.c', 'deck/unknowns.c',
 )
-command_sources = deck_parser_sources + files(
+deck_reader_sources = deck_parser_sources + files(
+  'base/pool.c', 'base/refuse.c', 'base/world.c', 'deck/broadcast.c', 'deck/deck.c',
+)
+command_sources = deck_reader_sources + files(
   'analysis/constants.c', 'analysis/domain.c', 'analysis/films.c', 'analysis/loads.c', 'analysis/problem.c',
   'analysis/progress.c', 'analysis/set_ups.c', 'analysis/supports.c', 'analysis/temperatures.c',
-  'base/clock.c', 'base/id_index.c', 'base/pool.c', 'base/refuse.c', 'base/world.c',
+  'base/clock.c', 'base/id_index.c',
   'calculix/calculix.c', 'calculix/columns.c', 'calculix/dat.c', 'calculix/frd.c', 'calculix/points.c',
   'calculix/quantity.c', 'calculix/roster.c',
   'command/arguments.c', 'command/failure.c', 'command/main.c', 'command/solve.c', 'command/unused_options.c',
-  'deck/broadcast.c', 'deck/deck.c',
   'heat/conduction.c', 'heat/heat.c', 'heat/loads.c',
   'model/case_file.c', 'model/case_steps.c', 'model/document.c', 'model/formula.c', 'model/groups.c', 'model/keys.c',
   'model/model.c',
