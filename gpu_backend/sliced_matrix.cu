@@ -2,13 +2,16 @@
  *
  * A team of threads shares a row: one thread in a large matrix, and up to a warp where there are too few rows to fill
  * the GPU. A slice advances in steps of one block per thread. Rows of like length are put side by side, and the
- * padding that remains is never read. */
+ * padding that remains is never read. Rows far longer than the rest, such as a rigid body's, get a warp each. */
 #include "terms.cuh"
 
 #include <algorithm>
 
 namespace
 {
+
+constexpr int WARP_LOG2 = 5;
+constexpr int MOST_STEPS = 128; /* of a team that is less than a warp */
 
 struct alignas(8) SlicedRow {
   int32_t index, length; /* -1 and 0 for padding */
@@ -87,21 +90,34 @@ int ChooseTeam(const Device &device, const MatrixArrays &a)
   const size_t rows = a.rows, blocks = a.start[a.rows], wanted = static_cast<size_t>(device.multiprocessors) * 1024;
   int          log2 = 0;
 
-  while ((1 << log2) < WARP && (rows << log2) < wanted && (rows << (log2 + 1)) < blocks) log2++;
+  while (log2 < WARP_LOG2 && (rows << log2) < wanted && (rows << (log2 + 1)) < blocks) log2++;
   return log2;
 }
 
-/* Appends the rows that need ghosts, or the others, in whole slices. They are sorted by length only within one thread
- * block's worth, which keeps the vectors' accesses local. */
-void AppendRows(const MatrixArrays &a, bool with_ghosts, size_t per_slice, std::vector<SlicedRow> &rows)
+/* The rows whose lengths lie in a range, and which share a team size and a launch. */
+template <typename Stored>
+struct Band {
+  int32_t        shortest, longest;
+  size_t         count, interior; /* slices */
+  Slices<Stored> slices;
+};
+
+/* Appends a band's rows that need ghosts, or the others, in whole slices. They are sorted by length only within one
+ * thread block's worth, which keeps the vectors' accesses local. */
+template <typename Stored>
+void AppendRows(const MatrixArrays &a, const Band<Stored> &band, bool with_ghosts, std::vector<SlicedRow> &rows)
 {
-  const size_t first = rows.size();
+  const size_t first = rows.size(), per_slice = WARP >> band.slices.team_log2;
   const auto   is_ghost = [&](int32_t column) { return column >= a.owned_columns; };
 
-  for (int32_t i = 0; i < a.rows; i++)
+  for (int32_t i = 0; i < a.rows; i++) {
+    const int32_t length = a.start[i + 1] - a.start[i];
+
+    if (length < band.shortest || length > band.longest) continue;
     if (with_ghosts ==
         (a.columns > a.owned_columns && std::any_of(a.column + a.start[i], a.column + a.start[i + 1], is_ghost)))
-      rows.push_back({i, a.start[i + 1] - a.start[i]});
+      rows.push_back({i, length});
+  }
   for (size_t k = first; k < rows.size(); k += THREADS)
     std::stable_sort(rows.data() + k, rows.data() + std::min(k + THREADS, rows.size()),
                      [](SlicedRow p, SlicedRow q) { return p.length > q.length; });
@@ -116,10 +132,11 @@ public:
 
   SlicedMatrix(Device &device, const MatrixArrays &a, Kernel kernel) : kernel_(kernel), rows_(a.rows), height_(a.height)
   {
-    const size_t steps = PlanSlices(device, a);
+    const int     team_log2 = ChooseTeam(device, a);
+    const int32_t longest = team_log2 == WARP_LOG2 ? INT32_MAX : MOST_STEPS << team_log2;
 
-    slices_.column = device.Allocate<int32_t>(steps * WARP);
-    slices_.value = device.Allocate<Stored>(steps * BlockValues(a) * WARP);
+    AddBand(device, a, 0, longest, team_log2);
+    if (longest < INT32_MAX) AddBand(device, a, longest + 1, INT32_MAX, WARP_LOG2);
     SlicedMatrix::Refill(device, a);
   }
 
@@ -130,8 +147,9 @@ public:
     int32_t     *start = device.Copy(a.start, static_cast<size_t>(a.rows) + 1), *column = device.Copy(a.column, blocks);
     Stored      *value = device.Copy(static_cast<const Stored *>(a.value), blocks * size);
 
-    device.Launch(SliceKernel<Stored>, BlocksFor(count_ * WARP), THREADS, 0, slices_, count_, size, start, column,
-                  value);
+    for (const Band<Stored> &band : bands_)
+      device.Launch(SliceKernel<Stored>, BlocksFor(band.count * WARP), THREADS, 0, band.slices, band.count, size, start,
+                    column, value);
     device.Release(start);
     device.Release(column);
     device.Release(value);
@@ -139,41 +157,49 @@ public:
 
   void Apply(Device &device, ApplyPart part, const Update &update) override
   {
-    const size_t first = part & APPLY_INTERIOR ? 0 : interior_, end = part & APPLY_REST ? count_ : interior_;
+    if (update.cr == 0) {
+      if (part & APPLY_REST) UpdateVector(device, rows_, height_, update);
+      return;
+    }
+    for (const Band<Stored> &band : bands_) {
+      const size_t first = part & APPLY_INTERIOR ? 0 : band.interior,
+                   end = part & APPLY_REST ? band.count : band.interior;
 
-    if (update.cr != 0)
-      device.Launch(kernel_, BlocksFor((end - first) * WARP), THREADS, 0, slices_, first, end,
+      device.Launch(kernel_, BlocksFor((end - first) * WARP), THREADS, 0, band.slices, first, end,
                     static_cast<const Real *>(update.x), Terms<Stored, Real>(update));
-    else if (part & APPLY_REST) UpdateVector(device, rows_, height_, update);
+    }
   }
 
 private:
-  /* Gives each row its place, and returns the number of steps. */
-  size_t PlanSlices(Device &device, const MatrixArrays &a)
+  /* Gives each of its rows a place, if it has any. */
+  void AddBand(Device &device, const MatrixArrays &a, int32_t shortest, int32_t longest, int team_log2)
   {
-    slices_.team_log2 = ChooseTeam(device, a);
-    const size_t           per_slice = WARP >> slices_.team_log2;
+    const size_t           per_slice = WARP >> team_log2;
+    Band<Stored>           band = {shortest, longest, 0, 0, {}};
     std::vector<SlicedRow> rows;
 
-    rows.reserve(a.rows + 2 * per_slice);
-    AppendRows(a, false, per_slice, rows);
-    interior_ = rows.size() / per_slice;
-    AppendRows(a, true, per_slice, rows);
-    count_ = rows.size() / per_slice;
+    band.slices.team_log2 = team_log2;
+    AppendRows(a, band, false, rows);
+    band.interior = rows.size() / per_slice;
+    AppendRows(a, band, true, rows);
+    band.count = rows.size() / per_slice;
+    if (rows.empty()) return;
 
-    std::vector<uint32_t> start(count_ + 1, 0);
-    for (size_t s = 0; s < count_; s++)
+    std::vector<uint32_t> start(band.count + 1, 0);
+    for (size_t s = 0; s < band.count; s++)
       start[s + 1] = start[s] + static_cast<uint32_t>(BlocksFor(rows[s * per_slice].length, WARP / per_slice));
-    slices_.row = device.Copy(rows);
-    slices_.start = device.Copy(start);
-    return start[count_];
+    const size_t steps = start.back();
+    band.slices.row = device.Copy(rows);
+    band.slices.start = device.Copy(start);
+    band.slices.column = device.Allocate<int32_t>(steps * WARP);
+    band.slices.value = device.Allocate<Stored>(steps * BlockValues(a) * WARP);
+    bands_.push_back(band);
   }
 
-  Kernel         kernel_;
-  int32_t        rows_;
-  int            height_;
-  size_t         count_ = 0, interior_ = 0; /* slices */
-  Slices<Stored> slices_ = {};
+  Kernel                    kernel_;
+  int32_t                   rows_;
+  int                       height_;
+  std::vector<Band<Stored>> bands_;
 };
 
 template <typename Stored, typename Real>

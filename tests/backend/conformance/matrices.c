@@ -33,6 +33,7 @@ static const Pattern patterns[] = {
     {"few long rows", 3, 700, 40, 250, 600, 0, USUAL_TERMS},
     {"dense", 66, 66, 2, 60, 68, 0, USUAL_TERMS},
     {"one very long row", 40, 1500, 30, 0, 3, 1400, USUAL_TERMS},
+    {"one long row among many", 500, 900, 30, 0, 3, 800, USUAL_TERMS},
 };
 
 static const int32_t edges[] = {15, 16, 17, 31, 32, 33, 127, 128, 129, 255, 256, 257};
