@@ -70,8 +70,8 @@ static bool IsDefinite(int rows, const Number *numbers, MatrixLayout *layout, do
 }
 
 /* Between the temperatures that its tables name, a matrix is a mean of two definite ones. */
-PetscErrorCode DefiniteCheck(const Material *material, const char *name, int rows, const Number *numbers,
-                             MatrixLayout *layout)
+PetscErrorCode DefiniteCheck(const Model *model, const Material *material, const char *name, int rows,
+                             const Number *numbers, MatrixLayout *layout)
 {
   const Place place = numbers->place.file ? numbers->place : material->group.place;
 
@@ -80,9 +80,10 @@ PetscErrorCode DefiniteCheck(const Material *material, const char *name, int row
     for (int p = 0; p < number->points; p++)
       REQUIRE(IsDefinite(rows, numbers, layout, number->at[p][0]), place,
               "the %s of '%s' is not positive definite at temperature %g; check its constants and their order", name,
-              material->group.text, number->at[p][0]);
+              MaterialName(model, material), number->at[p][0]);
   REQUIRE(IsDefinite(rows, numbers, layout, 0), place,
-          "the %s of '%s' is not positive definite; check its constants and their order", name, material->group.text);
+          "the %s of '%s' is not positive definite; check its constants and their order", name,
+          MaterialName(model, material));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -20,8 +20,8 @@ void TensorAt(const Material *material, const Number *scalar, const Number *comp
 /* Gives the entry of a symmetric matrix's numbers that is in this row and column. */
 typedef int MatrixLayout(int row, int column);
 /* Refuses a matrix of at most six rows unless it is positive definite at every temperature. */
-PetscErrorCode DefiniteCheck(const Material *material, const char *name, int rows, const Number *numbers,
-                             MatrixLayout *layout);
+PetscErrorCode DefiniteCheck(const Model *model, const Material *material, const char *name, int rows,
+                             const Number *numbers, MatrixLayout *layout);
 
 /* Gives two arrays over the local cells with the two values of `f`, or NULL if those vary within a cell on any rank.
  * Unless they `may_vary`, f is asked once for each cell, at a point of which only the cell is known. */

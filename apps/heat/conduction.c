@@ -18,11 +18,11 @@ PetscErrorCode HeatCheck(const Domain *domain)
     const Number   *scalar = &material->conductivity;
 
     if (material->conductivities) {
-      PetscCall(DefiniteCheck(material, "conductivity", 3, material->conductivities, TensorIndex));
+      PetscCall(DefiniteCheck(domain->model, material, "conductivity", 3, material->conductivities, TensorIndex));
       continue;
     }
     REQUIRE(scalar->place.file, material->group.place, "a heat step needs a conductivity for '%s'",
-            material->group.text);
+            MaterialName(domain->model, material));
     REQUIRE(NumberLeast(scalar) > 0, scalar->place, "conductivity must be positive, not %g", NumberLeast(scalar));
   }
   PetscFunctionReturn(PETSC_SUCCESS);

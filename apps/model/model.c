@@ -1,5 +1,7 @@
 #include "model/model.h"
 
+#include "model/deck_output.h"
+
 const char *const physics_names[PHYSICS_COUNT + 1] = {[PHYSICS_SOLID] = "solid", [PHYSICS_HEAT] = "heat"};
 
 bool ModelHas(const Model *model, Physics physics)
@@ -37,6 +39,11 @@ PetscErrorCode VectorCheck(const Vector *vector, const char *name, int dimension
 void VectorEvaluate(const Vector *vector, const double x[3], double value[3])
 {
   for (int d = 0; d < 3; d++) value[d] = FormulaEvaluate(vector->component[d], x);
+}
+
+const char *MaterialName(const Model *model, const Material *material)
+{
+  return ModelIsDeck(model) ? model->output->section[material - model->material].material : material->group.text;
 }
 
 static double Dot(const double a[3], const double b[3])

@@ -121,6 +121,8 @@ Formula *BoundaryHeld(const Boundary *boundary, int component);
 /* Refuses a vector that does not fit a mesh of this dimension. One that was not given fits. */
 PetscErrorCode VectorCheck(const Vector *vector, const char *name, int dimension);
 void           VectorEvaluate(const Vector *vector, const double x[3], double value[3]);
+/* For messages: a deck's name for it, or else its group's. */
+const char *MaterialName(const Model *model, const Material *material);
 /* The rows are the material's axes at x. */
 void MaterialAxes(const Material *material, const double x[3], double axes[3][3]);
 

@@ -142,12 +142,13 @@ void ThermalStrainAt(Solid *solid, const CofemPoint *point, double strain[TENSOR
 
 PetscErrorCode SolidCheckPlane(const Solid *solid)
 {
-  const Name name = solid->warped ? solid->warped->group : (Name){NOWHERE, ""};
+  const Model    *model = solid->domain->model;
+  const Material *material = solid->warped ? solid->warped : model->material;
 
   PetscFunctionBegin;
-  PetscCall(RefuseIfAny(solid->warped, name.place,
-                        "the material of '%s' shears out of the plane, which 2D elements cannot follow; check its "
+  PetscCall(RefuseIfAny(solid->warped, material->group.place,
+                        "the material '%s' shears out of the plane, which 2D elements cannot follow; check its "
                         "orientation, or use a 3D mesh",
-                        name.text));
+                        MaterialName(model, material)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

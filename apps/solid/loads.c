@@ -144,7 +144,8 @@ static void InBody(const BodyLoad *load, const CofemPoint *point, double *value,
 
   if (load->kind == BODY_SOURCE) return;
   if (load->kind != BODY_FORCE) {
-    if (!material->density.place.file) *bodies = (Bodies){bodies->solid, load->place, material->group.text};
+    if (!material->density.place.file)
+      *bodies = (Bodies){bodies->solid, load->place, MaterialName(domain->model, material)};
     density = NumberAt(&material->density,
                        material->density.points ? TemperatureAt(domain, bodies->solid->temperature, point) : 0);
   }

@@ -2,7 +2,7 @@
 #include "solid/parts.h"
 #include "solid/solid.h"
 
-static PetscErrorCode CheckIsotropic(const Material *material, Plane plane, double temperature)
+static PetscErrorCode CheckIsotropic(const Model *model, const Material *material, Plane plane, double temperature)
 {
   const double E = NumberAt(&material->young, temperature), nu = NumberAt(&material->poisson, temperature);
   const bool   thin = plane == PLANE_STRESS;
@@ -14,21 +14,23 @@ static PetscErrorCode CheckIsotropic(const Material *material, Plane plane, doub
           "the Poisson ratio must be above -1 and %s 0.5, not %g", thin ? "at most" : "below", nu);
   LameConstants(material, plane, temperature, lame);
   REQUIRE(isfinite(lame[0]) && isnormal(lame[1]), material->group.place,
-          "the constants of '%s' leave the range of floating-point numbers; check their units", material->group.text);
+          "the constants of '%s' leave the range of floating-point numbers; check their units",
+          MaterialName(model, material));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CheckStiffness(const Material *material, Plane plane)
+static PetscErrorCode CheckStiffness(const Model *model, const Material *material, Plane plane)
 {
   PetscFunctionBegin;
   if (material->stiffness)
-    PetscFunctionReturn(DefiniteCheck(material, "stiffness", TENSOR, material->stiffness, StiffnessIndex));
+    PetscFunctionReturn(DefiniteCheck(model, material, "stiffness", TENSOR, material->stiffness, StiffnessIndex));
   REQUIRE(material->young.place.file, material->group.place, "a solid step needs elastic constants for '%s'",
-          material->group.text);
-  PetscCall(CheckIsotropic(material, plane, 0));
-  for (int p = 0; p < material->young.points; p++) PetscCall(CheckIsotropic(material, plane, material->young.at[p][0]));
+          MaterialName(model, material));
+  PetscCall(CheckIsotropic(model, material, plane, 0));
+  for (int p = 0; p < material->young.points; p++)
+    PetscCall(CheckIsotropic(model, material, plane, material->young.at[p][0]));
   for (int p = 0; p < material->poisson.points; p++)
-    PetscCall(CheckIsotropic(material, plane, material->poisson.at[p][0]));
+    PetscCall(CheckIsotropic(model, material, plane, material->poisson.at[p][0]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -57,7 +59,7 @@ PetscErrorCode SolidCheck(const Domain *domain)
     const Material *material = &domain->model->material[m];
     const Name      group = material->group;
 
-    PetscCall(CheckStiffness(material, domain->section[m].plane));
+    PetscCall(CheckStiffness(domain->model, material, domain->section[m].plane));
     REQUIRE(NumberLeast(&material->density) >= 0, material->density.place, "density must not be negative, but is %g",
             NumberLeast(&material->density));
     REQUIRE(material->density.place.file || !needs.gravity, group.place,
