@@ -4,14 +4,19 @@ static const char help[] = "Reads the deck -deck FILE as the command does, up to
 #include "deck/deck.h"
 #include "model/deck_output.h"
 
-#include <sys/resource.h>
 #include <time.h>
 
+/* getrusage would count the peak of the process that started this one. */
 static double PeakBytes(void)
 {
-  struct rusage usage;
+  FILE  *status = fopen("/proc/self/status", "r");
+  char   line[256];
+  double bytes = NAN;
 
-  return getrusage(RUSAGE_SELF, &usage) ? NAN : 1024.0 * (double)usage.ru_maxrss;
+  while (status && fgets(line, sizeof line, status))
+    if (strncmp(line, "VmHWM:", 6) == 0) bytes = 1024 * strtod(line + 6, NULL);
+  if (status) (void)fclose(status);
+  return bytes;
 }
 
 int main(int argc, char **argv)

@@ -1,0 +1,22 @@
+import json
+import os
+import resource
+import subprocess
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+
+@pytest.fixture
+def parse(tmp_path):
+    """Gives what the parser makes of a deck, or with `refused` its message. It has 512 MB of address space."""
+    def run(text, refused=False):
+        if text is not None:
+            (tmp_path / "job.inp").write_bytes(text if isinstance(text, bytes) else text.encode())
+        done = subprocess.run([os.environ["DESCRIBE"], tmp_path / "job.inp"], capture_output=True, timeout=60,
+                              encoding="utf-8", errors="replace",
+                              preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 29, 1 << 29)))
+        assert done.returncode == (2 if refused else 0), done.stdout
+        return done.stdout.replace(f"{tmp_path}/", "") if refused else json.loads(done.stdout)
+    return run

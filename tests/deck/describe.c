@@ -1,0 +1,119 @@
+/* Prints what the parser makes of a deck, as JSON, so that tests need not start MPI for each one. */
+#include "deck/parse.h"
+
+#include <jansson.h>
+
+#define LISTED(count, ...)                                                                                             \
+  __extension__({                                                                                                      \
+    json_t *list = json_array();                                                                                       \
+    for (size_t i = 0; i < (size_t)(count); i++) json_array_append_new(list, __VA_ARGS__);                             \
+    list;                                                                                                              \
+  })
+
+static json_t *Reals(const double *value, size_t count)
+{
+  return LISTED(count, json_real(value[i] + 0));
+}
+
+static json_t *Ids(const int64_t *id, size_t count)
+{
+  return LISTED(count, json_integer(id[i]));
+}
+
+static json_t *Values(NodeValues values)
+{
+  return LISTED(values.count,
+                json_pack("[Iif]", (json_int_t)values.item[i].node, values.item[i].component, values.item[i].value));
+}
+
+static json_t *OfNumber(Number number)
+{
+  return number.points ? LISTED(number.points, Reals(number.at[i], 2)) : json_real(number.value);
+}
+
+static json_t *OfNumbers(const Number *numbers, size_t count)
+{
+  return LISTED(numbers ? count : 0, OfNumber(numbers[i]));
+}
+
+static json_t *OfMaterial(const Material *m, const CofemGroupArrays *group)
+{
+  return json_pack("{so so so so so so so so so so si sb}", "cells",
+                   LISTED(group->count, json_integer(group->element[i])), "young", OfNumber(m->young), "poisson",
+                   OfNumber(m->poisson), "density", OfNumber(m->density), "conductivity", OfNumber(m->conductivity),
+                   "thickness", OfNumber(m->thickness), "stiffness", OfNumbers(m->stiffness, 21), "expansions",
+                   OfNumbers(m->expansions, 6), "conductivities", OfNumbers(m->conductivities, 6), "axes",
+                   LISTED(m->orientation ? 3 : 0, Reals(m->orientation->axes[i], 3)), "plane", m->plane.value,
+                   "reduced", m->reduced);
+}
+
+static json_t *OfHold(const Listed *listed, const Hold *hold)
+{
+  return json_pack("[Iios]", (json_int_t)hold->at.node, hold->at.component,
+                   hold->frozen ? json_string("frozen") : json_real(hold->at.value),
+                   listed->reaction_name[hold->reaction]);
+}
+
+static json_t *OfBody(const BodyLoad *body)
+{
+  return json_pack("[ifooo]", body->kind, body->value, Reals(body->vector, 3), Reals(body->point, 3),
+                   Ids(body->cell, body->cells));
+}
+
+static json_t *OfTable(const Table *table)
+{
+  return json_pack("[isoi]", table->quantity, table->set, Ids(table->id, table->count), table->totals);
+}
+
+static json_t *OfStep(const Step *step, const StepOutput *output)
+{
+  const Listed *l = &step->listed;
+
+  return json_pack("{sf so so so sb so so si so}", "time", step->time, "holds",
+                   LISTED(l->holds, OfHold(l, &l->hold[i])), "loads", Values(l->loads), "temperatures",
+                   Values(l->temperatures), "reset", l->reset_temperatures, "sides",
+                   LISTED(l->sides, json_pack("[Ioio]", (json_int_t)l->side[i].cell, Ids(l->side[i].corner, 4),
+                                              l->side_load[i].kind, Reals(l->side_load[i].value, 3))),
+                   "bodies", LISTED(l->bodies, OfBody(&l->body[i])), "filed", output->filed, "tables",
+                   LISTED(output->tables, OfTable(&output->table[i])));
+}
+
+static json_t *OfEquation(const CofemTerm *term, size_t terms)
+{
+  return LISTED(terms, json_pack("[Iif]", (json_int_t)term[i].node, term[i].component, term[i].coefficient));
+}
+
+static json_t *Equations(const CofemConstraints *c)
+{
+  return LISTED(c->equations, OfEquation(c->term + c->start[i], c->start[i + 1] - c->start[i]));
+}
+
+static json_t *OfDeck(const Deck *deck)
+{
+  const CofemMeshArrays *mesh = &deck->output.mesh;
+  const Model           *model = &deck->model;
+  const size_t           corners = mesh->shape[0] == COFEM_HEX8 ? 8 * mesh->elements : 0;
+
+  return json_pack(
+      "{so so so so so so so so so so}", "nodes", Ids(mesh->node_id, mesh->nodes), "x",
+      LISTED(mesh->nodes, Reals(mesh->coordinates + 3 * i, 3)), "cells", Ids(mesh->element_id, mesh->elements),
+      "bricks", LISTED(corners, json_integer(mesh->node_id[mesh->connectivity[i]])), "materials",
+      LISTED(model->materials, OfMaterial(&model->material[i], &mesh->group[i])), "steps",
+      LISTED(model->steps, OfStep(&model->step[i], &deck->output.step[i])), "initial",
+      Values(model->initial_temperature), "equations", Equations(&model->constraints[PHYSICS_SOLID]), "heat equations",
+      Equations(&model->constraints[PHYSICS_HEAT]), "notes", LISTED(deck->notes, json_string(deck->note[i])));
+}
+
+int main(int count, char **words)
+{
+  Deck deck;
+
+  if (count != 2) return 1;
+  const bool read = DeckParse(words[1], NULL, &deck);
+  json_t    *description = read ? OfDeck(&deck) : NULL;
+  if (read) json_dumpf(description, stdout, 0);
+  else fputs(deck.message, stdout);
+  json_decref(description);
+  DeckFree(&deck);
+  return read ? 0 : deck.out_of_memory ? 1 : 2;
+}

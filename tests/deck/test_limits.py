@@ -1,0 +1,49 @@
+"""A small file that asks for much is refused by a stated limit, within the address space that `parse` allows."""
+import os
+
+import pytest
+from decks import CLEAN, MESH, assembly, deck, static, swap
+
+GRID = "*NODE, NSET=MANY\n" + "".join(f"{n}\n" for n in range(100, 20100))
+GREEDY = {
+    "range of GENERATE": deck(model="*NSET, NSET=A, GENERATE\n1, 2000000000\n"),
+    "limit for ids": deck(model="*NODE\n2147483648, 0, 0, 0\n"),
+    "limit for ids and counts": deck(model="*ELSET, ELSET=A, GENERATE\n1, 99999999999999999999999\n"),
+    "not 2000000000": deck(model="*EQUATION\n2000000000\n9, 1, 1.\n"),
+    "set 'TIP' has too many members": deck(model="*NSET, NSET=TIP\n" + "TIP\n" * 64),
+    "expand to over": deck(model="*NSET, NSET=TIP\n" + "TIP\n" * 17
+                           + "".join(f"*NSET, NSET=S{n}\nTIP\n" for n in range(9999))),
+    "sets, instances, loads and steps": deck(static("*CLOAD\n" + "TIP, 1, 1.\n" * 9999), model="*NSET, NSET=TIP\n"
+                                             + "TIP\n" * 17),
+    "more nodes": swap(assembly({f"I{n}": "" for n in range(26000)}, static()), MESH, MESH + GRID),
+    "limit of 10 digits": swap(assembly(dict.fromkeys("AB", ""), static()), MESH, MESH + "*NODE\n2000000000\n"),
+    "more steps": deck(*[static()] * 10001),
+    "more parameters": swap(CLEAN, "*STATIC", "*STATIC" + ", DIRECT" * 65),
+    "255 bytes for a name": swap(CLEAN, "STEEL", "S" * 256),
+    "line is longer": "**" + "x" * (1 << 20) + "\n" + CLEAN,
+}
+
+
+@pytest.mark.parametrize("cause", GREEDY)
+def test_beyond_a_limit(parse, cause):
+    message = parse(GREEDY[cause], refused=True)
+    assert cause in message and "limit" in message
+
+
+def test_at_the_limits(parse):
+    assert parse("**" + "x" * ((1 << 20) - 2) + "\n" + swap(CLEAN, "STEEL", "S" * 255)) == parse(CLEAN)
+    assert len(parse(deck(*[static()] * 10000))["steps"]) == 10000
+
+
+def test_a_huge_file_is_not_read_whole(parse, tmp_path):
+    (tmp_path / "job.inp").write_text(MESH)
+    os.truncate(tmp_path / "job.inp", 1 << 36)
+    assert "not a plain text file" in parse(None, refused=True)
+
+
+@pytest.mark.parametrize("depth, repeats, cause", [(32, 1, None), (33, 1, "nested deeper"), (30, 2, "more includes")])
+def test_includes(parse, tmp_path, depth, repeats, cause):
+    for level in range(1, depth + 1):
+        (tmp_path / str(level)).write_text(f"*INCLUDE, INPUT={level + 1}\n" * repeats if level < depth else "")
+    result = parse(CLEAN + "*INCLUDE, INPUT=1\n", refused=bool(cause))
+    assert cause in result if cause else result == parse(CLEAN)
