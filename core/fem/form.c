@@ -117,6 +117,7 @@ PetscErrorCode CofemFormAdd(CofemForm form, PetscInt group, CofemPointFunction *
   PetscFunctionBegin;
   PetscCall(PetscSegBufferCreate(sizeof(Restraint), 64, &restraints));
   const PetscErrorCode error = FormIntegrate(form, group, f, context, &term, restraints);
+  if (error != PETSC_ERR_USER_INPUT) PetscCall(error); /* not on all ranks, so nothing collective may follow */
   if (!error) PetscCall(Absorb(form, &term, restraints));
   PetscCall(BlockMatrixDestroy(&term));
   PetscCall(PetscSegBufferDestroy(&restraints));

@@ -1,4 +1,4 @@
-/* A bilinear form on a mesh, and the multigrid levels that follow from both. */
+/* A bilinear form on a mesh. */
 #ifndef COFEM_FORM_H
 #define COFEM_FORM_H
 

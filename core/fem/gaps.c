@@ -6,7 +6,7 @@
 typedef struct {
   PetscInt       count;
   const GapTerm *term; /* by ascending member */
-} Row;
+} Gap;
 
 PetscErrorCode GapsCreate(const Bodies *bodies, int components, PetscInt extra_nodes, Gaps *gaps)
 {
@@ -71,7 +71,7 @@ PetscErrorCode GapsAdd(Gaps *gaps, PetscInt count, GapTerm *term)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static int CompareMembers(const Row *a, const Row *b)
+static int CompareMembers(const Gap *a, const Gap *b)
 {
   int order = PetscSign(a->count - b->count);
 
@@ -81,7 +81,7 @@ static int CompareMembers(const Row *a, const Row *b)
 
 static int CompareRows(const void *first, const void *second)
 {
-  const Row *a = first, *b = second;
+  const Gap *a = first, *b = second;
   const int  order = CompareMembers(a, b);
 
   return order ? order : (a->term > b->term) - (a->term < b->term);
@@ -93,7 +93,7 @@ typedef struct {
   double   *value;
 } Sparse;
 
-static void AppendRow(const Gaps *gaps, const Row *members, const double *value, Sparse *matrix)
+static void AppendRow(const Gaps *gaps, const Gap *members, const double *value, Sparse *matrix)
 {
   PetscInt end = matrix->start[matrix->rows];
 
@@ -108,7 +108,7 @@ static void AppendRow(const Gaps *gaps, const Row *members, const double *value,
 }
 
 /* Replaces rows that have the same members by the orthonormal motions that they resist: their singular vectors. */
-static PetscErrorCode CondenseAlike(const Gaps *gaps, PetscInt rows, const Row *row, Sparse *matrix)
+static PetscErrorCode CondenseAlike(const Gaps *gaps, PetscInt rows, const Gap *row, Sparse *matrix)
 {
   PetscBLASInt m, n, rank, room, status;
   double      *a, *size, *motion, *work;
@@ -133,7 +133,7 @@ static PetscErrorCode CondenseAlike(const Gaps *gaps, PetscInt rows, const Row *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SortRows(Gaps *gaps, size_t *rows, Row **row)
+static PetscErrorCode SortRows(Gaps *gaps, size_t *rows, Gap **row)
 {
   const PetscInt *length;
   const GapTerm  *term;
@@ -143,7 +143,7 @@ static PetscErrorCode SortRows(Gaps *gaps, size_t *rows, Row **row)
   PetscCall(PetscSegBufferExtractInPlace(gaps->lengths, &length));
   PetscCall(PetscSegBufferExtractInPlace(gaps->terms, &term));
   PetscCall(PetscMalloc1(*rows + 1, row));
-  for (size_t i = 0; i < *rows; term += length[i++]) (*row)[i] = (Row){length[i], term};
+  for (size_t i = 0; i < *rows; term += length[i++]) (*row)[i] = (Gap){length[i], term};
   qsort(*row, *rows, sizeof **row, CompareRows);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -153,7 +153,7 @@ PetscErrorCode GapsCondense(Gaps *gaps, Mat *matrix)
   const PetscInt columns = MODES * gaps->members;
   Sparse         sparse = {.rows = columns};
   size_t         rows, terms;
-  Row           *row;
+  Gap           *row;
 
   PetscFunctionBegin;
   PetscCall(PetscSegBufferGetSize(gaps->terms, &terms));

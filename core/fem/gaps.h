@@ -4,6 +4,7 @@
 #define COFEM_GAPS_H
 
 #include "fem/bodies.h"
+#include "fem/constraints.h"
 #include "fem/restraint.h"
 
 enum { SHIFT_X = 1, SHIFT_Y = 2, SHIFT_Z = 4, TURN_X = 8, TURN_Y = 16, TURN_Z = 32, SHIFTS = 7, ALL_MODES = 63 };
@@ -37,8 +38,7 @@ PetscErrorCode GapsAdd(Gaps *gaps, PetscInt count, GapTerm *term);
  * with a diagonal, which has 1 for the modes that members lack and an explicit 0 for the others. */
 PetscErrorCode GapsCondense(Gaps *gaps, Mat *matrix);
 
-/* In ties.c. Collective; rank 0 gets a row for each equation. Refuses terms that name no unknown. */
-PetscErrorCode GapsAddEquations(CofemMesh mesh, int components, const bool *held, const CofemConstraints *constraints,
-                                Gaps *gaps);
+/* In ties.c. Collective; the root gets a row for each of the given equations. */
+PetscErrorCode GapsAddEquations(const Constraints *constraints, const CofemConstraints *given, bool root, Gaps *gaps);
 
 #endif

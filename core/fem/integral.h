@@ -5,8 +5,8 @@
 #include "mesh/cell.h"
 #include "solver/dense.h"
 
-/* Elements that are not cells take the rule of loads for any purpose. Reduced cells, and the sides of quadratic ones,
- * take the reduced rule. */
+/* Elements that are not cells take the rule of loads for any purpose. Reduced cells and their sides take the
+ * reduced rule. */
 typedef enum {
   FOR_LOAD,      /* exact for a uniform density on any linear cell, and for a uniform pressure on any face */
   FOR_STIFFNESS, /* also for fluxes, so that the flux of a field in the space gives exactly that field */

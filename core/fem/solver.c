@@ -62,7 +62,7 @@ static PetscErrorCode Initialize(CofemSolver solver, const bool *held, const Cof
 
   PetscFunctionBegin;
   PetscCall(ConstraintsCreate(form->mesh, form->components, held, constraints, c));
-  PetscCall(SupportsCheck(form, c->held, constraints));
+  PetscCall(SupportsCheck(form, c, constraints));
   PetscCall(FormMayHourglass(form, &hourglass));
   if (c->coupled) PetscCall(SubstitutionCreate(c, PETSC_MAX_INT, &solver->substitution));
   if (c->coupled) PetscCall(PetscMalloc2(form->op.unknowns + 1, &solver->u, form->op.unknowns + 1, &solver->force));

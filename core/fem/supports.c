@@ -290,32 +290,23 @@ static PetscErrorCode Judge(Model *model, char *message)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Examine(CofemForm form, const bool *held, const CofemConstraints *constraints, Model *model)
+PetscErrorCode SupportsCheck(CofemForm form, const Constraints *constraints, const CofemConstraints *given)
 {
+  const bool  equations = given && given->equations; /* their coefficients are rounded, while shared nodes are exact */
+  Model       model = {form->components, .closed = equations ? NARROWEST_GAP : 1e-7};
   char        message[MESSAGE_SIZE] = "";
   PetscMPIInt rank;
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_rank(form->mesh->info.comm, &rank));
-  PetscCall(AddLinks(form->mesh, held, rank == 0, model));
-  PetscCall(AddRestraints(form, rank == 0, model));
-  PetscCall(GapsAddEquations(form->mesh, form->components, held, constraints, &model->gaps));
-  if (rank == 0) PetscCall(Judge(model, message));
-  PetscCall(CofemErrorShare(form->mesh->info.comm, PETSC_ERR_USER_INPUT, message));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode SupportsCheck(CofemForm form, const bool *held, const CofemConstraints *constraints)
-{
-  /* Shared nodes are exact, while the coefficients of equations are rounded. */
-  Model model = {form->components, .closed = constraints && constraints->equations ? NARROWEST_GAP : 1e-7};
-
-  PetscFunctionBegin;
   PetscCall(BodiesCreate(form->mesh, form->components == 1, &model.bodies));
-  PetscCall(GapsCreate(&model.bodies, form->components, constraints ? constraints->extra_nodes : 0, &model.gaps));
-  const PetscErrorCode error = Examine(form, held, constraints, &model);
+  PetscCall(GapsCreate(&model.bodies, form->components, equations ? given->extra_nodes : 0, &model.gaps));
+  PetscCall(AddLinks(form->mesh, constraints->held, rank == 0, &model));
+  PetscCall(AddRestraints(form, rank == 0, &model));
+  if (equations) PetscCall(GapsAddEquations(constraints, given, rank == 0, &model.gaps));
+  if (rank == 0) PetscCall(Judge(&model, message));
   PetscCall(GapsDestroy(&model.gaps));
   PetscCall(BodiesDestroy(&model.bodies));
-  PetscCall(error);
+  PetscCall(CofemErrorShare(form->mesh->info.comm, PETSC_ERR_USER_INPUT, message));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -112,7 +112,7 @@ typedef struct {
 } CofemSide;
 
 /* Adds a group of sides to a mesh that is set up and not refined. All ranks give the same list. A side may be listed
- * more than once, and its normal points out of the cell that is named. */
+ * more than once, and its normal points out of the cell that is named, so the group is never `interior`. */
 COFEM_API PetscErrorCode CofemMeshAddSides(CofemMesh mesh, PetscInt count, const CofemSide sides[], PetscInt *group);
 /* From now on forms, loads and recovery use the points of CalculiX in a group's cells, or in COFEM_ALL_CELLS: 2 per
  * direction in a quad8 or hex20, 1 in a tri3 or tet4, 3 in a tri6, 4 in a tet10 even if it is curved, 2 in a wedge6
@@ -182,7 +182,7 @@ COFEM_API PetscErrorCode CofemFormCreate(CofemMesh mesh, int components, CofemFo
 /* Adds an integral over a group, or over COFEM_ALL_CELLS, to any form that has no solver yet. It is assembled. `f`
  * fills in a symmetric matrix of 4 * components rows, which starts as zero. Its entry [4 c + i][4 d + j] multiplies
  * term i of v's component c by term j of u's component d. Terms 0 to 2 are the derivatives, which only cells have,
- * and term 3 is the value. */
+ * and term 3 is the value. Cells take the points of their stiffness for all terms, and sides those of loads. */
 COFEM_API PetscErrorCode CofemFormAdd(CofemForm form, PetscInt group, CofemPointFunction *f, void *context);
 /* The field K u, in fp64. Less the load, it is the reaction at held unknowns. */
 COFEM_API PetscErrorCode CofemFormApply(CofemForm form, const double *u, double *result);

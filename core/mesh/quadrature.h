@@ -20,7 +20,7 @@ void QuadratureOfDegree(CofemShape shape, int degree, Quadrature *rule);
  * the patch test needs. Only tet10 tells the two apart, with 4 and 14 points. */
 void QuadratureOfStiffness(CofemShape shape, bool affine, Quadrature *rule);
 
-/* The smaller rule that Abaqus and CalculiX use in a cell or on its sides, for the shapes that have one. */
+/* The smaller rule that CalculiX uses in a cell, if the cell's shape has one, and then on its sides too. */
 bool QuadratureIsReducible(CofemShape shape);
 void QuadratureReduced(CofemShape shape, Quadrature *rule);
 

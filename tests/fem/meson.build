@@ -1,8 +1,8 @@
 lattice = static_library('lattice', 'lattice.c', 'tied.c', dependencies: core_dep, override_options: quick_build)
 
 programs = {}
-foreach name : ['test_constraints', 'test_loads', 'test_fields', 'test_forms', 'test_reduced', 'test_sides', 'test_ties',
-  'test_supports', 'test_solutions', 'write_samples']
+foreach name : ['test_assembled', 'test_constraints', 'test_loads', 'test_fields', 'test_forms', 'test_reduced',
+  'test_sides', 'test_ties', 'test_supports', 'test_solutions', 'write_samples']
   programs += {
     name: executable(name, name + '.c', link_with: lattice, dependencies: core_dep, override_options: quick_build),
   }
@@ -13,6 +13,7 @@ runs = {
   'loads': [['1', '3'], programs['test_loads']],
   'fields': [['1', '3'], programs['test_fields']],
   'forms': [['1', '3'], programs['test_forms']],
+  'assembled': [['1', '3'], programs['test_assembled']],
   'reduced': [['1', '3'], programs['test_reduced']],
   'sides': [['1', '3'], programs['test_sides']],
   'ties': [['1', '3'], programs['test_ties']],

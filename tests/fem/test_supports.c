@@ -1,5 +1,4 @@
 /* Models whose freedom is known from statics. Supports are given by the sites of the lattice, half a block apart. */
-#include "fem/supports.h"
 #include "lattice.h"
 
 #include <string.h>
@@ -120,9 +119,12 @@ static void Check(const Case *model, CofemShape shape, bool (*keep)(const int[3]
                  Covers(support, mesh->info.node_id[k / model->components]);
   OK(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
 
-  CofemForm form;
+  CofemForm   form;
+  CofemSolver solver;
+
   OK(CofemFormCreate(mesh, model->components, &form));
-  const PetscErrorCode code = SupportsCheck(form, held, NULL);
+  const PetscErrorCode code = CofemSolverCreate(form, held, &solver);
+  OK(CofemSolverDestroy(&solver));
   OK(CofemFormDestroy(&form));
 
   OK(PetscPopErrorHandler());

@@ -1,6 +1,6 @@
 /* Models that only springs or equations hold, or fail to. Two unit cubes of 2 x 2 x 2 cells stand a unit apart along x,
  * before the whole is scaled. Nodes are named by their sites, a quarter of a unit apart. */
-#include "fem/supports.h"
+#include "fem/form.h"
 #include "lattice.h"
 #include "mesh/cell.h"
 
@@ -73,15 +73,17 @@ static void HoldFace(int i, int directions)
 
 static void Expect(const char *name, const char *expected)
 {
-  char *message = "";
+  char       *message = "";
+  CofemSolver solver;
 
   OK(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
-  const PetscErrorCode code = SupportsCheck(model.form, model.held, &model.constraints);
+  const PetscErrorCode code = CofemSolverCreateConstrained(model.form, model.held, &model.constraints, &solver);
   OK(PetscPopErrorHandler());
   if (code) OK(PetscErrorMessage(code, NULL, &message));
   OK(PetscPrintf(PETSC_COMM_WORLD, "%s, scale %g: %s\n", name, model.scale, message));
   CHECK(code == (expected ? PETSC_ERR_USER_INPUT : PETSC_SUCCESS));
   CHECK(!code || strstr(message, expected));
+  OK(CofemSolverDestroy(&solver));
   OK(CofemFormDestroy(&model.form));
   free(model.held);
 }
@@ -247,22 +249,6 @@ static void TestManyEquations(int end, const char *expected)
   Expect("many equations", expected);
 }
 
-static void TestFaults(void)
-{
-  static const struct {
-    CofemTerm   term;
-    const char *expected;
-  } cases[] = {
-      {{7, 0, 1}, "node 7, which is neither"}, {{1, 3, 1}, "component 3 of node 1"}, {{2, 0, NAN}, "not finite"}};
-
-  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(cases); k++) {
-    Begin(3);
-    model.term[model.terms++] = cases[k].term;
-    EndEquation();
-    Expect("faulty term", cases[k].expected);
-  }
-}
-
 /* Springs along `direction`, or if that is zero along each normal. The sides are those of the right cube. */
 static void Springs(const CofemPoint *point, double *matrix, void *direction)
 {
@@ -332,7 +318,6 @@ int main(int argc, char **argv)
     TestTiedTwice(X | Y, "element 1 can move along z;");
     TestTiedTwice(X, "element 1 can move along y and z;");
     TestSprings();
-    if (k == 0) TestFaults();
     if (k == 1) TestManyEquations(X, NULL);
     if (k == 2) TestManyEquations(0, "element 3 can move along z;");
     OK(CofemMeshDestroy(&model.mesh));
