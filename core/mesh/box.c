@@ -189,6 +189,8 @@ static void DescribeBox(CofemShape shape, const double size[], const PetscInt ce
   for (int d = 0; d < mesh->info.dimension; d++) {
     if (!isfinite(size[d]) || size[d] <= 0)
       FaultSet(fault, "the box's size in %c is %g; it must be positive and finite", 'x' + d, size[d]);
+    if (size[d] > MAX_COORDINATE)
+      FaultSet(fault, "the box's size in %c is %g, beyond the limit of %g", 'x' + d, size[d], MAX_COORDINATE);
     if (cells[d] < 1) FaultSet(fault, "the box has %" PetscInt_FMT " cells in %c; give at least 1", cells[d], 'x' + d);
     box->size[d] = size[d];
     box->cells[d] = cells[d];

@@ -6,6 +6,8 @@
 #include "mesh/neighbours.h"
 #include "mesh/piece.h"
 
+#define MAX_COORDINATE 1e50 /* the square of a volume is still finite */
+
 typedef struct {
   CofemShape shape;
   double     size[3];  /* 0 in z for a 2D shape */

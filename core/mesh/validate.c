@@ -35,6 +35,9 @@ static void CheckNodes(const CofemMeshArrays *arrays, Fault *fault)
   for (PetscInt j = 0; j < 3 * arrays->nodes; j++)
     if (!isfinite(arrays->coordinates[j]))
       FaultSet(fault, "node %" PRId64 " has a coordinate that is NaN or infinite", NodeId(arrays, j / 3));
+    else if (fabs(arrays->coordinates[j]) > MAX_COORDINATE)
+      FaultSet(fault, "node %" PRId64 " has the coordinate %g, beyond the limit of %g", NodeId(arrays, j / 3),
+               arrays->coordinates[j], MAX_COORDINATE);
 }
 
 static void CheckConnectivity(const CofemMeshArrays *arrays, Fault *fault)

@@ -311,6 +311,8 @@ static void TestBadArrays(void)
   REFUSED(Build(&model, 0, &mesh), "undefined element index 1");
   model.connectivity[3] = 4;
   REFUSED(Build(&model, 0, &mesh), "element 17 has the undefined node index 4");
+  model.x[1][2] = -1e308;
+  REFUSED(Build(&model, 0, &mesh), "node 5000000200 has the coordinate -1e+308, beyond the limit");
   model.x[1][2] = NAN;
   REFUSED(Build(&model, 0, &mesh), "node 5000000200 has a coordinate that is NaN");
   model.shape[0] = (CofemShape)99;

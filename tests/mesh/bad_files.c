@@ -86,6 +86,7 @@ static void TestFaults(void)
       {new_format, "17 1 2 3 4", "17 1 2 3 4 5", ".msh:23: expected $EndElements"},
       {new_format, "\n0 1 0\n", "\n0 nan 0\n", ".msh:17: a node has a coordinate that is NaN"},
       {new_format, "\n0 1 0\n", "\n0 1e999 0\n", ".msh:17: a node has a coordinate that is NaN or infinite"},
+      {new_format, "\n0 1 0\n", "\n0 1e308 0\n", "node 3 has the coordinate 1e+308, beyond the limit"},
       {new_format, "\n0 1 0\n", "\n0 1,5 0\n", ".msh:17: expected a number in $Nodes, found '1,5'"},
       {new_format, "\n3\n4\n", "\n3\n3\n", ".msh:14: node 3 is defined twice"},
       {new_format, "1 4 1 4", "1 5 1 4", "expected 5 nodes in $Nodes, found 4"},

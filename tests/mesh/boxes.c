@@ -116,6 +116,7 @@ static void TestRefusals(void)
 
   REFUSED(CofemMeshCreateBox(world, COFEM_LINE2, size, few, &mesh), "2D or 3D");
   REFUSED(CofemMeshCreateBox(world, COFEM_HEX8, ((double[]){1, NAN, 1}), few, &mesh), "size in y");
+  REFUSED(CofemMeshCreateBox(world, COFEM_HEX8, ((double[]){1e308, 1, 1}), few, &mesh), "beyond the limit");
   REFUSED(CofemMeshCreateBox(world, COFEM_HEX8, ((double[]){1, 1, 0}), few, &mesh), "size in z");
   REFUSED(CofemMeshCreateBox(world, COFEM_TRI3, size, ((PetscInt[]){0, 1}), &mesh), "0 cells in x");
   REFUSED(CofemMeshCreateBox(world, COFEM_TET10, size, most, &mesh), "too many");
