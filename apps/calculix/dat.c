@@ -7,7 +7,6 @@
 #include <ctype.h>
 
 enum { REAL_WIDTH = 14, DECIMALS = 6, POINT_WIDTH = 4, ORIENTATION_WIDTH = 20, LONGEST_NAME = 512 };
-enum { SEGMENTS = 180 }; /* CalculiX models two degrees of a ring, and prints the forces on those */
 
 static const struct {
   const char *title, *total; /* up to the set's name; only what adds up has a total */
@@ -90,18 +89,11 @@ static void GetLooseValue(const Printer *printer, Quantity quantity, int64_t id,
   }
 }
 
-static bool IsRing(const Model *model)
-{
-  for (int m = 0; m < model->materials; m++)
-    if (model->material[m].plane.value == PLANE_AXISYMMETRIC) return true;
-  return false;
-}
-
 static void PutNodeTable(const Printer *printer, const Table *table)
 {
   const int    components = quantity_components[table->quantity];
   const Totals totals = titles[table->quantity].total ? table->totals : TOTALS_NO;
-  const double share = titles[table->quantity].total && IsRing(printer->model) ? 1. / SEGMENTS : 1;
+  const double share = titles[table->quantity].total ? SegmentShare(printer->model) : 1;
   double       total[3] = {0};
 
   if (totals != TOTALS_ONLY) PutTitle(printer, titles[table->quantity].title, table);
@@ -224,7 +216,7 @@ PetscErrorCode DatWriteStep(Pool *scratch, Columns *out, const Model *model, con
 {
   const Physics     physics = model->step[result->step].physics;
   const StepOutput *request = &model->output->step[result->step];
-  const unsigned    printed = request->printed & physics_quantities[physics];
+  const unsigned    printed = QuantitiesAtHand(result, request->printed);
   Printer           printer = {.out = out, .model = model, .result = result, .request = request, .nodes = nodes};
 
   PetscFunctionBegin;

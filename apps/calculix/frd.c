@@ -4,6 +4,7 @@
 #include "calculix/quantity.h"
 
 #include <ctype.h>
+#include <strings.h>
 #include <time.h>
 
 enum { REAL_WIDTH = 12, DECIMALS = 5, IDS_PER_LINE = 10, HEADING_WIDTH = 66, MATERIAL_WIDTH = 58 };
@@ -58,6 +59,16 @@ static void PutText(Columns *out, int width, const char *text, bool capitals)
   ColumnsPrint(out, "%*s\n", width, "");
 }
 
+/* Readers would parse a line of the heading that starts like one of these records. */
+static bool StartsLikeRecord(const char *line)
+{
+  static const char *const parsed[] = {"MAT", "DATE", "TIME"};
+
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(parsed); i++)
+    if (strncasecmp(line, parsed[i], strlen(parsed[i])) == 0) return true;
+  return false;
+}
+
 static void PutHeader(Columns *out, const Model *model)
 {
   const time_t now = time(NULL);
@@ -74,8 +85,10 @@ static void PutHeader(Columns *out, const Model *model)
 
   ColumnsPut(out, "    1C\n");
   for (const char *line = model->output->heading; line && *line; line += *line == '\n') {
-    ColumnsPut(out, "    1U");
-    PutText(out, HEADING_WIDTH, line, false);
+    const int indent = StartsLikeRecord(line);
+
+    ColumnsPrint(out, "    1U%*s", indent, "");
+    PutText(out, HEADING_WIDTH - indent, line, false);
     line = strchrnul(line, '\n');
   }
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(records); i++)
@@ -219,6 +232,7 @@ static PetscErrorCode WriteBlock(Pool *scratch, Frd *frd, const Model *model, co
   const int      components = quantity_components[quantity];
   const bool     local = model->output->step[result->step].filed_locally >> quantity & 1;
   const bool     recovered = AT_POINTS >> quantity & 1;
+  const double   share = quantity == QUANTITY_RFL ? SegmentShare(model) : 1;
   const double  *field = result->quantities.nodal[quantity];
   double        *values;
 
@@ -228,6 +242,7 @@ static PetscErrorCode WriteBlock(Pool *scratch, Frd *frd, const Model *model, co
   if (WorldRank() != 0) PetscFunctionReturn(PETSC_SUCCESS);
   for (const Entry *node = nodes->entry; local && !recovered && node < nodes->entry + nodes->count; node++)
     TurnToNode(model->output, node->id, components, values + components * node->position);
+  for (size_t i = 0; share != 1 && i < nodes->count; i++) values[i] *= share;
   PutBlockHeader(frd, nodes, result->step, block);
   PutRows(&frd->out, nodes, components, values);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -235,8 +250,7 @@ static PetscErrorCode WriteBlock(Pool *scratch, Frd *frd, const Model *model, co
 
 PetscErrorCode FrdWriteStep(Pool *scratch, Frd *frd, const Model *model, const Roster *nodes, const Result *result)
 {
-  const unsigned filed =
-      model->output->step[result->step].filed & physics_quantities[model->step[result->step].physics];
+  const unsigned filed = QuantitiesAtHand(result, model->output->step[result->step].filed);
 
   PetscFunctionBegin;
   if (!filed) PetscFunctionReturn(PETSC_SUCCESS);

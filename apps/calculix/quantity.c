@@ -1,15 +1,23 @@
 #include "calculix/quantity.h"
 
-const unsigned physics_quantities[PHYSICS_COUNT] = {
-    [PHYSICS_SOLID] =
-        1 << QUANTITY_U | 1 << QUANTITY_RF | 1 << QUANTITY_NT | 1 << QUANTITY_S | 1 << QUANTITY_E | 1 << QUANTITY_ME,
-    [PHYSICS_HEAT] = 1 << QUANTITY_NT | 1 << QUANTITY_RFL | 1 << QUANTITY_HFL,
-};
+enum { SEGMENTS = 180 };
 
 const int quantity_components[QUANTITY_COUNT] = {
     [QUANTITY_U] = 3, [QUANTITY_RF] = 3, [QUANTITY_NT] = 1, [QUANTITY_RFL] = 1,
     [QUANTITY_S] = 6, [QUANTITY_E] = 6,  [QUANTITY_ME] = 6, [QUANTITY_HFL] = 3,
 };
+
+unsigned QuantitiesAtHand(const Result *result, unsigned wanted)
+{
+  return result->quantities.nodal[QUANTITY_NT] ? wanted : wanted & ~(1U << QUANTITY_NT);
+}
+
+double SegmentShare(const Model *model)
+{
+  for (int m = 0; m < model->materials; m++)
+    if (model->material[m].plane.value == PLANE_AXISYMMETRIC) return 1. / SEGMENTS;
+  return 1;
+}
 
 /* `axes` has three rows. */
 static void Turn(const double *axes, int components, double *value)

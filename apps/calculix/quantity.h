@@ -6,8 +6,13 @@
 
 /* Bit q stands for Quantity q. */
 enum { AT_POINTS = 1 << QUANTITY_S | 1 << QUANTITY_E | 1 << QUANTITY_ME | 1 << QUANTITY_HFL };
-extern const unsigned physics_quantities[PHYSICS_COUNT];
-extern const int      quantity_components[QUANTITY_COUNT];
+extern const int quantity_components[QUANTITY_COUNT];
+
+/* A solid step may have no temperatures. The same on all ranks. */
+unsigned QuantitiesAtHand(const Result *result, unsigned wanted);
+/* CalculiX models two degrees of a ring. Its heat flows, and the forces in its .dat file, are those on that segment,
+ * and post-processors scale them up. This is 1 for other models. */
+double SegmentShare(const Model *model);
 
 /* These turn a vector, or a tensor of six components, and say whether there were axes to turn it into. */
 bool TurnToNode(const DeckOutput *output, int64_t node, int components, double *value);

@@ -6,7 +6,6 @@
 static PetscErrorCode RunCommand(Pool *pool, Arguments *arguments)
 {
   PetscFunctionBegin;
-  PetscCall(PetscPopSignalHandler()); /* it would print a trace from every rank that mpiexec stops */
   ResultFilesHandleSignals();
   PetscCall(ArgumentsApply(arguments));
   PetscCall(arguments->command == COMMAND_SOLVE ? Solve(pool, arguments) : CofemBackendView(PETSC_COMM_WORLD));
@@ -15,9 +14,11 @@ static PetscErrorCode RunCommand(Pool *pool, Arguments *arguments)
 
 static int RunWithPetsc(Arguments *arguments)
 {
-  Pool           pool = {0};
-  PetscErrorCode code = PetscInitialize(&arguments->petsc_count, &arguments->petsc_words, NULL, usage);
+  Pool pool = {0};
+  /* PETSc's handler would print a trace from every rank that mpiexec stops, and removing it later undoes nohup. */
+  PetscErrorCode code = PetscOptionsSetValue(NULL, "-no_signal_handler", NULL);
 
+  if (!code) code = PetscInitialize(&arguments->petsc_count, &arguments->petsc_words, NULL, usage);
   if (code) return FailureReport(code);
   code = RunCommand(&pool, arguments);
   ResultFilesDiscard();

@@ -37,12 +37,14 @@ static void PrintAttribute(FILE *stream, const char *text)
 
 static bool WriteList(const FieldFiles *files)
 {
-  FILE *stream = fopen(files->whole->temporary, "w");
+  FILE  *stream = fopen(files->whole->temporary, "w");
+  double time = 0;
 
   if (!stream) return false;
   fputs("<?xml version=\"1.0\"?>\n<VTKFile type=\"Collection\" version=\"0.1\">\n  <Collection>\n", stream);
   for (int s = 0; s < files->model->steps; s++) {
-    fprintf(stream, "    <DataSet timestep=\"%.15g\" file=\"", files->model->step[s].time);
+    time = fmax(files->model->step[s].time, time * (1 + 2e-9)); /* ParaView would overlay steps of one time */
+    fprintf(stream, "    <DataSet timestep=\"%.15g\" file=\"", time);
     PrintAttribute(stream, strrchr(files->step[s]->path, '/') + 1);
     fputs("\"/>\n", stream);
   }

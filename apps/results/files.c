@@ -138,7 +138,9 @@ static void DiscardAndDie(int number)
 
 void ResultFilesHandleSignals(void)
 {
-  signal(SIGINT, DiscardAndDie);
-  signal(SIGTERM, DiscardAndDie);
+  static const int deadly[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM, SIGXCPU};
+
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(deadly); i++)
+    if (signal(deadly[i], SIG_IGN) != SIG_IGN) signal(deadly[i], DiscardAndDie); /* nohup must still work */
   signal(SIGXFSZ, SIG_IGN);
 }

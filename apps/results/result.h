@@ -32,7 +32,7 @@ typedef struct {
   void               *context;
 } Sampler;
 
-/* A step has the quantities of its physics that its StepOutput asks for; others may be NULL. A solid step has NT too.
+/* A step has the quantities of its physics that its StepOutput asks for; others may be NULL. A solid step may have NT.
  * All are in x, y and z, and tensors are xx, yy, zz, xy, yz, zx, with the tensor's shear strains. RF is the internal
  * force: K u less the thermal load, over the whole thickness or ring. RFL is its counterpart for heat. */
 typedef struct {

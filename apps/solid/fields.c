@@ -88,7 +88,6 @@ static PetscErrorCode AddVector(const Problem *problem, Quantity quantity, const
 static PetscErrorCode AddQuantities(Solid *solid, const double *product)
 {
   const Problem *problem = &solid->problem;
-  const double **temperature = &problem->result->quantities.nodal[QUANTITY_NT];
 
   PetscFunctionBegin;
   PetscCall(AddVector(problem, QUANTITY_U, problem->u, NULL));
@@ -96,9 +95,7 @@ static PetscErrorCode AddQuantities(Solid *solid, const double *product)
   PetscCall(ProblemSample(problem, QUANTITY_S, TENSOR, Stress, solid, true));
   PetscCall(ProblemSample(problem, QUANTITY_E, TENSOR, TotalStrain, solid, false));
   PetscCall(ProblemSample(problem, QUANTITY_ME, TENSOR, MechanicalStrain, solid, false));
-  *temperature = solid->temperature;
-  if (!*temperature && ProblemWants(problem, QUANTITY_NT))
-    PetscCall(PoolArray(problem->pool, problem->mesh->nodes, temperature));
+  problem->result->quantities.nodal[QUANTITY_NT] = solid->temperature;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

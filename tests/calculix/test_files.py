@@ -1,11 +1,13 @@
 """The .frd and .dat files against CalculiX's own: every character of the layout, and the values."""
 import os
+import signal
 import subprocess
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from blocks import block
-from harness import assert_close, failure, run
+from harness import COFEM, assert_close, failure, run
 from tables import read_dat, read_frd
 
 MATERIALS = """*MATERIAL, NAME=Soft
@@ -66,7 +68,7 @@ HFL
 *STATIC
 12345.5, 12345.5
 *BOUNDARY
-FIX, 1, 3
+FIX, 1, {directions}
 *NODE FILE
 U, NT
 *EL FILE
@@ -134,9 +136,30 @@ def test_ring(tmp_path):
         assert_close(got.values(title)[0][:, 1], expected.values(title)[0][:, 1], 2e-3)
 
 
-@pytest.mark.parametrize("ranks", [1, 3])
-def test_heat_then_static(tmp_path, ranks):
-    assert_like_calculix(tmp_path, deck("C3D10", HEAT_THEN_STATIC), ranks)
+def test_heated_ring(tmp_path):
+    """Its heat flows are those through two degrees in both files."""
+    assert_like_calculix(tmp_path, deck("CAX4", HEAT_THEN_STATIC), ranks=2, tolerance=1e-2)
+
+
+def test_heat_then_static_on_one_and_three_ranks(tmp_path):
+    text = deck("C3D10", HEAT_THEN_STATIC)
+    on_one, _ = assert_like_calculix(tmp_path, text)
+    for got, expected, last_digit in zip(solve(tmp_path, text, ranks=3), on_one, (1e-5, 1e-6)):
+        assert got.text == expected.text
+        for table, expected_table in zip(got.values(""), expected.values("")):
+            assert_close(table, expected_table, last_digit)
+
+
+def test_requests_last_until_they_are_replaced(tmp_path):
+    changes = ["*CLOAD\nTIP, 1, 7\n", "*NODE FILE\nU\n*NODE PRINT, NSET=FIX\nU\n",
+               "*EL FILE\nE\n*EL PRINT, ELSET=NEAR\nE\n", "*EL FILE\n*NODE PRINT, NSET=FIX\n"]
+    steps = STATIC + "".join(f"*STEP\n*STATIC\n{change}*END STEP\n" for change in changes)
+    assert_like_calculix(tmp_path, deck("C3D8", steps))
+
+
+def test_no_temperatures_are_made_up(tmp_path):
+    text = deck("C3D8", more="*NODE FILE\nNT\n*NODE PRINT, NSET=TIP\nNT\n")
+    assert_like_calculix(tmp_path, text.replace("*INITIAL CONDITIONS, TYPE=TEMPERATURE\nNALL, 0\n", ""), ranks=2)
 
 
 @pytest.mark.parametrize("axes, ranks", [("", 1), (", GLOBAL=NO", 3)])
@@ -152,7 +175,7 @@ def test_local_axes(tmp_path, axes, ranks):
 def test_nodes_in_no_element(tmp_path):
     model = ("*NODE, NSET=LOOSE\n901, 5, 1, 1\n902, 0, 0, 0\n903, 9, 9, 9\n"
              "*RIGID BODY, NSET=TIP, REF NODE=901, ROT NODE=902\n")
-    more = "*CLOAD\n902, 1, 40\n*NODE PRINT, NSET=LOOSE\nU\n"
+    more = "*BOUNDARY\n901, 3, 3, 1e-3\n*CLOAD\n902, 1, 40\n*NODE PRINT, NSET=LOOSE, TOTALS=YES\nU, RF\n"
     text = deck("C3D8", STATIC.replace("TIP, 1,", "901, 1,").replace("TIP, 2,", "901, 2,"), model, more=more)
     assert_like_calculix(tmp_path, text, ranks=2)
 
@@ -171,14 +194,16 @@ def test_long_ids_and_exponents_keep_their_columns(tmp_path):
 
 
 def test_text_stays_in_its_line(tmp_path):
-    frd, _ = solve(tmp_path, "*HEADING\nTräger %s\t" + "é" * 99 + "\n" + deck("C3D8"))
-    assert frd.text[1] == "    1UTr?ger %s " + "?" * 56
+    frd, _ = solve(tmp_path, "*HEADING\nTräger %s\t" + "é" * 99 + "\nMaterial test\n" + deck("C3D8"))
+    assert frd.text[1:3] == ["    1UTr?ger %s " + "?" * 56, "    1U Material test".ljust(72)]
 
 
 def test_times_rise(tmp_path):
     steps = STATIC + 2 * "*STEP\n*STATIC, TIME RESET\n*END STEP\n"
     frd, _ = solve(tmp_path, deck("C3D8", steps))
     assert len({float(line[12:24]) for line in frd.text if line.startswith("  100CL")}) == 3
+    listed = ElementTree.parse(tmp_path / "ours/job.pvd").iter("DataSet")
+    assert len({float(step.get("timestep")) for step in listed}) == 3
 
 
 @pytest.mark.parametrize("victim, ranks", [(".frd", 1), (".dat", 1), (".frd", 2)])
@@ -196,3 +221,29 @@ def test_a_later_step_that_fails_leaves_nothing(tmp_path):
     (tmp_path / "job.inp").write_text(deck("C3D8", STATIC + "*STEP\n*STATIC\n*BOUNDARY, OP=NEW\nFIX, 1\n*END STEP\n"))
     assert "not held" in failure(run("solve", tmp_path / "job.inp", "--output", tmp_path / "ours"), 2)
     assert not list((tmp_path / "ours").iterdir())
+
+
+def run_until_second_step(folder, *launcher):
+    """It cannot finish until its output is read, which is longer than the pipe."""
+    (folder / "job.inp").write_text(deck("C3D8", STATIC + 40 * "*STEP\n*STATIC\n*END STEP\n"))
+    process = subprocess.Popen([*launcher, COFEM, "solve", "job.inp", "--output", "ours"], cwd=folder, bufsize=0,
+                               stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, pipesize=4096)
+    assert any(line.startswith(b"Step       2") for line in process.stdout)
+    assert list((folder / "ours").iterdir())
+    return process
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE])
+def test_a_signal_leaves_nothing(tmp_path, number):
+    with run_until_second_step(tmp_path, "env", "--default-signal") as process:
+        process.send_signal(number)
+        assert process.wait() == -number
+    assert not list((tmp_path / "ours").iterdir())
+
+
+def test_nohup(tmp_path):
+    with run_until_second_step(tmp_path, "nohup") as process:
+        process.send_signal(signal.SIGHUP)
+        process.communicate()
+    assert process.returncode == 0
+    assert len(read_frd(tmp_path / "ours/job.frd").values("DISP")) == 41
