@@ -84,16 +84,19 @@ bool EndsInComma(const char *line)
   return comma && !comma[1 + strspn(comma + 1, " \t")];
 }
 
-/* In Abaqus a keyword line that ends in a comma goes on. In CalculiX the comma means nothing. */
+/* In Abaqus a keyword line that ends in a comma goes on. In CalculiX the comma means nothing, and a data line may start
+ * with a set that is named like a parameter, such as FIXED. */
 static bool HasParameters(Reader *r, const char *line)
 {
-  const size_t length = strcspn(line, ",");
-
   if (*line == '*' || r->card->keyword->read == ReadHeading) return false;
   if (strchr(line, '=')) return true;
-  const char *word = Canonical(r, Format(r, "%.*s", (int)PetscMin(length, MAX_NAME_BYTES), line));
-  const char *key = KnownKey(r, r->card->keyword, word);
-  return key && strcmp(key, word) == 0;
+  Split(r, Format(r, "%s", line));
+  for (size_t i = 0; i < r->fields.count; i++) {
+    const char *word = Given(r, i) ? Word(r, i) : "", *key = KnownKey(r, r->card->keyword, word);
+
+    if (!key || strcmp(key, word) != 0) return false;
+  }
+  return true;
 }
 
 static Card *NewCard(Reader *r, char *line)

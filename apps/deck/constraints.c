@@ -54,6 +54,10 @@ static void AddEquation(Reader *r, const Terms *terms, size_t member)
     if ((term->dof == DOF_TEMPERATURE) != heat)
       Fail(r, "an equation between temperatures and displacements is not supported");
     if (freedom.dof > 3) Fail(r, "%s %s", Describe(r, NODES, node), WhyAbsent(r, freedom));
+    /* A cell's node stays in the plane. But this one may have been meant as a third free number. */
+    if (r->dimension == 2 && freedom.dof == 3 && !r->roles.item[freedom.node].in_cell &&
+        !r->roles.item[freedom.node].turns)
+      Fail(r, "%s has only directions 1 and 2 in a 2D model; use a second node", Describe(r, NODES, node));
     AddFreedom(r, freedom, term->coefficient);
   }
   EndEquation(r, heat ? PHYSICS_HEAT : PHYSICS_SOLID);

@@ -16,11 +16,17 @@ enum {
   MAX_TERMS = 10000000,  /* of an equation */
   MAX_STEPS = 10000,
   MAX_INSTANCES = 100000,
-  /* A few lines can ask for any amount of work, so these two grow with the mesh. The members of one set: */
+  /* A few lines can ask for any amount of work, so the rest grow with the deck. Bytes that are included again: */
+  REPEAT_BASE = 16000000,
+  REPEAT_PER_BYTE = 64,
+  /* The nodes and elements of all instances, by those that the deck defines: */
+  COPIES_BASE = 10000000,
+  COPIES_PER_ITEM = 100,
+  /* The members of one set: */
   SET_BASE = 1000000,
   SET_PER_ITEM = 16,
-  /* All that sets, instances, loads and steps expand to, beyond one entry per byte of the deck: */
-  EXPANSION_BASE = 4000000,
+  /* All that sets, instances, loads and steps expand to, in entries of 4 bytes, beyond one per byte of the deck: */
+  EXPANSION_BASE = 16000000,
   EXPANSION_PER_ITEM = 1000
 };
 

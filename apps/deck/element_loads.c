@@ -239,9 +239,7 @@ static void OpenFamily(Reader *r, LedgerName ledger)
              "stay",
              in_force[k]->title, in_force[k]->place.line, in_force[k]->title);
     in_force[0] = in_force[1] = NULL;
-  } else if (r->abaqus && ValueIs(r->card, "OP", "NEW") && r->history.cleared[ledger] != r->history.step)
-    Fail(r, "OP=NEW must be on the step's first card for this kind of load");
-  if (ValueIs(r->card, "OP", "NEW")) r->history.cleared[ledger] = r->history.step;
+  }
   if (r->card->count) in_force[in_force[0] && in_force[0]->keyword != r->card->keyword] = r->card;
 }
 
@@ -286,7 +284,7 @@ static void ListCellLoad(Reader *r, const Label *label, int element, double valu
 
 static void ListLedger(Reader *r, const Ledger *ledger, Lists *lists)
 {
-  Spend(r, ledger->entries.count);
+  SPEND_ON(r, ledger->entries.count, CofemSide);
   for (size_t i = 0; i < ledger->entries.count;) {
     const Spot   spot = SpotOf(ledger->entries.item[i].key);
     const Label *label = &labels[spot.label];
@@ -311,6 +309,25 @@ static void ListLedger(Reader *r, const Ledger *ledger, Lists *lists)
   }
 }
 
+/* Of two on one element CalculiX takes only one, and Abaqus their sum. */
+static void CheckOneSpin(Reader *r, const Lists *lists)
+{
+  Map lines = {0}; /* from ids */
+
+  FOR_EACH (body, lists->bodies)
+    for (size_t i = 0; i < body->cells && body->kind == BODY_CENTRIFUGAL; i++) {
+      size_t *line = MapPut(r, &lines, (uint64_t)body->cell[i]);
+
+      if (*line) {
+        r->place = body->place;
+        Fail(r, "element %" PRId64 " also has the CENTRIF load of line %zu; give it one, or clear that with OP=NEW",
+             body->cell[i], *line);
+      }
+      *line = (size_t)body->place.line;
+    }
+  Release(r, lines.slot);
+}
+
 void ListElementLoads(Reader *r, Physics physics, Listed *listed)
 {
   static const LedgerName ledgers[PHYSICS_COUNT][2] = {
@@ -321,6 +338,7 @@ void ListElementLoads(Reader *r, Physics physics, Listed *listed)
   for (int k = 0; k < 2; k++) changed |= LedgerChanged(r, ledgers[physics][k]);
   if (!changed) return;
   for (int k = 0; k < 2; k++) ListLedger(r, &r->history.ledger[ledgers[physics][k]], &lists);
+  if (!r->abaqus) CheckOneSpin(r, &lists);
   int64_t *cell = Keep(lists.cells.item);
   FOR_EACH (body, lists.bodies) {
     if (body->cell) continue;

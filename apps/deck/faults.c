@@ -72,6 +72,9 @@ void Fail(Reader *r, const char *format, ...)
   va_end(arguments);
   if (r->place.line) Append(&message, "%s:%d: %s", r->place.file, r->place.line, cause);
   else Append(&message, "%s: %s", r->place.file, cause);
+  if (r->unknown)
+    Append(&message, "; also, %s (%s:%d) is not supported", r->unknown->title, r->unknown->place.file,
+           r->unknown->place.line);
   longjmp(r->escape, 1);
 }
 

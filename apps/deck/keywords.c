@@ -19,6 +19,10 @@
   {                                                                                                                    \
     name, "*", UNSUPPORTED | (flags), STAGE_NEVER, NULL, 0, NULL                                                       \
   }
+#define IF_EMPTY(name)                                                                                                 \
+  {                                                                                                                    \
+    name, "OP", 0, STAGE_NEVER, SkipRows, 0, ScreenEmpty                                                               \
+  }
 #define READ(name, parameters, flags, stage, read, variant)                                                            \
   {                                                                                                                    \
     name, parameters, flags, STAGE_##stage, read, variant, NULL                                                        \
@@ -103,7 +107,9 @@ static const Keyword keywords[] = {
     NOT_WRITTEN("*ENERGY OUTPUT"),
     NOT_WRITTEN("*ENERGY PRINT"),
     NOT_WRITTEN("*FACE PRINT"),
+    NOT_WRITTEN("*INCREMENTATION OUTPUT"),
     NOT_WRITTEN("*INTEGRATED OUTPUT"),
+    NOT_WRITTEN("*RADIATION OUTPUT"),
     NOT_WRITTEN("*SECTION FILE"),
     NOT_WRITTEN("*SECTION PRINT"),
     NOT_WRITTEN("*TIME POINTS"),
@@ -147,6 +153,10 @@ static const Keyword keywords[] = {
     REFUSED("*RATE DEPENDENT", IN_MATERIAL | FOR_SOLID),
     REFUSED("*VISCOELASTIC", IN_MATERIAL | FOR_SOLID),
     REFUSED("*USER MATERIAL", IN_MATERIAL),
+    IF_EMPTY("*CFILM"),
+    IF_EMPTY("*CRADIATE"),
+    IF_EMPTY("*RADIATE"),
+    IF_EMPTY("*SRADIATE"),
 
     REFUSED(NULL, 0)};
 

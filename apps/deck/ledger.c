@@ -12,11 +12,19 @@ void LedgerClear(Reader *r, LedgerName name)
 
 bool LedgerOpen(Reader *r, LedgerName name)
 {
-  const bool clear = !(r->history.mentioned & 1U << name) && ValueIs(r->card, "OP", "NEW");
+  History   *history = &r->history;
+  const bool first = !(history->mentioned & 1U << name);
 
-  r->history.mentioned |= 1U << name;
-  if (clear) LedgerClear(r, name);
-  return clear;
+  history->mentioned |= 1U << name;
+  if (!ValueIs(r->card, "OP", "NEW")) return false;
+  if (first) {
+    LedgerClear(r, name);
+    history->cleared[name] = history->step;
+  } else if (history->cleared[name] != history->step) {
+    if (r->abaqus) Fail(r, "OP=NEW must be on the step's first card of this kind");
+    Note(r, "OP=NEW clears nothing unless it is on the step's first card of its kind, as in CalculiX");
+  }
+  return first;
 }
 
 /* An amplitude over step time leaves the value that it has at the end of this step. */

@@ -47,6 +47,20 @@ static void Pop(Reader *r)
   Release(r, source);
 }
 
+static void CountBytes(Reader *r, const struct stat *status)
+{
+  const char *key = Format(r, "%ju %ju", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino);
+
+  if (DictionaryFind(&r->files, key)) r->bytes_again += (size_t)status->st_size;
+  else {
+    DictionaryAdd(r, &r->files, key, r);
+    r->bytes_once += (size_t)status->st_size;
+  }
+  const size_t most = REPEAT_BASE + REPEAT_PER_BYTE * r->bytes_once;
+  if (r->bytes_again > most)
+    Fail(r, "the same files are included too often: the limit for a deck of this size is %zu bytes", most);
+}
+
 /* A pipe or a device might never end, or block when it is opened. */
 static void Open(Reader *r, const char *path, const char *what)
 {
@@ -57,6 +71,7 @@ static void Open(Reader *r, const char *path, const char *what)
   for (const Source *outer = source->outer; outer; outer = outer->outer)
     if (outer->status.st_dev == source->status.st_dev && outer->status.st_ino == source->status.st_ino)
       Fail(r, "%s includes itself, directly or through other files", what);
+  CountBytes(r, &source->status);
   source->file = fopen(path, "rb");
   if (!source->file) Fail(r, "cannot open %s: %s", what, strerror(errno));
 }

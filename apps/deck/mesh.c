@@ -110,7 +110,8 @@ static void CreateTables(Reader *r, Scope *scope)
 /* The limits are checked before any instance is made. */
 void NumberScopes(Reader *r)
 {
-  size_t count[KINDS] = {0}, listed = 0;
+  const size_t most = COPIES_BASE + COPIES_PER_ITEM * (r->node_lines.count + r->element_lines.count);
+  size_t       count[KINDS] = {0}, listed = 0;
 
   FOR_EACH (entry, r->parts.entries) Measure(r, entry->thing);
   FOR_EACH (each, r->scopes) {
@@ -126,14 +127,16 @@ void NumberScopes(Reader *r)
     CheckCount(r, count[NODES], "nodes");
     CheckCount(r, count[ELEMENTS], "elements");
     CheckCount(r, listed, "nodes in its elements");
+    if (count[NODES] + count[ELEMENTS] > most)
+      Fail(r, "the instances have too many nodes and elements: the limit for parts of this size is %zu", most);
     Offset(r, scope, &r->largest_id);
   }
   r->allowance += EXPANSION_PER_ITEM * (count[NODES] + count[ELEMENTS]);
-  FOR_EACH (scope, r->scopes) CreateTables(r, *scope);
   for (Kind kind = 0; kind < KINDS; kind++) RESERVE(r, r->id[kind], count[kind]);
   RESERVE(r, r->x, 3 * count[NODES]);
   RESERVE(r, r->elements, count[ELEMENTS]);
   RESERVE(r, r->connectivity, listed);
+  FOR_EACH (scope, r->scopes) CreateTables(r, *scope);
 }
 
 int Lookup(const Scope *scope, Kind kind, int id)

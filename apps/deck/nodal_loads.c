@@ -63,6 +63,8 @@ static void ReadSupport(Reader *r, Timing timing, bool frozen)
   bool           applied = false;
 
   FieldsAtMost(r, 4);
+  if (!set->members.count && value != 0) Fail(r, "this value would be lost: set '%s' is empty", set->name);
+  if (!set->members.count) Note(r, Format(r, "set '%s' is empty, so it holds nothing", set->name));
   FOR_EACH (node, set->members)
     for (int dof = 0; dof < DOFS; dof++) {
       if (!(dofs & 1U << dof)) continue;
@@ -138,6 +140,7 @@ void ReadTemperature(Reader *r)
     const double value = TemperatureOfRow(r);
     const Set   *set = Target(r, NODES, Word(r, 0));
 
+    if (!set->members.count) Fail(r, "this temperature would be lost: set '%s' is empty", set->name);
     FOR_EACH (node, set->members)
       if (r->roles.item[*node].in_cell) LedgerPut(r, LEDGER_TEMPERATURES, *node, value, timing, LAST_WINS);
   }
@@ -167,7 +170,7 @@ static void ListHolds(Reader *r, const Ledger *ledger, Listed *listed)
   Map numbers = {0}; /* from the tags to the reactions that this step has, plus one */
   LIST(const char *) names = {0};
 
-  Spend(r, ledger->entries.count);
+  SPEND_ON(r, ledger->entries.count, Hold);
   listed->holds = 0;
   listed->hold = Keep(NEW(r, Hold, ledger->entries.count));
   FOR_EACH (entry, ledger->entries) {
@@ -195,7 +198,7 @@ static NodeValues ListLoads(Reader *r, const Ledger *ledger)
 {
   LIST(NodeValue) loads = {0};
 
-  Spend(r, ledger->entries.count);
+  SPEND_ON(r, ledger->entries.count, NodeValue);
   FOR_EACH (entry, ledger->entries) {
     CofemTerm term[3];
     const int count = Unknowns(r, FreedomOfKey(entry->key), EntryValue(r, entry), term);
@@ -210,7 +213,7 @@ static NodeValues ListTemperatures(Reader *r, const Ledger *ledger)
 {
   LIST(NodeValue) temperatures = {0};
 
-  Spend(r, ledger->entries.count);
+  SPEND_ON(r, ledger->entries.count, NodeValue);
   FOR_EACH (entry, ledger->entries)
     if (entry->step == r->history.step || entry->timing.amplitude)
       PUSH(r, temperatures, (NodeValue){r->id[NODES].item[entry->key], 0, EntryValue(r, entry)});

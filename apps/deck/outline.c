@@ -129,6 +129,7 @@ static void File(Reader *r, Card *card)
   const Keyword *keyword = card->keyword;
   const bool     of_step = keyword->stage >= STAGE_PROCEDURE;
 
+  if (!keyword->name) r->unknown = card;
   card->part = keyword->flags & IN_MATERIAL ? &r->top.own : r->owner;
   if (keyword->flags & IN_MATERIAL) {
     if (!r->open_material) Fail(r, "%s must follow a *MATERIAL", card->title);
@@ -170,4 +171,5 @@ void Outline(Reader *r)
     Fail(r, "this %s has no *END %s; the deck may be truncated", open->title, open->title + 1);
   }
   FindParts(r);
+  r->unknown = NULL;
 }

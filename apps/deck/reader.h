@@ -233,7 +233,7 @@ typedef struct {
   Dictionary reactions, field_numbers;
   LIST(BodyLoad) fields;                   /* their cells and axes */
   const Card *in_force[LEDGERS][2];        /* the last card of each keyword that has entries in a ledger */
-  int         cleared[LEDGERS];            /* the last step to do so */
+  int         cleared[LEDGERS];            /* the last step that cleared it */
   unsigned    requested;                   /* bit Request: the step has had such a card */
   bool        files_requested, in_history; /* the latter: after Abaqus's *OUTPUT, HISTORY */
   unsigned    filed[2], filed_locally[2];
@@ -253,8 +253,10 @@ struct Reader {
   struct Source *source; /* the innermost open file */
   const char    *folder;
   LIST(const char *) includes;
-  bool  no_includes;
-  Cards cards;
+  bool       no_includes;
+  Dictionary files;                   /* that have been opened, by device and inode */
+  size_t     bytes_once, bytes_again; /* their sizes, and the sizes of those that were opened again */
+  Cards      cards;
   LIST(Row) rows;
   LIST(char) text;
   LIST(NodeLine) node_lines;
@@ -275,10 +277,11 @@ struct Reader {
   unsigned physics; /* bit p: a step has it */
   Scope    top;
   LIST(Scope *) scopes; /* the instances, then `top` */
-  Dictionary parts, instances;
-  Card      *open_part, *open_material;
-  Part      *owner; /* of the cards that follow */
-  bool       in_step;
+  Dictionary  parts, instances;
+  Card       *open_part, *open_material;
+  Part       *owner; /* of the cards that follow */
+  bool        in_step;
+  const Card *unknown; /* while it is made: the last card that may be a misspelt part of it */
   LIST(StepCards) steps;
   int last_step[PHYSICS_COUNT]; /* from 1 */
 
@@ -314,8 +317,9 @@ void Unsupported(Reader *r, Place place, const char *what);
 void FailIfUnsupported(Reader *r);
 /* Tells the user, at the first place where it applies. */
 void Note(Reader *r, const char *text);
-/* Accounts for entries before they are made. */
+/* Accounts for entries before they are made or gone through. One that is kept counts by its size. */
 void Spend(Reader *r, size_t entries);
+#define SPEND_ON(r, count, type) Spend(r, (count) * (sizeof(type) / sizeof(int)))
 
 /* ---- lines.c ---- */
 
@@ -370,7 +374,7 @@ void        Outline(Reader *r);
 void        Screen(Reader *r);
 CardReader  BeginPart, EndPart, BeginInstance, EndInstance, BeginMaterial, BeginStep, EndStep, ReadHeading;
 CardReader  NoRows, SkipRows;
-CardReader  ScreenStep, ScreenHeatTransfer;
+CardReader  ScreenStep, ScreenHeatTransfer, ScreenEmpty;
 
 /* ---- element_types.c, mesh.c, sets.c, sections.c ---- */
 

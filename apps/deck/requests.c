@@ -67,6 +67,9 @@ static Quantity FindQuantity(Reader *r, const char *label)
 {
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(labels); k++)
     if (strcmp(label, labels[k].label) == 0) return labels[k].quantity;
+  /* Only Abaqus's section points, on the first line of a request for elements, are numbers. */
+  if (*label && strchr("0123456789+-.", *label) && (r->row > 1 || !IsInteger(label) || strstr(r->card->title, "NODE")))
+    Fail(r, "expected output variables, found '%.20s'; a keyword line may be missing before this one", label);
   Note(r, Format(r, "the output variable %.20s is not written", label));
   return QUANTITY_COUNT;
 }
@@ -83,7 +86,7 @@ static Table NewTable(Reader *r, Kind kind)
     return table;
   }
   const size_t count = set ? set->members.count : kind == NODES ? (size_t)r->nodes : r->elements.count;
-  Spend(r, count);
+  SPEND_ON(r, count, int64_t);
   int64_t *id = Keep(NEW(r, int64_t, count));
   for (size_t i = 0; i < count; i++) {
     const size_t index = set ? (size_t)set->members.item[i] : i;
@@ -142,7 +145,7 @@ void ListRequests(Reader *r, Physics physics, StepOutput *output)
 
   output->filed = present & (history->files_requested ? history->filed[0] | history->filed[1] : usual);
   output->filed_locally = output->filed & (history->filed_locally[0] | history->filed_locally[1]);
-  Spend(r, history->tables.count);
+  SPEND_ON(r, history->tables.count, Table);
   FOR_EACH (table, history->tables) {
     if (!(present & 1U << table->quantity)) continue;
     output->printed |= 1U << table->quantity;

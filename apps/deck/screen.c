@@ -54,20 +54,35 @@ static void RefuseParameter(Reader *r, const Parameter *parameter)
       Format(r, "%s, %.40s%s%.40s", r->card->title, parameter->key, *parameter->value ? "=" : "", parameter->value));
 }
 
-/* A perturbation is about the state that earlier steps left, and its loads do not last. */
+/* A perturbation is about the state that earlier steps left, and its loads do not last. In Abaqus its temperatures are
+ * changes, and it has no time for amplitudes. */
+static bool PerturbationMatters(const Reader *r)
+{
+  if (r->steps.count > 1) return true;
+  FOR_EACH (card, r->steps.item->cards)
+    if (r->abaqus && ((*card)->keyword->read == ReadTemperature || Value(*card, "AMPLITUDE"))) return true;
+  return false;
+}
+
 void ScreenStep(Reader *r)
 {
   FOR_EACH (parameter, r->card->parameters) {
     const bool large = strcmp(parameter->key, "NLGEOM") == 0 && strcmp(parameter->value, "NO") != 0;
 
     if (large && r->physics & FOR_SOLID) RefuseParameter(r, parameter);
-    if (strcmp(parameter->key, "PERTURBATION") == 0 && r->steps.count > 1) RefuseParameter(r, parameter);
+    if (strcmp(parameter->key, "PERTURBATION") == 0 && PerturbationMatters(r)) RefuseParameter(r, parameter);
   }
 }
 
 void ScreenHeatTransfer(Reader *r)
 {
   if (!Value(r->card, "STEADYSTATE")) Unsupported(r, r->place, "transient *HEAT TRANSFER, without STEADY STATE");
+}
+
+/* Programs write a card without lines to clear loads that the deck may never have had. */
+void ScreenEmpty(Reader *r)
+{
+  if (r->card->count) Unsupported(r, r->place, r->card->title);
 }
 
 /* As "*MATERIAL STEEL". */

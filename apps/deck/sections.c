@@ -42,6 +42,21 @@ void ScreenElements(Reader *r)
   }
 }
 
+/* Abaqus averages the change of volume over these. */
+static bool IsSofterInAbaqus(const ElementType *type)
+{
+  return type->shape == COFEM_HEX8 || (type->shape == COFEM_QUAD4 && type->plane != PLANE_STRESS);
+}
+
+static void NoteType(Reader *r, const Element *element)
+{
+  const char *name = element->type->name;
+
+  if (!element->section) Note(r, Format(r, "%.40s elements without a section are left out", name));
+  else if (r->abaqus && r->physics & FOR_SOLID && IsSofterInAbaqus(element->type))
+    Note(r, Format(r, "%s is fully integrated, as in CalculiX, and so stiffer than in Abaqus", name));
+}
+
 void CheckElements(Reader *r)
 {
   r->place = (Place){r->deck->model.path, 0};
@@ -55,6 +70,7 @@ void CheckElements(Reader *r)
     r->place = element->place;
     if (!element->section && element->type->dimension >= r->dimension)
       Fail(r, "%s has no material: it is in the set of no *SOLID SECTION", Describe(r, ELEMENTS, index));
+    if (!index || element->type != element[-1].type || !element->section != !element[-1].section) NoteType(r, element);
     for (int j = element->first; j < element->first + element->nodes && element->section; j++) {
       const int node = (int)r->connectivity.item[j];
 

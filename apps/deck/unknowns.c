@@ -85,7 +85,7 @@ void Enlist(Reader *r, int node, Physics physics)
 
 void AddTerms(Reader *r, Physics physics, int count, const CofemTerm *term)
 {
-  Spend(r, count);
+  SPEND_ON(r, count, CofemTerm);
   if (r->equations[physics].term.count + count > MAX_ITEMS)
     Fail(r, "the deck's equations have more terms than the limit of %d", MAX_ITEMS);
   for (int k = 0; k < count; k++) {

@@ -92,8 +92,9 @@ static json_t *OfDeck(const Deck *deck)
 {
   const CofemMeshArrays *mesh = &deck->output.mesh;
   const Model           *model = &deck->model;
-  const size_t           corners = mesh->shape[0] == COFEM_HEX8 ? 8 * mesh->elements : 0;
+  size_t                 corners = 0;
 
+  for (PetscInt e = 0; e < mesh->elements && mesh->shape[e] == COFEM_HEX8; e++) corners += 8;
   return json_pack(
       "{so so so so so so so so so so}", "nodes", Ids(mesh->node_id, mesh->nodes), "x",
       LISTED(mesh->nodes, Reals(mesh->coordinates + 3 * i, 3)), "cells", Ids(mesh->element_id, mesh->elements),

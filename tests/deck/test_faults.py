@@ -33,7 +33,9 @@ FAULTS = [
     (MATERIAL + static(), None, "no *ELEMENT"),
     (changed(SECTION, ""), None, "no *SOLID SECTION"),
     (CLEAN[1:], "NODE", "expected a keyword line"),
-    (changed("*DENSITY", "*\n*DENSITY"), "*DENSITY", "*"),
+    (changed("*MATERIAL", "*MATERAIL"), "*ELASTIC", f"*MATERAIL (job.inp:{line_of(CLEAN, '*MAT')}) is not supported"),
+    (step("*NODE FILE\nU\n**CLOAD\nTIP, 2, 1.5\n"), "TIP, 2", "a keyword line may be missing"),
+    (step("*EL FILE\n**DLOAD\n2, P4, 0.5\n"), "2, P4", "a keyword line may be missing"),
     (CLEAN[:CLEAN.index("1.5") + 1], "*STEP", "no *END STEP; the deck may be truncated"),
     (CLEAN[:CLEAN.index("12, 11, 7")], "2, 5,", "needs 8 nodes, but it ends after 5"),
     (changed("*END STEP\n", static()), "*STEP", "no *END STEP before"),
@@ -107,6 +109,10 @@ FAULTS = [
     (model("*NODE\n20\n", "*BOUNDARY\n20, 1, 1, 0.1\n"), "20, 1", "would be lost"),
     (model("*NSET, NSET=NONE\n", "*CLOAD\nNONE, 1, 1.\n"), "NONE", "is empty"),
     (model("*ELSET, ELSET=NONE\n", "*DLOAD\nNONE, P1, 1.\n"), "NONE", "is empty"),
+    (model("*NSET, NSET=NONE\n", "*BOUNDARY\nNONE, 1, 1, 0.1\n"), "NONE", "is empty"),
+    (model("*NSET, NSET=NONE\n", "*TEMPERATURE\nNONE, 50.\n"), "NONE", "is empty"),
+    (deck(static("*DLOAD\nEALL, CENTRIF, 1., 0, 0, 0, 1\n"), static("*DLOAD\n2, CENTRIF, 4., 0, 0, 0, 1\n")), "2, CEN",
+     "element 2 also has the CENTRIF load of line"),
     (model(SKIN, "*DLOAD\nSKIN, P1, 1.\n"), "SKIN", "element 8 has no section"),
     (model(SKIN, "*DLOAD\nSKIN, GRAV, 1., 1, 0, 0\n"), "SKIN", "would be lost"),
     (step("*DLOAD\n1, P7, 1.\n"), "1, P7", "has no face 7"),
@@ -133,6 +139,7 @@ FAULTS = [
     (model("*EQUATION\n2\n9, 1, 1., 10, 11, -1.\n"), "9, 1, 1", "temperatures and displacements"),
     (model("*EQUATION\n2\n9, 1, 1., 10, 4, -1.\n"), "9, 1, 1", "node 10 has no rotations"),
     (model("*EQUATION\n2\nTIP, 1, 1., NALL, 1, -1.\n"), "TIP, 1", "as many nodes as the first"),
+    (SQUARE + "*NODE\n9\n*EQUATION\n2\n2, 1, 1., 9, 3, -1.\n" + static(), "2, 1, 1", "node 9 has only directions"),
     (model("*RIGID BODY, REF NODE=1\n"), "*RIGID", "needs an NSET or an ELSET"),
     (model("*RIGID BODY, NSET=TIP, REF NODE=ROOT\n"), "*RIGID", "must be one node"),
     (model("*RIGID BODY, NSET=TIP, ROT NODE=1\n"), "*RIGID", "a node of its own"),
@@ -142,6 +149,7 @@ FAULTS = [
     (swap(assembly(TWO, static()), "*End Part\n", ""), "*Instance, name=A", "*PART of line 1 has not ended"),
     (assembly({"A": "0, 0, 0\n1., 1, 1, 1, 1, 1, 90\n"}, static()), "1., 1", "must differ"),
     (assembly(TWO, static("*CLOAD\n9, 1, 1.\n")), "9, 1, 1", "node 9 is not defined"),
+    (assembly(TWO, static("*Cload\nA.9, 1, 1.\n*Cload, op=NEW\n")), "*Cload", "must be on the step's first card"),
     (assembly(TWO, static("*CLOAD\nB.9, 4, 1.\n")), "B.9", "node B.9 has no rotations"),
     (assembly(TWO, static(), sets="*Nset, nset=N, instance=C\n"), "*Nset", "instance 'C' is not defined"),
     (assembly(TWO, static("*Dload\n, GRAV, 1., 0, 0, 1\n"), static("*Dsload, op=NEW\n")), "*Dsload",
@@ -155,10 +163,7 @@ FAULTS = [
 def test_fault(parse, text, start, cause):
     message = parse(text, refused=True)
     assert cause in message
-    if start == "*DENSITY":
-        assert f"(job.inp:{line_of(text, start) - 1})" in message
-    else:
-        assert message.startswith(f"job.inp:{line_of(text, start)}: " if start else "job.inp: ")
+    assert message.startswith(f"job.inp:{line_of(text, start)}: " if start else "job.inp: ")
 
 
 def test_all_that_is_unsupported_is_named_at_once(parse):
@@ -193,6 +198,18 @@ def test_mixed_elements(parse):
 
 def test_perturbations_of_an_earlier_step(parse):
     assert "*STEP, PERTURBATION" in parse(CLEAN + swap(static(), "*STEP", "*STEP, PERTURBATION"), refused=True)
+
+
+@pytest.mark.parametrize("cards", ["*Temperature\nTip, 5.\n", "*Cload, amplitude=A\nTip, 1, 1.\n"])
+def test_perturbations_that_abaqus_reads_otherwise(parse, cards):
+    text = assembly({"A": ""}, swap(static(cards), "*STEP", "*STEP, PERTURBATION"))
+    assert "*STEP, PERTURBATION" in parse(text, refused=True)
+
+
+@pytest.mark.parametrize("cards, what", [("*RADIATE\n2, R4, 20., 0.8\n", "*RADIATE ("), ("*\n", "* ("),
+                                         ("*RADIATE, INPUT=faces\n", "*RADIATE, INPUT=faces (")])
+def test_cards_that_are_not_empty(parse, cards, what):
+    assert f"not supported: {what}" in parse(deck(heat(cards)), refused=True)
 
 
 def test_a_long_list_is_cut_short_and_says_so(parse):

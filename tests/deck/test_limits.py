@@ -15,7 +15,10 @@ GREEDY = {
                            + "".join(f"*NSET, NSET=S{n}\nTIP\n" for n in range(9999))),
     "sets, instances, loads and steps": deck(static("*CLOAD\n" + "TIP, 1, 1.\n" * 9999), model="*NSET, NSET=TIP\n"
                                              + "TIP\n" * 17),
-    "more nodes": swap(assembly({f"I{n}": "" for n in range(26000)}, static()), MESH, MESH + GRID),
+    "too many nodes and elements": swap(assembly({f"I{n}": "" for n in range(9000)}, static()), MESH, MESH + GRID),
+    "entries, the limit": deck(model=GRID + "*RIGID BODY, NSET=MANY\n" * 9999),
+    "steps expand": deck(*(static(f"*BOUNDARY\nMANY, 1, 3, {n}\n") for n in range(9999)),
+                         model=GRID + "*RIGID BODY, NSET=MANY\n"),
     "limit of 10 digits": swap(assembly(dict.fromkeys("AB", ""), static()), MESH, MESH + "*NODE\n2000000000\n"),
     "more steps": deck(*[static()] * 10001),
     "more parameters": swap(CLEAN, "*STATIC", "*STATIC" + ", DIRECT" * 65),
@@ -32,7 +35,8 @@ def test_beyond_a_limit(parse, cause):
 
 def test_at_the_limits(parse):
     assert parse("**" + "x" * ((1 << 20) - 2) + "\n" + swap(CLEAN, "STEEL", "S" * 255)) == parse(CLEAN)
-    assert len(parse(deck(*[static()] * 10000))["steps"]) == 10000
+    steps = parse(deck(*(static(f"*BOUNDARY\nROOT, 1, 1, {n}\n") for n in range(10000))))["steps"]
+    assert [step["holds"][0][2] for step in steps] == list(range(10000))
 
 
 def test_a_huge_file_is_not_read_whole(parse, tmp_path):
@@ -47,3 +51,10 @@ def test_includes(parse, tmp_path, depth, repeats, cause):
         (tmp_path / str(level)).write_text(f"*INCLUDE, INPUT={level + 1}\n" * repeats if level < depth else "")
     result = parse(CLEAN + "*INCLUDE, INPUT=1\n", refused=bool(cause))
     assert cause in result if cause else result == parse(CLEAN)
+
+
+@pytest.mark.parametrize("times, refused", [(50, False), (9999, True)])
+def test_one_file_many_times(parse, tmp_path, times, refused):
+    (tmp_path / "part").write_text(("**" + "x" * 997 + "\n") * 1000)
+    result = parse(CLEAN + "*INCLUDE, INPUT=part\n" * times, refused=refused)
+    assert "included too often" in result if refused else result == parse(CLEAN)

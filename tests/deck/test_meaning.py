@@ -120,6 +120,16 @@ def test_requests(parse, steps):
                note in zip(["*SECTION PRINT", "ENER", "'NONE'", "*TEMPERATURE"], notes, strict=True))
 
 
+@pytest.mark.parametrize("text, note", [
+    (deck(static("*CLOAD\n9, 1, 1.\n*CLOAD, OP=NEW\n")), "OP=NEW clears nothing"),
+    (deck(static("*BOUNDARY\nNONE, 1\n"), model="*NSET, NSET=NONE\n"), "set 'NONE' is empty"),
+    (deck(heat("*CLOAD\n9, 1, 1.\n")), "*CLOAD has no effect on heat steps"),
+    (assembly({"A": ""}, static()), "stiffer than in Abaqus")], ids=range(4))
+def test_what_may_surprise_is_noted(parse, text, note):
+    [said] = parse(text)["notes"]
+    assert note in said
+
+
 def test_nonlinear_mechanics_do_not_matter_to_heat(parse):
     text = swap(deck(heat("*DLOAD\n1, P1NU\n")), "*STEP", "*STEP, NLGEOM", "*DENSITY", "*PLASTIC\n1, 0\n*DENSITY")
     assert parse(text)["materials"][0]["conductivity"] == 4

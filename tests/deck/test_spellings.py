@@ -42,6 +42,8 @@ SPELLINGS = {
     "element over lines": swap(CLEAN, BRICKS, "1, 1, 5,\n6, 2,\n** here\n4, 8, 7, 3,\n2,\n5, 9, 10, 6\n8, 12, 11, 7\n"),
     "keyword over lines": swap(CLEAN, "SECTION, ELSET=EALL, ", "SECTION,\nELSET=EALL,\n", ROOT,
                                "*NSET, NSET=ROOT,\nGENERATE\n1, 4\n"),
+    "a set named like a parameter": swap(CLEAN, "*BOUNDARY\nROOT, 1, 3", "*BOUNDARY\nROOT, 1, 3\n*BOUNDARY,\nFIXED, 1",
+                                         "*SURFACE", "*NSET, NSET=FIXED\nROOT\n*SURFACE"),
     "abbreviated parameters": swap(CLEAN, "MATERIAL=", "MAT=", ROOT, "*NSET, NSET=ROOT, GEN\n1, 4, 1\n"),
     "quoted names": swap(CLEAN, "STEEL", '"Steel, 1.4301 (cold)"', "TIP", '"the tip"'),
     "odd names": swap(CLEAN, "STEEL", "Material(2)", "TIP", "1st-tip.2", "END\n2", "Träger\n2"),
@@ -67,7 +69,7 @@ SPELLINGS = {
     "ENCASTRE": swap(CLEAN, "ROOT, 1, 3", "ROOT, Encastre"),
     "force in parts": swap(CLEAN, "TIP, 2, 1.5", "TIP, 2, 1.\n*CLOAD\nTIP, 2, 0.5\nTIP, 4, 0."),
     "empty cards": swap(CLEAN, LOADS, "*Boundary, op=New\n*Cload, op=New\n*Dload, op=New\n*Film, op=New\n" + LOADS),
-    "boundary elements": before_step("*ELEMENT, type=T3D2, ELSET=Line\n7, 1, 2\n*ELEMENT, type=CPS4\n8, 1, 2, 3, 4\n"),
+    "no radiation": swap(CLEAN, LOADS, LOADS + "*Radiate, op=New\n** Name: none\n"),
     "later section wins": swap(CLEAN, SECTION, "*MATERIAL, NAME=B\n*SOLID SECTION, ELSET=EALL, MATERIAL=B\n" + SECTION),
     "isotropic": swap(CLEAN, "*ELASTIC\n200., 0.25", "*ELASTIC, TYPE=ISOTROPIC\n200,0.25,20"),
     "level table": swap(CLEAN, "200., 0.25", "200., 0.25, 0.\n200., 0.25, 100."),
@@ -90,7 +92,16 @@ SPELLINGS = {
 
 @pytest.mark.parametrize("name", SPELLINGS)
 def test_spelling(parse, name):
-    assert parse(SPELLINGS[name]) == parse(CLEAN)
+    model = parse(SPELLINGS[name])
+    assert model | {"notes": []} == parse(CLEAN)
+    assert len(model["notes"]) == (name in ("assembly", "unused part"))  # that Abaqus's C3D8 differs
+
+
+def test_boundary_elements(parse):
+    model = parse(before_step("*ELEMENT, type=T3D2, ELSET=Line\n7, 1, 2\n*ELEMENT, type=CPS4\n8, 1, 2, 3, 4\n"))
+    assert model | {"notes": []} == parse(CLEAN)
+    assert [note.split(": ")[1] for note in model["notes"]] == [
+        f"{kind} elements without a section are left out" for kind in ("T3D2", "CPS4")]
 
 
 @pytest.mark.parametrize("inner", ["parts/Data/my nodes.txt", "Data/my nodes.txt", '"Data\\my nodes.txt"'])
