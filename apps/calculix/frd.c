@@ -254,10 +254,11 @@ PetscErrorCode FrdWriteStep(Pool *scratch, Frd *frd, const Model *model, const R
 
   PetscFunctionBegin;
   if (!filed) PetscFunctionReturn(PETSC_SUCCESS);
-  /* FreeCAD tells frames apart by their times, so those must rise as written. */
+  /* FreeCAD tells frames apart by their times, so those must rise from zero as written. */
   const double rise = fmax(fabs(frd->time) * (IsPlain(frd->time) ? 2e-9 : 2e-5), 1e-30);
 
-  frd->time = fmax(model->step[result->step].time, frd->frames++ ? frd->time + rise : -INFINITY);
+  frd->time = fmax(model->step[result->step].time, frd->time + rise);
+  frd->frames++;
   for (const Block *block = blocks; block < blocks + PETSC_STATIC_ARRAY_LENGTH(blocks); block++) {
     if (!(filed >> block->quantity & 1)) continue;
     PetscCall(WriteBlock(scratch, frd, model, nodes, result, block));

@@ -43,7 +43,8 @@ static bool WriteList(const FieldFiles *files)
   if (!stream) return false;
   fputs("<?xml version=\"1.0\"?>\n<VTKFile type=\"Collection\" version=\"0.1\">\n  <Collection>\n", stream);
   for (int s = 0; s < files->model->steps; s++) {
-    time = fmax(files->model->step[s].time, time * (1 + 2e-9)); /* ParaView would overlay steps of one time */
+    /* ParaView would overlay steps of one time. */
+    time = fmax(files->model->step[s].time, time * (1 + 2e-9) + 1e-30);
     fprintf(stream, "    <DataSet timestep=\"%.15g\" file=\"", time);
     PrintAttribute(stream, strrchr(files->step[s]->path, '/') + 1);
     fputs("\"/>\n", stream);

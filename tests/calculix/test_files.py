@@ -199,11 +199,14 @@ def test_text_stays_in_its_line(tmp_path):
 
 
 def test_times_rise(tmp_path):
-    steps = STATIC + 2 * "*STEP\n*STATIC, TIME RESET\n*END STEP\n"
-    frd, _ = solve(tmp_path, deck("C3D8", steps))
-    assert len({float(line[12:24]) for line in frd.text if line.startswith("  100CL")}) == 3
+    settings = ["TIME RESET", "TIME RESET", "", "TIME RESET", "TOTAL TIME AT START=-5"]
+    frd, _ = solve(tmp_path, deck("C3D8", STATIC.replace("*STATIC", "*STATIC, TIME RESET") +
+                                  "".join(f"*STEP\n*STATIC, {setting}\n*END STEP\n" for setting in settings)))
     listed = ElementTree.parse(tmp_path / "ours/job.pvd").iter("DataSet")
-    assert len({float(step.get("timestep")) for step in listed}) == 3
+    for times in ([float(line[12:24]) for line in frd.text if line.startswith("  100CL")][::4],
+                  [float(step.get("timestep")) for step in listed]):
+        assert_close(times, [0, 0, 0, 1, 1, 1])
+        assert min(np.diff([0, *times])) > 0
 
 
 @pytest.mark.parametrize("victim, ranks", [(".frd", 1), (".dat", 1), (".frd", 2)])
