@@ -52,6 +52,9 @@ static void ReadStep(Reader *r, const StepCards *cards, Step *step, StepOutput *
   ListNodalLoads(r, cards->physics, listed);
   ListElementLoads(r, cards->physics, listed);
   ListRequests(r, cards->physics, output);
+  const bool after_heat = history->step > 1 && cards[-1].physics == PHYSICS_HEAT;
+  if (cards->physics == PHYSICS_SOLID && (listed->temperatures.count || after_heat) && !r->initial_temperature.count)
+    Note(r, "the deck has no initial temperatures, so it is free of stress at a temperature of 0");
   *step = (Step){.place = r->place, .physics = cards->physics, .time = history->time, .listed = *listed};
 }
 
