@@ -4,14 +4,14 @@ deck_parser_sources = files(
   'deck/amplitudes.c', 'deck/axes.c', 'deck/cards.c', 'deck/constraints.c', 'deck/element_loads.c',
   'deck/element_types.c', 'deck/faults.c', 'deck/fields.c', 'deck/keywords.c', 'deck/ledger.c', 'deck/lines.c',
   'deck/materials.c', 'deck/mesh.c', 'deck/nodal_loads.c', 'deck/outline.c', 'deck/parse.c', 'deck/requests.c',
-  'deck/screen.c', 'deck/sections.c', 'deck/sets.c', 'deck/steps.c', 'deck/store.c', 'deck/unknowns.c',
+  'deck/screen.c', 'deck/sections.c', 'deck/sets.c', 'deck/steps.c', 'deck/store.c', 'deck/unknowns.c', 'model/axes.c',
 )
 deck_reader_sources = deck_parser_sources + files(
   'base/pool.c', 'base/refuse.c', 'base/world.c', 'deck/broadcast.c', 'deck/deck.c',
 )
 command_sources = deck_reader_sources + files(
-  'analysis/constants.c', 'analysis/domain.c', 'analysis/films.c', 'analysis/loads.c', 'analysis/problem.c',
-  'analysis/progress.c', 'analysis/set_ups.c', 'analysis/supports.c', 'analysis/temperatures.c',
+  'analysis/constants.c', 'analysis/domain.c', 'analysis/films.c', 'analysis/form.c', 'analysis/loads.c',
+  'analysis/problem.c', 'analysis/progress.c', 'analysis/set_ups.c', 'analysis/supports.c', 'analysis/temperatures.c',
   'base/clock.c', 'base/id_index.c',
   'calculix/calculix.c', 'calculix/columns.c', 'calculix/dat.c', 'calculix/frd.c', 'calculix/points.c',
   'calculix/quantity.c', 'calculix/roster.c',

@@ -23,9 +23,4 @@ typedef int MatrixLayout(int row, int column);
 PetscErrorCode DefiniteCheck(const Model *model, const Material *material, const char *name, int rows,
                              const Number *numbers, MatrixLayout *layout);
 
-/* Gives two arrays over the local cells with the two values of `f`, or NULL if those vary within a cell on any rank.
- * Unless they `may_vary`, f is asked once for each cell, at a point of which only the cell is known. */
-PetscErrorCode ConstantsOfCells(Pool *pool, const Domain *domain, bool may_vary, CofemPointFunction *f, void *context,
-                                double *values[2]);
-
 #endif

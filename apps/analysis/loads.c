@@ -134,6 +134,34 @@ PetscErrorCode ProblemAddBodyLoads(const Problem *problem, BodyDensity *f, void 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static ptrdiff_t FindTerm(const Problem *problem, const CofemTerm *term)
+{
+  return ProblemFindUnknown(problem, (NodeValue){term->node, term->component, 0});
+}
+
+static void PassOnLoad(const Problem *problem, const CofemTerm *first, const CofemTerm *end)
+{
+  const ptrdiff_t local = (ptrdiff_t)problem->local, k = first < end ? FindTerm(problem, first) : -1;
+
+  if (k < 0 || k >= local || !ProblemOwns(problem, (size_t)k) || problem->held[k] || first->coefficient == 0) return;
+  for (const CofemTerm *term = first + 1; term < end; term++)
+    if (FindTerm(problem, term) < local) return;
+  for (const CofemTerm *term = first + 1; term < end; term++)
+    problem->extra_force[FindTerm(problem, term) - local] -= term->coefficient / first->coefficient * problem->load[k];
+}
+
+PetscErrorCode ProblemPassOnLoads(const Problem *problem)
+{
+  const CofemConstraints *constraints = problem->constraints;
+
+  PetscFunctionBegin;
+  if (!constraints->extra_nodes) PetscFunctionReturn(PETSC_SUCCESS);
+  for (PetscInt e = 0; e < constraints->equations; e++)
+    PassOnLoad(problem, constraints->term + constraints->start[e], constraints->term + constraints->start[e + 1]);
+  PetscCall(WorldSum((int)(problem->size - problem->local), problem->extra_force));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode ProblemCheckFaces(const Problem *problem, Group group, const char *load, Place place, const char *advice)
 {
   const int faces = problem->mesh->dimension - 1;

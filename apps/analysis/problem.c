@@ -31,21 +31,18 @@ PetscErrorCode ProblemCreate(Pool *pool, Domain *domain, int components, Result 
   PetscCall(PoolArray(pool, problem->local, &problem->holder));
   PetscCall(PoolArray(pool, problem->size, &problem->load));
   PetscCall(PoolArray(pool, problem->size, &problem->u));
+  PetscCall(PoolArray(pool, problem->size - problem->local, &problem->extra_force));
   PetscCall(ProblemSetSupports(problem));
   PetscCall(ProblemAddNodeLoads(problem));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddExtraNodes(const Problem *problem, const double *reactions)
+static void AddExtraNodes(const Problem *problem, const double *reactions)
 {
-  double *force;
-
-  PetscFunctionBegin;
-  PetscCall(PoolArray(problem->pool, problem->size - problem->local, &force));
-  for (size_t k = problem->local; k < problem->size; k++) force[k - problem->local] = reactions[k] + problem->load[k];
+  for (size_t k = problem->local; k < problem->size; k++)
+    problem->extra_force[k - problem->local] += reactions[k] + problem->load[k];
   problem->result->quantities.extra_value = problem->u + problem->local;
-  problem->result->quantities.extra_force = force;
-  PetscFunctionReturn(PETSC_SUCCESS);
+  problem->result->quantities.extra_force = problem->extra_force;
 }
 
 static PetscErrorCode KeepSolution(const Problem *problem)
@@ -66,7 +63,7 @@ PetscErrorCode ProblemFinish(const Problem *problem, double *product)
   PetscCall(PetscCalloc1(problem->size, &reactions));
   PetscCall(SetUpsFinishStep(problem, reactions, product));
   PetscCall(ProblemAddReactions(problem, reactions));
-  PetscCall(AddExtraNodes(problem, reactions));
+  AddExtraNodes(problem, reactions);
   PetscCall(PetscFree(reactions));
   if (problem->domain->freezes) PetscCall(KeepSolution(problem));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -20,6 +20,7 @@ typedef struct {
   int                    *holder;      /* [local] the first boundary that holds an unknown, plus one; else 0 */
   double                 *load;        /* [size] complete at owned and extra nodes */
   double                 *u;           /* [size] the prescribed values, and then the solution */
+  double                 *extra_force; /* [size - local] as in Quantities, once the problem is finished */
 } Problem;
 
 /* ---- problem.c ---- */
@@ -66,6 +67,8 @@ PetscErrorCode ProblemGetSides(const Problem *problem, PetscInt *group);
 /* Integrate over the step's listed sides, and add its listed body loads to `load`. */
 PetscErrorCode ProblemIntegrateSides(const Problem *problem, SideDensity *f, void *context, double *field);
 PetscErrorCode ProblemAddBodyLoads(const Problem *problem, BodyDensity *f, void *context);
+/* A node that follows extra nodes alone, as in a rigid body, passes the load that it has so far on to their force. */
+PetscErrorCode ProblemPassOnLoads(const Problem *problem);
 /* Refuses a group of anything but faces for the load of this name. The message ends with `advice`. */
 PetscErrorCode ProblemCheckFaces(const Problem *problem, Group group, const char *load, Place place,
                                  const char *advice);

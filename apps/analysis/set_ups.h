@@ -4,9 +4,6 @@
 
 #include "analysis/problem.h"
 
-/* Of each component in the matrix of CofemFormAdd: three derivatives, then the value. */
-enum { VALUE = 3, TERMS = 4 };
-
 /* Within a physics, a form may depend on the step's films, and on nothing else but `temperature`. */
 typedef struct {
   PetscErrorCode (*create)(void *context, CofemForm *form);

@@ -71,13 +71,13 @@ static PetscErrorCode HoldGroups(const Problem *problem)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A solid step may have changed the temperatures since the last heat step. */
 static double FrozenValue(const Problem *problem, size_t k)
 {
-  const Domain *domain = problem->domain;
-  const double *last = domain->history[problem->step->physics].solution;
+  const double *last = problem->domain->history[problem->step->physics].solution;
 
-  if (last) return last[k];
-  return problem->step->physics == PHYSICS_HEAT && k < problem->local ? domain->initial_temperature[k] : 0;
+  if (problem->step->physics == PHYSICS_HEAT && k < problem->local) return problem->domain->temperature[k];
+  return last ? last[k] : 0;
 }
 
 PetscErrorCode ProblemSetSupports(const Problem *problem)

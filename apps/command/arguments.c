@@ -4,21 +4,23 @@
 
 #include <ctype.h>
 
-const char usage[] = "usage: cofem solve MODEL [options] [PETSc options]\n"
-                     "       cofem devices\n"
-                     "       cofem --help | --version\n"
-                     "\n"
-                     "solve reads the YAML case file MODEL and writes STEM.vtu and STEM.json.\n"
-                     "devices lists the devices that each rank sees. Start either with mpiexec for several ranks.\n"
-                     "\n"
-                     "  --output DIR   folder for the results, created if need be (default: the current one)\n"
-                     "  --backend B    cpu (default), cuda, auto, or the path of a module\n"
-                     "  --method M     how to solve (default: multigrid)\n"
-                     "  --refine N     halve the cells N times (default: 0)\n"
-                     "  --rtol R       relative residual to reach (default: 1e-8)\n"
-                     "\n"
-                     "Options with one dash go to PETSc; add -help to a solve to list them.\n"
-                     "Exit status: 0 solved, 2 the input or the call is at fault, 1 anything else.\n";
+const char usage[] =
+    "usage: cofem solve MODEL [options] [PETSc options]\n"
+    "       cofem devices\n"
+    "       cofem --help | --version\n"
+    "\n"
+    "solve reads MODEL, a YAML case file or an .inp deck, and writes the summary STEM.json and the fields\n"
+    "STEM.vtu, or STEM.pvd for several steps. A deck also gives STEM.frd and STEM.dat.\n"
+    "devices lists the devices that each rank sees. Start either with mpiexec for several ranks.\n"
+    "\n"
+    "  --output DIR   folder for the results, created if need be (default: the current one)\n"
+    "  --backend B    cpu (default), cuda, auto, or the path of a module\n"
+    "  --method M     how to solve (default: multigrid)\n"
+    "  --refine N     halve the cells N times; not for decks (default: 0)\n"
+    "  --rtol R       relative residual to reach (default: 1e-8)\n"
+    "\n"
+    "Options with one dash go to PETSc; add -help to a solve to list them.\n"
+    "Exit status: 0 solved, 2 the input or the call is at fault, 1 anything else.\n";
 
 static bool IsRefinement(const char *text)
 {

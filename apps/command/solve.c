@@ -39,6 +39,13 @@ static const struct {
     {".geo", "this is a geometry; mesh it with Gmsh, and give a YAML case file that names the mesh"},
 };
 
+static int Refinements(const Run *run)
+{
+  const char *given = run->arguments->option[OPTION_REFINE];
+
+  return given ? atoi(given) : 0;
+}
+
 static PetscErrorCode ReadModel(Run *run)
 {
   const char *path = run->arguments->model, *extension = strrchr(path, '.');
@@ -47,6 +54,8 @@ static PetscErrorCode ReadModel(Run *run)
   for (size_t i = 0; extension && i < PETSC_STATIC_ARRAY_LENGTH(refused_files); i++)
     REQUIRE(strcasecmp(extension, refused_files[i].extension) != 0, ((Place){path, 0}), "%s", refused_files[i].reason);
   const bool deck = extension && strcasecmp(extension, ".inp") == 0;
+  REQUIRE(!deck || !Refinements(run), ((Place){path, 0}),
+          "--refine does not apply to a deck, whose supports and loads name its own nodes");
   PetscCall((deck ? DeckRead : CaseFileRead)(run->pool, path, &run->model));
   PetscCall(ClockBook(&run->clock, PHASE_READ));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -67,14 +76,10 @@ static PetscErrorCode PrepareFiles(Run *run)
 
 static PetscErrorCode DistributeMesh(Run *run)
 {
-  const char          *given = run->arguments->option[OPTION_REFINE];
-  const int            refinements = given ? atoi(given) : 0;
   const CofemMeshInfo *mesh;
 
   PetscFunctionBegin;
-  REQUIRE(!refinements || !ModelIsDeck(&run->model), ((Place){run->model.path, 0}),
-          "--refine does not apply to a deck, whose supports and loads name its own nodes");
-  PetscCall(CofemMeshSetUp(run->model.mesh, refinements));
+  PetscCall(CofemMeshSetUp(run->model.mesh, Refinements(run)));
   PetscCall(CofemMeshGetInfo(run->model.mesh, &mesh));
   PetscCall(ClockBook(&run->clock, PHASE_PARTITION));
   Say("Mesh       %" PRId64 " nodes, %" PRId64 " cells\n", mesh->global_nodes, mesh->global_cells);

@@ -1,35 +1,6 @@
 /* Systems of axes: placements of instances, *SYSTEM, *ORIENTATION and *TRANSFORM. */
 #include "deck/reader.h"
 
-static const double parallel = 1e-10; /* the sine of an angle that counts as none */
-
-double Dot(const double a[3], const double b[3])
-{
-  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-}
-
-double Normalize(double v[3])
-{
-  const double length = hypot(hypot(v[0], v[1]), v[2]);
-
-  for (int d = 0; d < 3 && length > 0; d++) v[d] /= length;
-  return length;
-}
-
-static void Cross(const double a[3], const double b[3], double c[3])
-{
-  for (int d = 0; d < 3; d++) c[d] = a[(d + 1) % 3] * b[(d + 2) % 3] - a[(d + 2) % 3] * b[(d + 1) % 3];
-}
-
-/* Makes v a unit vector across the unit vector `along`, unless it lies along it. */
-static bool Across(const double along[3], double v[3])
-{
-  Normalize(v);
-  const double part = Dot(v, along);
-  for (int d = 0; d < 3; d++) v[d] -= part * along[d];
-  return Normalize(v) > parallel;
-}
-
 static void Direction(Reader *r, const double from[3], const double to[3], double v[3])
 {
   for (int d = 0; d < 3; d++) v[d] = to[d] - from[d];
@@ -162,35 +133,11 @@ void ReadOrientation(Reader *r)
   }
 }
 
-/* On the axis, the radial direction is CalculiX's. */
-static void Cylindrical(const Orientation *system, const double x[3], double axes[3][3])
-{
-  double *radial = axes[0], *axial = axes[2];
-
-  for (int d = 0; d < 3; d++) {
-    radial[d] = x[d] - system->a[d];
-    axial[d] = system->b[d] - system->a[d];
-  }
-  Normalize(axial);
-  if (!Across(axial, radial)) {
-    const int d = fabs(axial[0]) > parallel ? 0 : fabs(axial[1]) > parallel ? 1 : 2;
-
-    radial[d] = -axial[(d + 1) % 3] / axial[d];
-    radial[(d + 1) % 3] = 1;
-    radial[(d + 2) % 3] = 0;
-    Normalize(radial);
-  }
-  Cross(axial, radial, axes[1]);
-}
-
 void NodeDirections(const Reader *r, int node, double axes[3][3])
 {
-  static const Orientation global = {.axes = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
-  const int                number = r->roles.item[node].transform;
-  const Orientation       *system = number ? &r->transforms.item[number - 1] : &global;
+  const int number = r->roles.item[node].transform;
 
-  if (system->cylindrical) Cylindrical(system, r->x.item + 3 * node, axes);
-  else memcpy(axes, system->axes, sizeof system->axes);
+  OrientationAxes(number ? &r->transforms.item[number - 1] : NULL, r->x.item + 3 * node, axes);
 }
 
 void ReadTransform(Reader *r)
@@ -204,7 +151,7 @@ void ReadTransform(Reader *r)
 
     r->roles.item[*node].transform = (int)r->transforms.count;
     NodeDirections(r, *node, axes);
-    if (r->dimension == 2 && !(hypot(axes[2][0], axes[2][1]) <= parallel))
+    if (r->dimension == 2 && !(hypot(axes[2][0], axes[2][1]) <= PARALLEL))
       Fail(r, "the third axis of a *TRANSFORM must be along z for plane and axisymmetric elements");
   }
 }

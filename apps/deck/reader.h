@@ -431,8 +431,6 @@ void       PlacePoint(const Placement *placement, double x[3]);
 /* The rows are a node's directions 1 to 3. */
 void NodeDirections(const Reader *r, int node, double axes[3][3]);
 /* Gives the length that it had. */
-double Normalize(double v[3]);
-double Dot(const double a[3], const double b[3]);
 
 /* ---- unknowns.c, constraints.c ---- */
 

@@ -1,6 +1,6 @@
-/* Fourier's law. The form is matrix-free if every cell has one isotropic conductivity, else assembled. */
+/* Fourier's law. */
 #include "analysis/constants.h"
-#include "analysis/set_ups.h"
+#include "analysis/form.h"
 #include "analysis/temperatures.h"
 #include "heat/heat.h"
 #include "heat/parts.h"
@@ -68,22 +68,11 @@ static void Conductance(const CofemPoint *point, double *matrix, void *context)
 PetscErrorCode ConductionCreateForm(Problem *problem, CofemForm *form)
 {
   const Model *model = problem->model;
-  Pool         scratch = {0};
-  double      *values[2] = {NULL, NULL};
-  bool         isotropic = !problem->domain->ring;
+  FormLaw      law = {Isotropic, ConductivityVaries(model), Conductance, problem};
 
-  PetscFunctionBegin;
   for (int m = 0; m < model->materials; m++)
-    if (model->material[m].conductivities) isotropic = false;
-  if (isotropic)
-    PetscCall(ConstantsOfCells(&scratch, problem->domain, ConductivityVaries(model), Isotropic, problem, values));
-  const bool           assembled = !values[0];
-  const PetscErrorCode error =
-      assembled ? CofemFormCreate(model->mesh, 1, form) : CofemFormCreateDiffusion(model->mesh, values[0], form);
-  PetscCall(PoolRelease(&scratch));
-  PetscCall(error);
-  if (assembled) PetscCall(CofemFormAdd(*form, COFEM_ALL_CELLS, Conductance, problem));
-  PetscFunctionReturn(PETSC_SUCCESS);
+    if (model->material[m].conductivities) law.constants = NULL;
+  return FormCreate(problem, law, form);
 }
 
 void ConductionFlux(const CofemPoint *point, double *flux, void *context)

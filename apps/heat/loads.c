@@ -1,6 +1,6 @@
 /* Sources, fluxes and films. A film's inward flux is its coefficient times the ambient temperature, a load, less its
  * coefficient times the surface's temperature, a part of the form. */
-#include "analysis/set_ups.h"
+#include "analysis/form.h"
 #include "heat/parts.h"
 
 /* The films of one boundary, or with none the listed ones. */

@@ -19,7 +19,7 @@ typedef struct {
 /* No unknown is held twice. */
 typedef struct {
   NodeValue at;
-  bool      frozen;       /* held where the last step of this physics left it, whatever the value */
+  bool      frozen;       /* held where the steps before left it, whatever the value */
   int       reaction;     /* the entry of Listed.reaction_name that its reaction counts for */
   double    direction[3]; /* of that reaction, in x, y and z; zero if it is a moment */
 } Hold;

@@ -3,6 +3,7 @@
 #ifndef APPS_MODEL_H
 #define APPS_MODEL_H
 
+#include "model/axes.h"
 #include "model/formula.h"
 #include "model/listed.h"
 
@@ -34,13 +35,6 @@ typedef struct {
 typedef enum { PHYSICS_SOLID, PHYSICS_HEAT, PHYSICS_COUNT } Physics;
 typedef enum { FORMULATION_DISPLACEMENT } Formulation;
 typedef enum { PLANE_STRAIN, PLANE_STRESS, PLANE_AXISYMMETRIC /* about y */ } Plane;
-
-/* A material's axes. Rectangular: the rows of `axes`. Cylindrical: the rows of `axes` in terms of the radial, the
- * tangential and the axial direction about the line from a to b. */
-typedef struct {
-  bool   cylindrical;
-  double a[3], b[3], axes[3][3];
-} Orientation;
 
 /* What a group of cells is made of, and how it is modelled. */
 typedef struct {
@@ -123,7 +117,11 @@ PetscErrorCode VectorCheck(const Vector *vector, const char *name, int dimension
 void           VectorEvaluate(const Vector *vector, const double x[3], double value[3]);
 /* For messages: a deck's name for it, or else its group's. */
 const char *MaterialName(const Model *model, const Material *material);
+
 /* The rows are the material's axes at x. */
-void MaterialAxes(const Material *material, const double x[3], double axes[3][3]);
+static inline void MaterialAxes(const Material *material, const double x[3], double axes[3][3])
+{
+  OrientationAxes(material->orientation, x, axes);
+}
 
 #endif

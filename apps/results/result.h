@@ -39,7 +39,8 @@ typedef struct {
   const double *nodal[QUANTITY_COUNT];     /* fields of 3 (U, RF, HFL), 1 (NT, RFL) or 6 components (S, E, ME) */
   Sampler       at_points[QUANTITY_COUNT]; /* of S, E, ME and HFL */
   const int    *material;                  /* [mesh->cells] into model->material, for MaterialAxes */
-  /* Of the constraints' extra nodes, the same on all ranks. Their force is the reaction plus the load. */
+  /* Of the constraints' extra nodes, the same on all ranks. Their force is the reaction plus the load, which for
+   * a rigid body includes the loads on its nodes. */
   int           components;                /* of the form: 1, or one per dimension */
   const double *extra_value, *extra_force; /* [extra_nodes * components] */
 } Quantities;

@@ -150,7 +150,7 @@ static void InBody(const BodyLoad *load, const CofemPoint *point, double *value,
                        material->density.points ? TemperatureAt(domain, bodies->solid->temperature, point) : 0);
   }
   Acceleration(load, point->x, acceleration);
-  for (int d = 0; d < domain->mesh->dimension; d++) value[d] += density * acceleration[d];
+  for (int d = 0; d < PetscMin(domain->mesh->dimension, 3); d++) value[d] += density * acceleration[d];
 }
 
 static PetscErrorCode AddListedLoads(Solid *solid)
@@ -219,7 +219,8 @@ PetscErrorCode SolidSetLoads(Solid *solid)
   PetscCall(AddGroupLoads(problem));
   PetscCall(AddListedLoads(solid));
   PetscCall(ProblemSum(problem, problem->load, problem->result->load));
-  /* This one has no resultant. */
+  PetscCall(ProblemPassOnLoads(problem));
+  /* This one has no resultant, and is no part of a node's force. */
   if (solid->heated) PetscCall(AddThermalLoad(solid));
   PetscCall(ProblemCheckLoads(problem));
   PetscFunctionReturn(PETSC_SUCCESS);

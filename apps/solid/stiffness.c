@@ -1,5 +1,5 @@
-/* The form: matrix-free if every cell has one isotropic law, else assembled. */
-#include "analysis/set_ups.h"
+/* The form of elasticity. */
+#include "analysis/form.h"
 #include "analysis/temperatures.h"
 #include "solid/parts.h"
 
@@ -48,20 +48,12 @@ PetscErrorCode SolidCreateForm(void *context, CofemForm *form)
 {
   Solid       *solid = context;
   const Model *model = solid->problem.model;
-  Pool scratch = {0};
-  double      *lame[2] = {NULL, NULL};
-  bool         isotropic = !solid->domain->ring, varies = SolidFormVaries(solid);
+  FormLaw      law = {Lame, SolidFormVaries(solid), Stiffness, solid};
 
   PetscFunctionBegin;
   for (int m = 0; m < model->materials; m++)
-    if (model->material[m].stiffness) isotropic = false;
-  if (isotropic) PetscCall(ConstantsOfCells(&scratch, solid->domain, varies, Lame, solid, lame));
-  const bool           assembled = !lame[0];
-  const PetscErrorCode error = assembled ? CofemFormCreate(model->mesh, solid->problem.components, form) : CofemFormCreateElasticity(model->mesh, lame[0], lame[1], form);
-  PetscCall(PoolRelease(&scratch));
-  PetscCall(error);
-  if (!assembled) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(CofemFormAdd(*form, COFEM_ALL_CELLS, Stiffness, solid));
+    if (model->material[m].stiffness) law.constants = NULL;
+  PetscCall(FormCreate(&solid->problem, law, form));
   PetscCall(SolidCheckPlane(solid));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,6 +1,7 @@
 """Runs the cofem command as a user would. Meson gives the programs' paths in the environment."""
 import json
 import os
+import re
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -68,6 +69,11 @@ def assert_close(got, expected, tolerance=1e-7):
     """Relative to the largest expected value, so that zeros among them need not be exact."""
     expected = np.broadcast_to(expected, np.shape(got))
     np.testing.assert_allclose(got, expected, rtol=0, atol=tolerance * np.abs(expected).max())
+
+
+def set_ups(terminal):
+    """How often the solver built its levels, by the count of -log_view."""
+    return int(re.search(r"^CofemLevels +(\d+)", terminal, re.MULTILINE)[1])
 
 
 def failure(done, status):

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import meshio
 import numpy as np
 import pytest
-from harness import assert_close, failure, run, write_case
+from harness import assert_close, failure, run, set_ups, write_case
 
 E, NU, ALPHA = 2000.0, 0.3, 1e-4
 MATERIALS = {"body": {"young": E, "poisson": NU, "expansion": ALPHA, "conductivity": 5}}
@@ -17,7 +17,7 @@ ROLLERS = {f"{axis}min": {"displacement": {axis: 0}} for axis in "xyz"}
 def solve_steps(case, ranks=1):
     """The terminal, the summary's steps, and the fields that the .pvd file leads to."""
     folder = case.parent / "results"
-    done = run("solve", case, "--output", folder, "--rtol", "1e-11", ranks=ranks)
+    done = run("solve", case, "--output", folder, "--rtol", "1e-11", "-log_view", ranks=ranks)
     assert (done.returncode, done.stderr) == (0, "")
     steps = json.loads((folder / f"{case.stem}.json").read_text())["steps"]
     listed = ElementTree.parse(folder / f"{case.stem}.pvd").findall("Collection/DataSet")
@@ -40,7 +40,7 @@ def test_load_cases(tmp_path, ranks):
     case = write_case(tmp_path, mesh=BLOCK, materials=MATERIALS,
                       steps=[{"boundaries": {**ROLLERS, "xmax": end}} for end, _ in ends])
     terminal, steps, fields = solve_steps(case.rename(tmp_path / "a <&> \"b\" é.yaml"), ranks)
-    assert sharing(terminal) == [0, 0, 1, 2, 1]
+    assert sharing(terminal) == [0, 0, 1, 2, 1] and set_ups(terminal) == 2
     assert [step["time"] for step in steps] == [1, 2, 3, 4, 5]
     for (_, stress), step, vtu in zip(ends, steps, fields):
         assert_close(vtu.point_data["displacement"], vtu.points * [1, -NU, -NU] * stress / E)
@@ -52,7 +52,7 @@ def test_more_kinds_of_supports_than_are_kept(tmp_path):
     case = write_case(tmp_path, mesh=BLOCK, physics="heat", materials={"body": {"conductivity": 5, "source": 10}},
                       steps=[{"boundaries": {side: {"temperature": i}}} for i, side in enumerate(sides)])
     terminal, steps, _ = solve_steps(case)
-    assert np.count_nonzero(sharing(terminal)) == 4
+    assert set_ups(terminal) == 12 - 4
     assert_close([step["max_temperature"] for step in steps], np.arange(12) + [16, 16, 4, 4, 1, 1] * 2)
 
 
@@ -62,7 +62,7 @@ def test_set_up_depends_on_film_coefficients(tmp_path):
         {"boundaries": {"xmin": {"film": {"coefficient": h, "ambient": ambient}}, "xmax": {"flux": 5}}}
         for h, ambient in films])
     terminal, steps, _ = solve_steps(case)
-    assert sharing(terminal) == [0, 1, 0]
+    assert sharing(terminal) == [0, 1, 0] and set_ups(terminal) == 2
     assert_close([step["max_temperature"] for step in steps], [ambient + 5 / h + 4 for h, ambient in films])
 
 
