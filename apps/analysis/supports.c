@@ -106,9 +106,7 @@ static void SumListed(const Problem *problem, const double *reactions, double (*
     const ptrdiff_t k = ProblemFindUnknown(problem, hold->at);
 
     if (k < 0 || !ProblemOwns(problem, (size_t)k)) continue;
-    if (problem->step->physics == PHYSICS_HEAT) sum[hold->reaction][0] += reactions[k];
-    else
-      for (int d = 0; d < 3; d++) sum[hold->reaction][d] += hold->direction[d] * reactions[k];
+    for (int d = 0; d < 3; d++) sum[hold->reaction][d] += hold->direction[d] * reactions[k];
   }
 }
 

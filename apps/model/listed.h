@@ -21,7 +21,7 @@ typedef struct {
   NodeValue at;
   bool      frozen;       /* held where the steps before left it, whatever the value */
   int       reaction;     /* the entry of Listed.reaction_name that its reaction counts for */
-  double    direction[3]; /* of that reaction, in x, y and z; zero if it is a moment */
+  double    direction[3]; /* of that reaction, in x, y and z; zero for a moment, and x for a heat flow */
 } Hold;
 
 typedef enum {

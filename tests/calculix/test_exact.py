@@ -197,6 +197,9 @@ FAULTS = {
     "film without a coefficient": (strip("*CONDUCTIVITY\n4\n", COOLED.format(0)), "not held"),
     "film on the axis": (strip("*CONDUCTIVITY\n4\n", COOLED.format(5), *RINGS), "not held"),
     "ring that can slide": (strip(ELASTIC, PULL.replace("1, 2\n", ""), *RINGS), "not held.*along y"),
+    "loose sheet beside a ring": (block("CAX4") + block("CPS4", first_id=101) + f"*MATERIAL, NAME=M\n{ELASTIC}"
+                                  "*SOLID SECTION, ELSET=EALL, MATERIAL=M\n*STEP\n*STATIC\n*BOUNDARY\nFIX, 2\n"
+                                  "*END STEP\n", r"not held: .*element 1\d\d can move along x"),
     "no density": (strip(ELASTIC, WEIGHT), r"inp:\d+: .*density for 'M'"),
 }
 

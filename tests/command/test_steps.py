@@ -19,7 +19,9 @@ def solve_steps(case, ranks=1):
     folder = case.parent / "results"
     done = run("solve", case, "--output", folder, "--rtol", "1e-11", "-log_view", ranks=ranks)
     assert (done.returncode, done.stderr) == (0, "")
-    steps = json.loads((folder / f"{case.stem}.json").read_text())["steps"]
+    summary = json.loads((folder / f"{case.stem}.json").read_text())
+    steps = summary["steps"]
+    assert bool(summary["escalation"]) == ("Escalated" in done.stdout)
     listed = ElementTree.parse(folder / f"{case.stem}.pvd").findall("Collection/DataSet")
     assert [float(entry.get("timestep")) for entry in listed] == [step["time"] for step in steps]
     assert len(list(folder.iterdir())) == len(steps) + 2
@@ -82,6 +84,21 @@ def test_solid_after_heat(tmp_path, ranks):
         assert_close(vtu.point_data["temperature"].ravel(), 20 + x)
         assert_close(vtu.point_data["displacement"], ALPHA * np.c_[(x * x - y * y - z * z) / 2, x * y, x * z])
         assert np.abs(vtu.point_data["stress"]).max() < 1e-6 * E * ALPHA
+
+
+def test_escalation_is_reported_and_kept(tmp_path):
+    """Nearly incompressible, in a uniform tension that the clamp's formulas allow."""
+    nu = 0.49999
+    clamp = {"displacement": [0, f"-{nu / E} * y", f"-{nu / E} * z"]}
+    step = {"boundaries": {"xmin": clamp, "xmax": {"pressure": -1}}}
+    case = write_case(tmp_path, mesh={**BLOCK, "cells": [10, 5, 4]}, steps=[step, step],
+                      materials={"body": {"young": E, "poisson": nu}})
+    terminal, (first, second), fields = solve_steps(case)
+    escalation = json.loads((tmp_path / "results/case.json").read_text())["escalation"]
+    assert escalation and f"Escalated  {escalation}\n" in terminal
+    assert second["iterations"] < first["iterations"]
+    for vtu in fields:
+        assert_close(vtu.point_data["displacement"], vtu.points * [1, -nu, -nu] / E, 1e-6)
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
