@@ -76,9 +76,11 @@ static PetscErrorCode PrepareFiles(Run *run)
 
 static PetscErrorCode DistributeMesh(Run *run)
 {
+  const int            components = ModelHas(&run->model, PHYSICS_SOLID) ? PETSC_DETERMINE : 1;
   const CofemMeshInfo *mesh;
 
   PetscFunctionBegin;
+  PetscCall(CofemMeshCheckUnknowns(run->model.mesh, Refinements(run), components));
   PetscCall(CofemMeshSetUp(run->model.mesh, Refinements(run)));
   PetscCall(CofemMeshGetInfo(run->model.mesh, &mesh));
   PetscCall(ClockBook(&run->clock, PHASE_PARTITION));

@@ -11,9 +11,10 @@ enum {
   MAX_INCLUDE_DEPTH = 32,
   MAX_INCLUDES = 10000,
   MAX_ID = 2147483647,
-  MAX_ITEMS = 500000000, /* nodes, elements, and nodes listed by elements, each over all instances */
-  MAX_RANGE = 100000000, /* ids that one line of GENERATE runs through */
-  MAX_TERMS = 10000000,  /* of an equation */
+  MAX_ITEMS = 500000000,     /* nodes, elements, and nodes listed by elements, each over all instances */
+  MAX_RANGE = 100000000,     /* ids that one line of GENERATE runs through */
+  MAX_TERMS = 10000000,      /* of an equation */
+  MAX_ALL_TERMS = 100000000, /* of all equations: the library's limit */
   MAX_STEPS = 10000,
   MAX_INSTANCES = 100000,
   /* A few lines can ask for any amount of work, so the rest grow with the deck. Bytes that are included again: */

@@ -106,6 +106,8 @@ void EndEquation(Reader *r, Physics physics)
 {
   Equations *equations = &r->equations[physics];
 
+  if (equations->term.count > MAX_ALL_TERMS)
+    Fail(r, "the equations have more terms than the limit of %d", MAX_ALL_TERMS);
   if (!equations->start.count) PUSH(r, equations->start, 0);
   if ((size_t)equations->start.item[equations->start.count - 1] < equations->term.count)
     PUSH(r, equations->start, (PetscInt)equations->term.count);

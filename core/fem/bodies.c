@@ -2,6 +2,21 @@
  * into pieces, and the copies of cells tell which pieces of different ranks are one body. */
 #include "fem/bodies.h"
 
+#include "base/count.h"
+
+/* Every rank holds all pieces and pairs, and each becomes about a hundred entries of a matrix. */
+static PetscErrorCode CheckPieces(MPI_Comm comm, PetscInt mine, PetscInt *all)
+{
+  int64_t sum = mine;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT64_T, MPI_SUM, comm));
+  PetscCall(CountCheck(comm, sum, MOST_LISTED / 10, "pieces of the mesh, or joints and supports of those",
+                       "join its cells by their sides, and give each rank a compact part"));
+  *all = (PetscInt)sum;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* In a forest, each member points to a lower one of its set, and the lowest to itself. */
 static PetscErrorCode ForestCreate(PetscInt size, PetscInt **forest)
 {
@@ -93,14 +108,16 @@ PetscErrorCode PairsUnite(MPI_Comm comm, PetscInt *count, Pair **pairs)
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_size(comm, &size));
-  PetscCall(PetscMPIIntCast(SortDistinct(*count, *pairs), &mine));
+  const PetscInt distinct = SortDistinct(*count, *pairs);
+  PetscCall(CheckPieces(comm, distinct, count));
+  mine = (PetscMPIInt)distinct;
   PetscCall(PetscCalloc2(size, &counts, size + 1, &start));
   PetscCallMPI(MPI_Allgather(&mine, 1, MPI_INT, counts, 1, MPI_INT, comm));
   for (int rank = 0; rank < size; rank++) start[rank + 1] = start[rank] + counts[rank];
-  PetscCall(PetscMalloc1(start[size], &all));
+  PetscCall(PetscMalloc1(*count, &all));
   PetscCallMPI(MPI_Allgatherv(*pairs, mine, MPIU_2INT, all, counts, start, MPIU_2INT, comm));
   PetscCall(PetscFree(*pairs));
-  *count = SortDistinct(start[size], all);
+  *count = SortDistinct(*count, all);
   *pairs = all;
   PetscCall(PetscFree2(counts, start));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -116,8 +133,8 @@ static PetscErrorCode FindPieces(CofemMesh mesh, bool by_nodes, PetscInt *piece,
   PetscCall(ForestCreate(info->cells, &forest));
   PetscCall(by_nodes ? JoinByNodes(mesh, forest) : JoinBySides(mesh, forest));
   mine = NumberSets(forest, info->owned_cells, piece);
+  PetscCall(CheckPieces(info->comm, mine, pieces));
   PetscCallMPI(MPI_Scan(&mine, &end, 1, MPIU_INT, MPI_SUM, info->comm));
-  PetscCallMPI(MPI_Allreduce(&mine, pieces, 1, MPIU_INT, MPI_SUM, info->comm));
   for (PetscInt cell = 0; cell < info->owned_cells; cell++) piece[cell] += end - mine;
   PetscCall(MeshUpdateCells(mesh, sizeof *piece, piece));
   for (PetscInt cell = info->owned_cells; cell < info->cells; cell++)

@@ -1,9 +1,24 @@
 #include "fem/constraints.h"
 
+#include "base/count.h"
 #include "mesh/idmap.h"
 
 /* What the caller gives is the same on all ranks, so all find the same faults in it. */
 #define Require(c, condition, ...) PetscCheck(condition, (c)->mesh->info.comm, PETSC_ERR_USER_INPUT, __VA_ARGS__)
+
+/* It reads only the counts. Any extra node may become one of the system. */
+static PetscErrorCode CheckSize(const Constraints *c, const CofemConstraints *given)
+{
+  const int64_t terms = given->equations > 0 ? given->start[given->equations] : 0;
+  Fault         fault = {0};
+
+  PetscFunctionBegin;
+  PetscCall(CountCheck(c->mesh->info.comm, PetscMax(terms, given->equations) + given->extra_nodes, MOST_LISTED,
+                       "terms of equations and extra nodes", "tie fewer nodes"));
+  MeshCheckUnknowns((double)(c->mesh->info.global_nodes + given->extra_nodes), c->components, &fault);
+  PetscCall(FaultShare(c->mesh->info.comm, &fault));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
 static PetscErrorCode CheckTerms(const Constraints *c, const CofemConstraints *given)
 {
@@ -191,6 +206,7 @@ PetscErrorCode ConstraintsCreate(CofemMesh mesh, int components, const bool *hel
 
   PetscFunctionBegin;
   *c = (Constraints){.mesh = mesh, .components = components};
+  if (given) PetscCall(CheckSize(c, given));
   PetscCall(PetscMalloc1(local + extra + 1, &c->held));
   PetscCall(PetscArraycpy(c->held, held, (size_t)mesh->info.owned_nodes * components));
   PetscCall(MeshUpdateNodes(mesh, components * sizeof *held, c->held));

@@ -22,15 +22,15 @@ static PetscErrorCode CheckCoefficients(CofemMesh mesh, const double *lambda, co
 static PetscErrorCode CreateBare(CofemMesh mesh, int components, CofemForm *form)
 {
   const CofemMeshInfo *info;
+  Fault                fault = {.source = mesh->source};
 
   PetscFunctionBegin;
   *form = NULL;
   PetscCall(CofemMeshGetInfo(mesh, &info));
   PetscCheck(components == 1 || components == info->dimension, info->comm, PETSC_ERR_USER_INPUT,
              "a form on this mesh has 1 or %d components, not %d", info->dimension, components);
-  PetscCheck(info->global_nodes * components <= PETSC_MAX_INT, info->comm, PETSC_ERR_USER_INPUT,
-             "%lld unknowns are too many for this PETSc; use one with 64-bit indices",
-             (long long)info->global_nodes * components);
+  MeshCheckUnknowns((double)info->global_nodes, components, &fault);
+  PetscCall(FaultShare(info->comm, &fault));
   PetscCall(PetscNew(form));
   (*form)->mesh = mesh;
   (*form)->components = components;

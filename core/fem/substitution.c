@@ -38,15 +38,15 @@ PetscErrorCode BlockRowsCreate(const Constraints *c, PetscLayout layout, BlockRo
 static double *FindBlock(BlockRows *rows, PetscInt member, PetscInt column)
 {
   BlockMatrix *a = rows->matrix;
-  PetscInt     place = member < 0 ? -1 : rows->place[member];
+  int64_t      place = member < 0 ? -1 : rows->place[member];
 
   if (place < rows->first) {
     place = rows->next++;
     if (member >= 0) rows->place[member] = place;
     if (rows->filling) a->column[place] = column;
-    if (rows->filling) memset(BlockMatrixBlock(a, place), 0, sizeof *a->value * a->height * a->width);
+    if (rows->filling) memset(BlockMatrixBlock(a, (PetscInt)place), 0, sizeof *a->value * a->height * a->width);
   }
-  return rows->filling ? BlockMatrixBlock(a, place) : NULL;
+  return rows->filling ? BlockMatrixBlock(a, (PetscInt)place) : NULL;
 }
 
 void BlockRowsAddNode(BlockRows *rows, PetscInt member, PetscInt column, double weight)
@@ -87,7 +87,7 @@ PetscErrorCode BlockRowsBuild(BlockRows *rows, BlockRowFunction *fill, const voi
     for (PetscInt i = 0; i < a->rows; i++) {
       rows->first = rows->next;
       fill(rows, i, context);
-      if (!rows->filling) a->start[i + 1] = rows->next - rows->first;
+      if (!rows->filling) a->start[i + 1] = (PetscInt)(rows->next - rows->first);
     }
     if (!rows->filling) PetscCall(BlockMatrixAllocate(a));
   }

@@ -28,8 +28,8 @@ typedef struct {
   PetscInt          *column;  /* [members] each one's global column; the system's at first */
   BlockMatrix       *matrix;
   bool               filling;     /* else blocks are only counted */
-  PetscInt           first, next; /* the open row's blocks */
-  PetscInt          *place;       /* [members] of the last block in each one's column */
+  int64_t            first, next; /* the open row's blocks */
+  int64_t           *place;       /* [members] of the last block in each one's column */
 } BlockRows;
 
 typedef void BlockRowFunction(BlockRows *rows, PetscInt i, const void *context);

@@ -99,6 +99,9 @@ COFEM_API PetscErrorCode CofemMeshCreate(MPI_Comm comm, const CofemMeshArrays *a
  * shape uses the first two entries. */
 COFEM_API PetscErrorCode CofemMeshCreateBox(MPI_Comm comm, CofemShape shape, const double size[],
                                             const PetscInt cells[], CofemMesh *mesh);
+/* Refuses at once a mesh that would have too many unknowns after that many refinements. A node has `components`, or
+ * with PETSC_DETERMINE one per dimension. Without this call before the set-up, it is the form that is refused. */
+COFEM_API PetscErrorCode CofemMeshCheckUnknowns(CofemMesh mesh, PetscInt refinements, int components);
 /* Partitions and distributes the mesh, then halves its cells `refinements` times. Call once, before any use. */
 COFEM_API PetscErrorCode CofemMeshSetUp(CofemMesh mesh, PetscInt refinements);
 COFEM_API PetscErrorCode CofemMeshDestroy(CofemMesh *mesh);

@@ -196,7 +196,7 @@ static void DescribeBox(CofemShape shape, const double size[], const PetscInt ce
     box->cells[d] = cells[d];
     mesh->input->cells[shape] *= (double)cells[d];
   }
-  MeshCheckInputSize(mesh, 0, fault);
+  MeshCheckSize(MeshForeseeNodes(mesh, 0), 0, fault);
 }
 
 PetscErrorCode CofemMeshCreateBox(MPI_Comm comm, CofemShape shape, const double size[], const PetscInt cells[],

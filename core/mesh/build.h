@@ -30,10 +30,16 @@ PetscErrorCode MeshNameGroup(CofemMesh mesh, PetscInt group, const char *name, i
 
 /* ---- limits.c ---- */
 
-/* Refuses an input that is sure to outgrow PetscInt, from its counts alone. Local, and the same on all ranks. */
+/* The nodes on all ranks after set-up, from the input's counts alone: exact for a box, and else without those that a
+ * boundary adds. Local, and the same on all ranks, like the next. */
+double MeshForeseeNodes(CofemMesh mesh, PetscInt refinements);
+/* Refuses an input that would outgrow PetscInt even if the ranks had equal parts of it. */
 void MeshCheckInputSize(CofemMesh mesh, PetscInt refinements, Fault *fault);
 /* Refuses exact counts: the nodes on all ranks, and the entries of this rank's piece. */
 void MeshCheckSize(double nodes, double entries, Fault *fault);
+/* These two are collective. The second takes a mesh that is built, and so knows each rank's part. */
+PetscErrorCode MeshCheckEntries(CofemMesh mesh, double entries);
+PetscErrorCode MeshCheckRefinements(CofemMesh mesh, PetscInt refinements);
 /* Refuses valid arrays in which too many elements share a node. */
 PetscErrorCode MeshCheckValence(const CofemMeshArrays *arrays, Fault *fault);
 

@@ -63,16 +63,17 @@ static PetscInt MembersOf(const Piece *piece, PetscInt cell)
 }
 
 /* Appends the members of the copies, which arrive in the same order as those. */
-static PetscErrorCode CopyMembers(MPI_Comm comm, const Exports *exports, Piece *piece)
+static PetscErrorCode CopyMembers(CofemMesh mesh, const Exports *exports, Piece *piece)
 {
   const PetscInt own = piece->first_member[piece->cells];
-  PetscInt       count = 0;
+  int64_t        count = 0;
   PetscMPIInt   *rank;
   Member        *member, *arrived;
   Route          route;
 
   PetscFunctionBegin;
   for (PetscInt k = 0; k < exports->count; k++) count += MembersOf(piece, exports->cell[k]);
+  PetscCall(MeshCheckEntries(mesh, (double)count));
   PetscCall(PetscMalloc2(count, &member, count, &rank));
   for (PetscInt k = 0, next = 0; k < exports->count; k++) {
     for (PetscInt m = piece->first_member[exports->cell[k]]; m < piece->first_member[exports->cell[k] + 1]; m++) {
@@ -80,7 +81,7 @@ static PetscErrorCode CopyMembers(MPI_Comm comm, const Exports *exports, Piece *
       rank[next++] = exports->rank[k];
     }
   }
-  PetscCall(RouteCreate(comm, count, rank, &route));
+  PetscCall(RouteCreate(mesh->info.comm, (PetscInt)count, rank, &route));
   PetscCall(RouteSend(&route, sizeof *member, member, &arrived));
   PetscCall(PetscRealloc(sizeof *member * (own + route.received), &piece->member));
   for (PetscInt m = 0; m < route.received; m++) piece->member[own + m] = arrived[m];
@@ -90,13 +91,14 @@ static PetscErrorCode CopyMembers(MPI_Comm comm, const Exports *exports, Piece *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AppendCells(PetscInt count, const Copy *copy, Piece *piece)
+static PetscErrorCode AppendCells(CofemMesh mesh, PetscInt count, const Copy *copy, Piece *piece)
 {
   const size_t cells = piece->cells + count;
   size_t       entries = piece->start[piece->cells];
 
   PetscFunctionBegin;
   for (PetscInt k = 0; k < count; k++) entries += ShapeGet(copy[k].shape)->nodes;
+  PetscCall(MeshCheckEntries(mesh, (double)entries));
   PetscCall(PetscRealloc(sizeof *piece->shape * cells, &piece->shape));
   PetscCall(PetscRealloc(sizeof *piece->cell_id * cells, &piece->cell_id));
   PetscCall(PetscRealloc(sizeof *piece->start * (cells + 1), &piece->start));
@@ -137,7 +139,7 @@ static PetscErrorCode CopyCells(CofemMesh mesh, PetscLayout layout, Piece *piece
 
   PetscFunctionBegin;
   PetscCall(ListExports(piece, layout, &exports));
-  PetscCall(CopyMembers(mesh->info.comm, &exports, piece));
+  PetscCall(CopyMembers(mesh, &exports, piece));
   PetscCall(PetscMalloc1(exports.count, &copy));
   for (PetscInt k = 0; k < exports.count; k++) {
     const PetscInt c = exports.cell[k];
@@ -150,7 +152,7 @@ static PetscErrorCode CopyCells(CofemMesh mesh, PetscLayout layout, Piece *piece
   PetscCall(PetscFree(copy));
   PetscCall(PetscFree2(exports.cell, exports.rank));
   mesh->info.owned_cells = piece->cells;
-  PetscCall(AppendCells(route.received, arrived, piece));
+  PetscCall(AppendCells(mesh, route.received, arrived, piece));
   mesh->info.cells = piece->cells;
   PetscCall(LinkCells(mesh, &route, arrived));
   PetscCall(PetscFree(arrived));

@@ -9,35 +9,112 @@ static const double node_density[SHAPE_COUNT] = {
     [COFEM_WEDGE6] = .5,   [COFEM_WEDGE15] = 2.5,  [COFEM_WEDGE18] = 4,
 };
 
-void MeshCheckSize(double nodes, double entries, Fault *fault)
+/* Bit k is set if a box has nodes that lie halfway along a brick in just the set k of directions. */
+static const uint8_t halfway[SHAPE_COUNT] = {
+    [COFEM_TRI3] = 0x01,   [COFEM_TRI6] = 0x0F,    [COFEM_QUAD4] = 0x01,   [COFEM_QUAD8] = 0x07, [COFEM_QUAD9] = 0x0F,
+    [COFEM_TET4] = 0x01,   [COFEM_TET10] = 0xFF,   [COFEM_HEX8] = 0x01,    [COFEM_HEX20] = 0x17, [COFEM_HEX27] = 0xFF,
+    [COFEM_WEDGE6] = 0x01, [COFEM_WEDGE15] = 0x1F, [COFEM_WEDGE18] = 0xFF,
+};
+
+enum { INDEX_BITS = 8 * sizeof(PetscInt) };
+
+void MeshCheckUnknowns(double nodes, int components, Fault *fault)
 {
   /* Refinement tags a new node with a pair of its parent's nodes, in 63 bits. */
-  const double most_nodes = PetscMin((double)PETSC_MAX_INT, 3e9), most_entries = (double)(PetscInt)PIECE_MAX_ENTRIES;
+  const double most_nodes = 3e9;
 
+  if (nodes * components > (double)PETSC_MAX_INT)
+    FaultSet(fault,
+             "the model would have at least %.10g unknowns, too many for %d-bit indices, which allow %" PetscInt_FMT
+             "; use fewer cells or refinements%s",
+             nodes * components, INDEX_BITS, (PetscInt)PETSC_MAX_INT,
+             INDEX_BITS < 64 ? ", or a PETSc with 64-bit indices" : "");
   if (nodes > most_nodes)
     FaultSet(fault,
-             "the mesh would have at least %.3g nodes, too many for %d-bit indices, which allow %.0f; use fewer "
-             "cells or refinements",
-             nodes, (int)(8 * sizeof(PetscInt)), most_nodes);
+             "the mesh would have at least %.10g nodes, too many for the limit of %.0f; use fewer cells or refinements",
+             nodes, most_nodes);
+}
+
+void MeshCheckSize(double nodes, double entries, Fault *fault)
+{
+  const double most_entries = (double)(PetscInt)PIECE_MAX_ENTRIES;
+
+  MeshCheckUnknowns(nodes, 1, fault);
   if (entries > most_entries)
     FaultSet(fault,
-             "one rank's cells would list %.3g nodes, too many for %d-bit indices, which allow %.0f; use more "
+             "one rank's cells would list %.10g nodes, too many for %d-bit indices, which allow %.0f; use more "
              "ranks, or fewer cells or refinements",
-             entries, (int)(8 * sizeof(PetscInt)), most_entries);
+             entries, INDEX_BITS, most_entries);
+}
+
+/* Into how many parts the refinements cut an element of this dimension. */
+static double Parts(int dimension, PetscInt refinements)
+{
+  return ldexp(1, dimension * (int)PetscClipInterval(refinements, 0, 64));
+}
+
+static double CountBoxNodes(const Box *box, PetscInt refinements)
+{
+  double nodes = 0;
+
+  for (int set = 0; set < 8; set++) {
+    double count = halfway[box->shape] >> set & 1;
+
+    for (int d = 0; d < ShapeGet(box->shape)->dimension; d++)
+      count *= Parts(1, refinements) * (double)box->cells[d] + !(set >> d & 1);
+    nodes += count;
+  }
+  return nodes;
+}
+
+double MeshForeseeNodes(CofemMesh mesh, PetscInt refinements)
+{
+  double nodes = 0;
+
+  if (mesh->input->kind == INPUT_BOX) return CountBoxNodes(&mesh->input->box, refinements);
+  for (int shape = 0; shape < SHAPE_COUNT; shape++) nodes += mesh->input->cells[shape] * node_density[shape];
+  return floor(nodes * Parts(mesh->info.dimension, refinements));
+}
+
+PetscErrorCode CofemMeshCheckUnknowns(CofemMesh mesh, PetscInt refinements, int components)
+{
+  Fault fault = {.source = mesh->source};
+
+  PetscFunctionBegin;
+  PetscCheck(mesh->input, mesh->info.comm, PETSC_ERR_ARG_WRONGSTATE,
+             "call CofemMeshCheckUnknowns before CofemMeshSetUp");
+  MeshCheckUnknowns(MeshForeseeNodes(mesh, refinements),
+                    components == PETSC_DETERMINE ? mesh->info.dimension : components, &fault);
+  PetscCall(FaultShare(mesh->info.comm, &fault));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 void MeshCheckInputSize(CofemMesh mesh, PetscInt refinements, Fault *fault)
 {
-  const double children = ldexp(1, mesh->info.dimension * (int)PetscMin(refinements, 64));
-  double       nodes = 0, entries = 0;
-  PetscMPIInt  ranks;
+  double      entries = 0;
+  PetscMPIInt ranks;
 
   MPI_Comm_size(mesh->info.comm, &ranks);
-  for (int shape = 0; shape < SHAPE_COUNT; shape++) {
-    nodes += children * mesh->input->cells[shape] * node_density[shape];
-    entries += children * mesh->input->cells[shape] * ShapeGet(shape)->nodes;
-  }
-  MeshCheckSize(nodes, entries / ranks, fault);
+  for (int shape = 0; shape < SHAPE_COUNT; shape++) entries += mesh->input->cells[shape] * ShapeGet(shape)->nodes;
+  MeshCheckSize(MeshForeseeNodes(mesh, refinements), entries * Parts(mesh->info.dimension, refinements) / ranks, fault);
+}
+
+PetscErrorCode MeshCheckEntries(CofemMesh mesh, double entries)
+{
+  Fault fault = {.source = mesh->source};
+
+  MeshCheckSize(0, entries, &fault);
+  return FaultShare(mesh->info.comm, &fault);
+}
+
+PetscErrorCode MeshCheckRefinements(CofemMesh mesh, PetscInt refinements)
+{
+  const double entries = (double)mesh->start[mesh->info.owned_cells];
+  double       members = 0;
+
+  for (PetscInt g = 0; g < mesh->info.groups; g++)
+    members += (double)mesh->group[g].members * Parts(mesh->group[g].info.dimension, refinements);
+  return MeshCheckEntries(mesh, fmax(members, entries * Parts(mesh->info.dimension, refinements)));
 }
 
 /* Searches among the elements at a node take the square of their number. */

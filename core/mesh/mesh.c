@@ -1,4 +1,5 @@
 /* The life of a mesh. */
+#include "base/star.h"
 #include "mesh/build.h"
 #include "mesh/quadrature.h"
 
@@ -98,6 +99,7 @@ PetscErrorCode CofemMeshSetUp(CofemMesh mesh, PetscInt refinements)
   status = BuildFromInput(mesh);
   PetscCall(DestroyInput(mesh));
   PetscCall(status);
+  if (refinements) PetscCall(MeshCheckRefinements(mesh, refinements));
   for (PetscInt level = 0; level < refinements; level++) PetscCall(Refine(mesh));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -208,17 +210,7 @@ PetscErrorCode CofemMeshReduceIntegration(CofemMesh mesh, PetscInt group)
 
 static PetscErrorCode Update(PetscSF copies, PetscInt owned, size_t bytes, void *values)
 {
-  void        *leaves = values ? (char *)values + bytes * owned : NULL;
-  MPI_Datatype type;
-
-  PetscFunctionBegin;
-  if (!bytes) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCallMPI(MPI_Type_contiguous((int)bytes, MPI_BYTE, &type));
-  PetscCallMPI(MPI_Type_commit(&type));
-  PetscCall(PetscSFBcastBegin(copies, type, values, leaves, MPI_REPLACE));
-  PetscCall(PetscSFBcastEnd(copies, type, values, leaves, MPI_REPLACE));
-  PetscCallMPI(MPI_Type_free(&type));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return CopyToLeaves(copies, bytes, values, values ? (char *)values + bytes * owned : NULL);
 }
 
 PetscErrorCode MeshUpdateNodes(CofemMesh mesh, size_t bytes, void *values)

@@ -2,6 +2,7 @@
 #ifndef COFEM_MESH_H
 #define COFEM_MESH_H
 
+#include "mesh/fault.h"
 #include "mesh/shape.h"
 
 #include <petscsf.h>
@@ -48,6 +49,9 @@ struct CofemMeshData {
 
 /* Local. */
 PetscErrorCode MeshGetGroup(CofemMesh mesh, PetscInt index, const MeshGroup **group);
+
+/* In limits.c. Refuses more unknowns on all ranks than PETSc can number. */
+void MeshCheckUnknowns(double nodes, int components, Fault *fault);
 
 static inline bool MeshIsReduced(CofemMesh mesh, PetscInt cell)
 {

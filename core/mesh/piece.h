@@ -5,8 +5,10 @@
 #include "mesh/fault.h"
 #include "mesh/shape.h"
 
-/* The most entries in a piece's `node`. The quarter leaves room for copies, fields and interpolation weights. */
+/* The most entries in a piece's `node`, with copies. The quarter leaves room for fields and interpolation weights. */
+#ifndef PIECE_MAX_ENTRIES
 #define PIECE_MAX_ENTRIES (PETSC_MAX_INT / 4)
+#endif
 #define PIECE_UNSHARED INT64_MIN
 /* By how many cells or nodes a loop that jumps about in memory fetches ahead. */
 #define PIECE_LOOK_AHEAD 8

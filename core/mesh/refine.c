@@ -14,7 +14,8 @@ typedef struct {
   CofemMesh parent;
   Split    *split[SHAPE_COUNT][SPLIT_VARIANTS]; /* made when first needed */
   uint8_t  *variant;                            /* [parent's owned cells] */
-  PetscInt  nodes, capacity;
+  PetscInt  nodes;
+  int64_t   capacity;
   Origin   *origin; /* [capacity] */
 } Refiner;
 
@@ -129,7 +130,7 @@ static PetscErrorCode MakeCells(Refiner *refiner, Piece *piece)
   for (PetscInt n = 0; n < info->nodes; n++) head[n] = -1;
   for (PetscInt c = 0; c < info->owned_cells; c++) {
     if (refiner->nodes + SPLIT_MAX_POINTS > refiner->capacity) {
-      refiner->capacity += info->nodes * children + SPLIT_MAX_POINTS;
+      refiner->capacity += (int64_t)info->nodes * children + SPLIT_MAX_POINTS;
       PetscCall(PetscRealloc(sizeof(Origin) * refiner->capacity, &refiner->origin));
     }
     MakeChildren(refiner, head, c, piece);
@@ -271,23 +272,11 @@ static PetscErrorCode GiveIds(CofemMesh mesh)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CheckSize(CofemMesh parent)
-{
-  Fault  fault = {.source = parent->source};
-  double members = 0;
-
-  for (PetscInt g = 0; g < parent->info.groups; g++) members += (double)parent->group[g].members;
-  MeshCheckSize(0, ldexp(PetscMax(members, (double)parent->start[parent->info.owned_cells]), parent->info.dimension),
-                &fault);
-  return FaultShare(parent->info.comm, &fault);
-}
-
 static PetscErrorCode Refine(Refiner *refiner, Piece *piece, CofemMesh mesh)
 {
   Fault fault = {.source = mesh->source};
 
   PetscFunctionBegin;
-  PetscCall(CheckSize(refiner->parent));
   PetscCall(ChooseSplits(refiner));
   PetscCall(MakeCells(refiner, piece));
   PetscCall(MakeNodes(refiner, piece));

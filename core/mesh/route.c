@@ -1,15 +1,27 @@
 #include "mesh/route.h"
 
+#include "base/count.h"
+
 #include <petsc/private/hashtable.h>
 
-static PetscErrorCode SumCounts(int ranks, const PetscMPIInt *count, PetscMPIInt *start, PetscInt *total)
+/* A third leaves room for the coordinates of as many nodes. */
+static PetscErrorCode CheckItems(MPI_Comm comm, int64_t items)
 {
+  return CountCheck(comm, items, MOST_ITEMS / 3, "nodes or cells that one rank exchanges with others",
+                    "use more ranks, or give each a more compact part");
+}
+
+static PetscErrorCode SumCounts(MPI_Comm comm, int ranks, RouteEnd end, PetscInt *total)
+{
+  int64_t sum = 0;
+
   PetscFunctionBegin;
-  *total = 0;
   for (int r = 0; r < ranks; r++) {
-    PetscCall(PetscMPIIntCast(*total, &start[r]));
-    *total += count[r];
+    end.start[r] = (PetscMPIInt)sum;
+    sum += end.count[r];
   }
+  PetscCall(CheckItems(comm, sum));
+  *total = (PetscInt)sum;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -19,14 +31,15 @@ PetscErrorCode RouteCreate(MPI_Comm comm, PetscInt count, const PetscMPIInt *des
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_size(comm, &ranks));
+  PetscCall(CheckItems(comm, count));
   route->comm = comm;
   PetscCall(PetscCalloc4(ranks, &route->out.count, ranks, &route->out.start, ranks, &route->in.count, ranks,
                          &route->in.start));
   PetscCall(PetscMalloc1(count, &route->slot));
   for (PetscInt k = 0; k < count; k++) route->slot[k] = route->out.count[destination[k]]++;
   PetscCallMPI(MPI_Alltoall(route->out.count, 1, MPI_INT, route->in.count, 1, MPI_INT, comm));
-  PetscCall(SumCounts(ranks, route->out.count, route->out.start, &route->sent));
-  PetscCall(SumCounts(ranks, route->in.count, route->in.start, &route->received));
+  PetscCall(SumCounts(comm, ranks, route->out, &route->sent));
+  PetscCall(SumCounts(comm, ranks, route->in, &route->received));
   for (PetscInt k = 0; k < count; k++) route->slot[k] += route->out.start[destination[k]];
   PetscCall(PetscMalloc1(route->received, &route->source));
   for (int r = 0; r < ranks; r++)

@@ -1,4 +1,5 @@
 /* Groups of sides that are added to a mesh after it is set up. */
+#include "base/count.h"
 #include "mesh/build.h"
 #include "mesh/idmap.h"
 
@@ -126,6 +127,7 @@ PetscErrorCode CofemMeshAddSides(CofemMesh mesh, PetscInt count, const CofemSide
   if (mesh->parent.mesh) FaultSet(&fault, "sides cannot be added to a refined mesh, whose cells share their ids");
   if (count < 0) FaultSet(&fault, "the number of sides is %" PetscInt_FMT, count);
   PetscCall(FaultShare(info->comm, &fault));
+  PetscCall(CountCheck(info->comm, count, MOST_LISTED, "listed sides", "give the mesh a group of them"));
   *group = info->groups;
   PetscCall(PetscSegBufferCreate(sizeof *match, 1024, &buffer));
   PetscCall(FindMatches(mesh, count, sides, buffer));

@@ -6,7 +6,7 @@
 typedef struct {
   PetscInt *parent;
   PetscInt  ground;
-  PetscInt  ties, capacity;
+  int64_t   ties, capacity;
   struct {
     PetscInt node, ghost;
   } * tie; /* couplings to other ranks, from nodes that were not known to be held */
@@ -69,7 +69,7 @@ static PetscErrorCode SpreadOverRanks(const Halo *halo, const Parts *parts, bool
       any[ADRIFT] |= !held[i];
     }
     PetscCall(HaloUpdate(halo, sizeof *held, held));
-    for (PetscInt t = 0; t < parts->ties; t++)
+    for (int64_t t = 0; t < parts->ties; t++)
       if (held[parts->tie[t].ghost] && !held[parts->tie[t].node])
         any[CHANGED] = Join(parts, parts->tie[t].node, parts->ground);
     PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, any, 2, MPI_C_BOOL, MPI_LOR, halo->layout->comm));

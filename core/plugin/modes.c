@@ -116,7 +116,7 @@ PetscErrorCode ModesNodeSize(PC pc, int *size)
     PetscCall(AreTranslations(vectors, guess, unknowns, &fits));
   } else if (!space && (given->dimension == 2 || given->dimension == 3)) {
     guess = (int)given->dimension;
-    fits = given->points * given->dimension == unknowns || (given->points == unknowns && PointsRepeat(given));
+    fits = (int64_t)given->points * given->dimension == unknowns || (given->points == unknowns && PointsRepeat(given));
   }
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &fits, 1, MPI_C_BOOL, MPI_LAND, PetscObjectComm((PetscObject)pc)));
   if (fits) *size = guess;

@@ -12,6 +12,11 @@ PetscErrorCode BlockMatrixCreate(PetscLayout rows, int height, int width, BlockM
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode BlockMatrixCheckCount(MPI_Comm comm, int64_t blocks)
+{
+  return CountCheck(comm, blocks, MOST_ITEMS, "blocks of a matrix on one rank", "use more ranks");
+}
+
 PetscErrorCode BlockMatrixAllocate(BlockMatrix *a)
 {
   int64_t blocks = 0;
@@ -21,8 +26,7 @@ PetscErrorCode BlockMatrixAllocate(BlockMatrix *a)
     blocks += a->start[i];
     a->start[i] = (PetscInt)blocks;
   }
-  PetscCheck(blocks <= INT32_MAX, PETSC_COMM_SELF, PETSC_ERR_SUP,
-             "a matrix has more than 2^31 blocks on one rank; use more ranks");
+  PetscCall(BlockMatrixCheckCount(a->layout->comm, blocks));
   PetscCall(AllocateLarge((size_t)blocks * sizeof *a->column, &a->column));
   PetscCall(AllocateLarge((size_t)blocks * a->height * a->width * sizeof *a->value, &a->value));
   PetscFunctionReturn(PETSC_SUCCESS);

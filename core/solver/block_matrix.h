@@ -27,6 +27,8 @@ PetscErrorCode BlockMatrixAllocate(BlockMatrix *a);
 PetscErrorCode BlockMatrixLocalize(BlockMatrix *a, PetscLayout columns);
 PetscErrorCode BlockMatrixDestroy(BlockMatrix **matrix);
 
+/* Refuses, on all ranks, more blocks than one of them can number. */
+PetscErrorCode BlockMatrixCheckCount(MPI_Comm comm, int64_t blocks);
 /* y = A x. It fills in the ghosts of x. */
 PetscErrorCode BlockMatrixApply(const BlockMatrix *a, double *x, double *y);
 

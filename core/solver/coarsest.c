@@ -15,8 +15,12 @@ static PetscErrorCode GatherWhole(const Level *level, Whole *whole)
   const size_t       size = (size_t)level->size;
   MPI_Comm           comm = level->layout->comm;
   PetscInt           columns = a->start[a->rows], values = columns, held = a->rows;
+  int64_t            entries = (int64_t)columns * level->size * level->size;
 
   PetscFunctionBegin;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &entries, 1, MPI_INT64_T, MPI_SUM, comm));
+  PetscCall(CountCheck(comm, entries, MOST_ITEMS, "entries in the coarsest level's matrix",
+                       "lower -pc_cofem_coarse_size, or set -pc_cofem_levels"));
   *whole = (Whole){.rows = a->rows, .size = level->size};
   PetscCall(PetscMalloc1(a->rows, &whole->length));
   PetscCall(PetscMalloc1(columns, &whole->column));

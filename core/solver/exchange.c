@@ -1,6 +1,14 @@
 /* Halos between the owners of devices. They pass through pinned host memory, so MPI need not know CUDA. */
 #include "solver/placement.h"
 
+PetscErrorCode ShareCheck(const Team *team, int64_t count, int64_t most, const char *things)
+{
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &count, 1, MPI_INT64_T, MPI_SUM, team->members));
+  PetscCall(CountCheck(team->comm, count, most, things, "use more devices, or on CPUs more ranks"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode ShareFind(const Team *team, PetscInt owned, Share *share)
 {
   PetscFunctionBegin;
@@ -26,7 +34,11 @@ static PetscErrorCode NumberGhosts(const Team *team, PetscInt ghosts, const Pets
   PetscInt count = 0;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(ghosts + 1, remote));
+  for (PetscInt g = 0; g < ghosts; g++) count += place[g].rank != team->owner;
+  /* MPI counts the bytes of their list in an int, and PETSc the words of their values. Each has up to 16. */
+  PetscCall(ShareCheck(team, count, MOST_ITEMS / 16, "nodes that one device needs from others"));
+  PetscCall(PetscMalloc1(count + 1, remote));
+  count = 0;
   for (PetscInt g = 0; g < ghosts; g++)
     if (place[g].rank != team->owner) (*remote)[count++] = place[g];
   PetscCall(GatherArray(team->members, sizeof **remote, &count, remote));
@@ -97,6 +109,7 @@ PetscErrorCode ExchangeCreate(Engine *engine, const Halo *halo, int size, Exchan
   Share        share;
 
   PetscFunctionBegin;
+  PetscCall(ShareCheck(team, halo->owned, MOST_ITEMS, "nodes on one device"));
   PetscCall(ShareFind(team, halo->owned, &share));
   *exchange = (Exchange){.owned = share.total, .size = size, .node_bytes = size * engine->real};
   PetscCall(PetscMalloc1(halo->owned + halo->ghosts + 1, map));

@@ -128,9 +128,7 @@ static PetscErrorCode Reserve(BlockMatrix *c, size_t count, size_t needed, size_
 
   PetscFunctionBegin;
   if (needed <= *room) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCheck(needed <= INT32_MAX, PETSC_COMM_SELF, PETSC_ERR_SUP,
-             "a matrix has more than 2^31 blocks on one rank; use more ranks");
-  *room = PetscMax(needed, 2 * *room);
+  *room = PetscMin(PetscMax(needed, 2 * *room), MOST_ITEMS);
   PetscCall(AllocateLarge(*room * sizeof *column, &c->column));
   PetscCall(AllocateLarge(*room * block * sizeof *value, &c->value));
   PetscCall(PetscArraycpy(c->column, column, count));
@@ -144,18 +142,20 @@ static PetscErrorCode Reserve(BlockMatrix *c, size_t count, size_t needed, size_
 static PetscErrorCode FormRows(const Galerkin *g, const BlockMatrix *r, bool first, BlockMatrix *c)
 {
   const size_t block = (size_t)c->height * c->width;
-  size_t       room = 0;
+  size_t       room = 0, blocks = 0;
   Sum          half, whole;
 
   PetscFunctionBegin;
   PetscCall(SumCreate(&g->a.columns, r->height * r->width, &half));
   PetscCall(SumCreate(&g->p.columns, (int)block, &whole));
   /* Counting first would take as long as the product of scalars. Few coarse rows are longer than this guess. */
-  if (first) PetscCall(Reserve(c, 0, PetscMin((size_t)c->rows * 48, INT32_MAX), &room));
+  if (first) PetscCall(Reserve(c, 0, (size_t)c->rows * 48, &room));
   for (PetscInt i = 0; i < c->rows; i++) {
     FormAnyRow(g, r, i, &half, &whole);
     if (first) {
-      PetscCall(Reserve(c, (size_t)c->start[i], (size_t)c->start[i] + whole.length, &room));
+      blocks += whole.length;
+      if (blocks > MOST_ITEMS) break;
+      PetscCall(Reserve(c, (size_t)c->start[i], blocks, &room));
       c->start[i + 1] = c->start[i] + whole.length;
       for (PetscInt k = 0; k < whole.length; k++)
         c->column[c->start[i] + k] = HaloGlobal(&g->p.columns, whole.column[k]);
@@ -166,6 +166,7 @@ static PetscErrorCode FormRows(const Galerkin *g, const BlockMatrix *r, bool fir
   }
   PetscCall(SumDestroy(&half));
   PetscCall(SumDestroy(&whole));
+  if (first) PetscCall(BlockMatrixCheckCount(c->layout->comm, (int64_t)blocks));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

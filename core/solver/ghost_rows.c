@@ -4,9 +4,14 @@ PetscErrorCode GhostRowsLink(const Halo *halo, const PetscInt *remote_start, con
 {
   const PetscSFNode *owner;
   PetscSFNode       *remote;
+  int64_t            blocks = 0;
 
   PetscFunctionBegin;
-  for (PetscInt g = 0; g < halo->ghosts; g++) rows->start[g + 1] += rows->start[g];
+  for (PetscInt g = 1; g <= halo->ghosts; g++) {
+    blocks += rows->start[g];
+    rows->start[g] = (PetscInt)blocks;
+  }
+  PetscCall(BlockMatrixCheckCount(halo->layout->comm, blocks));
   const PetscInt count = rows->start[halo->ghosts];
   PetscCall(PetscMalloc1(count, &rows->column));
   PetscCall(PetscMalloc1(count, &remote));

@@ -65,38 +65,6 @@ PetscErrorCode HaloDestroy(Halo *halo)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BytesTypeCreate(size_t bytes, MPI_Datatype *type)
-{
-  PetscFunctionBegin;
-  PetscCallMPI(MPI_Type_contiguous((int)bytes, MPI_BYTE, type));
-  PetscCallMPI(MPI_Type_commit(type));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode CopyToLeaves(PetscSF sf, size_t bytes, const void *roots, void *leaves)
-{
-  MPI_Datatype type;
-
-  PetscFunctionBegin;
-  PetscCall(BytesTypeCreate(bytes, &type));
-  PetscCall(PetscSFBcastBegin(sf, type, roots, leaves, MPI_REPLACE));
-  PetscCall(PetscSFBcastEnd(sf, type, roots, leaves, MPI_REPLACE));
-  PetscCallMPI(MPI_Type_free(&type));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode CopyToRoots(PetscSF sf, size_t bytes, const void *leaves, void *roots)
-{
-  MPI_Datatype type;
-
-  PetscFunctionBegin;
-  PetscCall(BytesTypeCreate(bytes, &type));
-  PetscCall(PetscSFReduceBegin(sf, type, leaves, roots, MPI_REPLACE));
-  PetscCall(PetscSFReduceEnd(sf, type, leaves, roots, MPI_REPLACE));
-  PetscCallMPI(MPI_Type_free(&type));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 PetscErrorCode HaloUpdate(const Halo *halo, size_t bytes, void *values)
 {
   PetscFunctionBegin;

@@ -2,6 +2,8 @@
 #ifndef COFEM_HALO_H
 #define COFEM_HALO_H
 
+#include "base/count.h"
+#include "base/star.h"
 #include "solver/pages.h"
 
 #include <petscsf.h>
@@ -29,10 +31,5 @@ static inline PetscInt HaloGlobal(const Halo *halo, PetscInt local)
 }
 
 PetscErrorCode LayoutCreate(MPI_Comm comm, PetscInt owned, PetscLayout *layout);
-/* An MPI type of `bytes`, for the caller to free. */
-PetscErrorCode BytesTypeCreate(size_t bytes, MPI_Datatype *type);
-/* Copies items of `bytes` from roots to leaves, and from leaves to roots. */
-PetscErrorCode CopyToLeaves(PetscSF sf, size_t bytes, const void *roots, void *leaves);
-PetscErrorCode CopyToRoots(PetscSF sf, size_t bytes, const void *leaves, void *roots);
 
 #endif

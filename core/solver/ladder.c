@@ -113,6 +113,14 @@ static PetscErrorCode Claim(Ladder *ladder, Rung rung, double shared, double own
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* PETSc counts the entries of a rank's matrix in PetscInt, and MUMPS's orderings those of the whole in 32 bits. */
+static void ClaimEntries(Ladder *ladder, Rung rung, double entries)
+{
+  if (entries <= MOST_ITEMS) return;
+  if (rung == RUNG_DIRECT) ladder->excess_entries = entries;
+  ladder->rung[rung].closed = true;
+}
+
 static PetscErrorCode AnalyseLevel(Ladder *ladder, Rung rung, const Level *level)
 {
   RungState  *state = &ladder->rung[rung];
@@ -121,6 +129,7 @@ static PetscErrorCode AnalyseLevel(Ladder *ladder, Rung rung, const Level *level
   PetscFunctionBegin;
   PetscCall(LevelCount(level, &counts));
   const bool gathered = rung == RUNG_EXACT_LEVEL || counts.entries <= MOST_GATHERED || level->layout->size == 1;
+  ClaimEntries(ladder, rung, counts.entries);
   PetscCall(Claim(ladder, rung, 0, FactorBytesToAnalyse(ladder->system->comm, counts.entries, gathered)));
   if (state->closed) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(FactorCreate(level, gathered, &state->factor));
@@ -153,6 +162,7 @@ PetscErrorCode LadderAnalyse(Ladder *ladder, Rung rung)
   Level           *finest, *last;
 
   PetscFunctionBegin;
+  ClaimEntries(ladder, rung, rung == RUNG_DIRECT ? work->finest.entries : work->exact.entries);
   PetscCall(Claim(ladder, rung, rung == RUNG_DIRECT ? 12 * work->finest.entries : work->bytes, 0));
   if (ladder->rung[rung].closed) PetscFunctionReturn(PETSC_SUCCESS);
   if (rung == RUNG_DIRECT) PetscCall(AssembleFinest(ladder, &finest));
@@ -205,6 +215,9 @@ static PetscErrorCode DescribeLack(const Ladder *ladder, char *text, size_t size
 {
   PetscFunctionBegin;
   if (!FactorIsAvailable()) PetscCall(PetscStrncpy(text, "needs a PETSc that was built with MUMPS", size));
+  else if (ladder->excess_entries > 0)
+    PetscCall(PetscSNPrintf(text, size, "takes a matrix of at most %d entries, and this one has about %.3g", MOST_ITEMS,
+                            ladder->excess_entries));
   else
     PetscCall(PetscSNPrintf(text, size, "needs at least %.2f GB more memory, and %.2f GB are free",
                             1e-9 * ladder->room.needed, 1e-9 * ladder->room.available));

@@ -22,9 +22,10 @@ typedef struct {
   CycleWork         work;              /* of that */
   Rung              now, next;
   RungState         rung[RUNG_COUNT];
-  int64_t           spent_before; /* iterations of earlier solves on this rung */
-  Room              room;         /* for the direct rung, when it was last looked for */
-  char              history[256]; /* the rungs taken, in words */
+  int64_t           spent_before;   /* iterations of earlier solves on this rung */
+  Room              room;           /* for the direct rung, when it was last looked for */
+  double            excess_entries; /* of the matrix, if they are too many for that rung */
+  char              history[256];   /* the rungs taken, in words */
 } Ladder;
 
 /* How the present solve goes. */

@@ -49,6 +49,7 @@ static PetscErrorCode PlaceRounded(Engine *engine, const BlockMatrix *a, int siz
   void       *value;
 
   PetscFunctionBegin;
+  if (!placed->map) PetscCall(ShareCheck(team, columns, MOST_ITEMS, "blocks of a matrix on one device"));
   if (!placed->map)
     PetscCall(ExchangeCreate(engine, &a->columns, size ? size : a->width, &placed->input, &placed->map));
   PetscCall(AllocateLarge(columns * sizeof *column, &column));
@@ -132,6 +133,7 @@ static PetscErrorCode GatherSet(const Engine *engine, const ElementOperator *op,
     Narrow(1, 1, block->ratio + e, stored, ratio + count * stored);
     count++;
   }
+  PetscCall(ShareCheck(&engine->team, count, MOST_ITEMS, "elements on one device"));
   PetscInt geometries = count, ratios = count;
   PetscCall(GatherArray(engine->team.members, nodes * sizeof *node, &count, &node));
   PetscCall(GatherArray(engine->team.members, size * stored, &geometries, &geometry));

@@ -12,6 +12,8 @@ typedef struct {
 } Share;
 
 PetscErrorCode ShareFind(const Team *team, PetscInt owned, Share *share);
+/* Refuses, on all ranks, counts whose sum over any device's members is above `most`. */
+PetscErrorCode ShareCheck(const Team *team, int64_t count, int64_t most, const char *things);
 
 /* The owners' halo of one operator's input. */
 typedef struct {

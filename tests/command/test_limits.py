@@ -25,8 +25,8 @@ MESHES = {
 }
 
 
-def solve_limited(model):
-    return run("solve", model, "--output", model.parent / "results", launcher=LIMITED)
+def solve_limited(model, *words, **options):
+    return run("solve", model, "--output", model.parent / "results", *words, launcher=LIMITED, **options)
 
 
 def case_with(folder, mesh):
@@ -46,6 +46,27 @@ def test_mesh(tmp_path, name):
 def test_box(tmp_path, cells, status, message):
     box = {"box": [1, 1, 1], "cells": [cells] * 3, "element": "hex8"}
     assert message in failure(solve_limited(case_with(tmp_path, box)), status)
+
+
+@pytest.mark.parametrize("physics, cells, refine, ranks, message", [
+    ("solid", [1000] * 3, 0, 1, f"{3 * 1001**3} unknowns, too many for 32-bit indices"),
+    ("solid", [4000, 15000, 1], 1, 3, f"{3 * 8001 * 30001 * 3} unknowns, too many for 32-bit indices"),
+    ("heat", [1000] * 3, 0, 1, f"one rank's cells would list {8 * 1000**3} nodes")])
+def test_unknowns_of_a_box(tmp_path, physics, cells, refine, ranks, message):
+    """The nodes alone would fit. Most nodes of the plate are on its surface."""
+    case = write_case(tmp_path, physics=physics, mesh={"box": [1, 1, 1], "cells": cells, "element": "hex8"},
+                      materials={"body": {"young": 1, "poisson": 0, "conductivity": 1}})
+    assert message in failure(solve_limited(case, "--refine", refine, ranks=ranks), 2)
+
+
+def test_unknowns_of_a_refined_file(tmp_path):
+    """A row of six bricks has 8e8 nodes after nine refinements."""
+    corners = [(0, 0), (1, 0), (1, 1), (0, 1)]
+    nodes = "".join(f"{4 * x + k + 1} {x} {y} {z}\n" for x in range(7) for k, (y, z) in enumerate(corners))
+    bricks = "".join(f"{x + 1} 5 0 {' '.join(str(4 * x + k + 1) for k in range(8))}\n" for x in range(6))
+    (tmp_path / "mesh.msh").write_text(OLD + f"$Nodes\n28\n{nodes}$EndNodes\n$Elements\n6\n{bricks}$EndElements\n")
+    line = failure(solve_limited(case_with(tmp_path, "mesh.msh"), "--refine", 9), 2)
+    assert f"mesh.msh: the model would have at least {3 * 6 * 8**9} unknowns" in line
 
 
 def test_aliases_that_multiply(tmp_path):

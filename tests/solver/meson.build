@@ -5,3 +5,13 @@ foreach name, rank_counts : {'products': ['1', '3'], 'cycle': ['1', '4']}
       timeout: 300)
   endforeach
 endforeach
+
+# These take the place of the library's, with limits that small models reach.
+limited = files('../../core/fem/bodies.c', '../../core/mesh/limits.c', '../../core/solver/block_matrix.c',
+  '../../core/solver/coarsest.c', '../../core/solver/galerkin.c', '../../core/solver/ladder.c',
+  '../../core/solver/placement.c')
+test_counts = executable('test_counts', 'test_counts.c', limited, dependencies: core_dep, override_options: quick_build,
+  c_args: ['-DMOST_ITEMS=10000', '-DMOST_LISTED=1000', '-DPIECE_MAX_ENTRIES=10000'])
+foreach ranks : ['1', '3']
+  test('counts on ' + ranks, mpiexec, args: ['-n', ranks, test_counts], env: test_env, suite: 'solver', timeout: 120)
+endforeach
