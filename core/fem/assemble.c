@@ -21,6 +21,7 @@ typedef struct {
   DenseQuad trial[TILES][MAX_FACTORS][9];  /* for each pair of components */
   DenseQuad entry[TILES * TILE][TILES][9]; /* from the diagonal tile on */
   Restraint restraint;
+  double   *sums;
   uint8_t  *position; /* for BlockMatrixFindClique */
 } Assembly;
 
@@ -57,6 +58,24 @@ SPECIALIZED void Differentiate(const Integral *integral, int q, int tiles, Dense
   }
 }
 
+/* A constant field has no derivatives. */
+static void AddSums(Assembly *assembly, double weight, const double *matrix, DenseQuad term[TERMS][TILES],
+                    unsigned used)
+{
+  const Cell *element = &assembly->integral.cell;
+  const int   components = assembly->form->components, pairs = components * components;
+
+  for (int i = 0; i < TERMS; i++)
+    for (int pair = 0; used & 1U << i && pair < pairs; pair++) {
+      const double factor =
+          weight * matrix[TERMS * ((TERMS * (pair / components) + i) * components + pair % components) + VALUE];
+
+      for (int a = 0; factor != 0 && a < element->nodes; a++)
+        if (element->node[a] < assembly->form->nodes.owned)
+          assembly->sums[(size_t)element->node[a] * pairs + pair] += factor * term[i][a / TILE][a % TILE];
+    }
+}
+
 SPECIALIZED void AddFactors(int components, Assembly *assembly, int q, double weight, const double *matrix)
 {
   const int      tiles = (assembly->integral.cell.nodes + TILE - 1) / TILE, rows = TERMS * components;
@@ -87,6 +106,7 @@ SPECIALIZED void AddFactors(int components, Assembly *assembly, int q, double we
     for (int c = 0; c < components; c++)
       for (int d = 0; d < components; d++) values[c][d] = matrix[(TERMS * c + VALUE) * rows + TERMS * d + VALUE];
     RestraintAdd(&assembly->restraint, assembly->integral.point.x, values);
+    AddSums(assembly, weight, matrix, term, used);
   }
 }
 
@@ -219,7 +239,7 @@ static PetscErrorCode CreateMatrix(CofemForm form, const MeshGroup *group, Block
 }
 
 PetscErrorCode FormIntegrate(CofemForm form, PetscInt group, CofemPointFunction *f, void *context, BlockMatrix **matrix,
-                             PetscSegBuffer restraints)
+                             double *sums, PetscSegBuffer restraints)
 {
   Assembly *assembly;
 
@@ -227,6 +247,7 @@ PetscErrorCode FormIntegrate(CofemForm form, PetscInt group, CofemPointFunction 
   PetscCall(PetscNew(&assembly));
   assembly->form = form;
   assembly->f = f;
+  assembly->sums = sums;
   assembly->context = context;
   assembly->fault.source = form->mesh->source;
   PetscCall(IntegralCreate(form->mesh, group, FOR_STIFFNESS, &assembly->integral));

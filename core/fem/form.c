@@ -19,6 +19,11 @@ static PetscErrorCode CheckCoefficients(CofemMesh mesh, const double *lambda, co
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static size_t SumsLength(CofemForm form)
+{
+  return (size_t)form->nodes.owned * form->components * form->components;
+}
+
 static PetscErrorCode CreateBare(CofemMesh mesh, int components, CofemForm *form)
 {
   const CofemMeshInfo *info;
@@ -67,7 +72,8 @@ PetscErrorCode CofemFormCreate(CofemMesh mesh, int components, CofemForm *form)
   PetscFunctionBegin;
   PetscCall(CreateBare(mesh, components, form));
   PetscCall(BlockMatrixCreateOfCliques(&(*form)->nodes, components, 0, (PetscInt[]){0}, NULL, &(*form)->matrix));
-  PetscCall(HostOperatorSetMatrix(&(*form)->op, (*form)->matrix));
+  PetscCall(PetscCalloc1(SumsLength(*form), &(*form)->sums));
+  PetscCall(HostOperatorSetMatrix(&(*form)->op, (*form)->matrix, (*form)->sums));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -86,7 +92,7 @@ PetscErrorCode CofemFormCreateElasticity(CofemMesh mesh, const double *lambda, c
 }
 
 /* The smaller matrix goes into the larger, which seldom has to grow then. `term` is left for the caller to destroy. */
-static PetscErrorCode Absorb(CofemForm form, BlockMatrix **term, PetscSegBuffer restraints)
+static PetscErrorCode Absorb(CofemForm form, BlockMatrix **term, const double *sums, PetscSegBuffer restraints)
 {
   BlockMatrix *old = form->matrix;
   int64_t      excess = (int64_t)(*term)->start[(*term)->rows] - (old ? old->start[old->rows] : 0);
@@ -99,7 +105,9 @@ static PetscErrorCode Absorb(CofemForm form, BlockMatrix **term, PetscSegBuffer 
     *term = old;
   }
   if (old) PetscCall(BlockMatrixAdd(&form->matrix, *term));
-  if (form->matrix) PetscCall(HostOperatorSetMatrix(&form->op, form->matrix));
+  if (!form->sums) PetscCall(PetscCalloc1(SumsLength(form), &form->sums));
+  for (size_t k = 0; k < SumsLength(form); k++) form->sums[k] += sums[k];
+  if (form->matrix) PetscCall(HostOperatorSetMatrix(&form->op, form->matrix, form->sums));
 
   PetscCall(PetscSegBufferGetSize(restraints, &count));
   if (!count) PetscFunctionReturn(PETSC_SUCCESS);
@@ -112,13 +120,16 @@ static PetscErrorCode Absorb(CofemForm form, BlockMatrix **term, PetscSegBuffer 
 PetscErrorCode CofemFormAdd(CofemForm form, PetscInt group, CofemPointFunction *f, void *context)
 {
   BlockMatrix   *term = NULL;
+  double        *sums;
   PetscSegBuffer restraints;
 
   PetscFunctionBegin;
   PetscCall(PetscSegBufferCreate(sizeof(Restraint), 64, &restraints));
-  const PetscErrorCode error = FormIntegrate(form, group, f, context, &term, restraints);
+  PetscCall(PetscCalloc1(SumsLength(form), &sums));
+  const PetscErrorCode error = FormIntegrate(form, group, f, context, &term, sums, restraints);
   if (error != PETSC_ERR_USER_INPUT) PetscCall(error); /* not on all ranks, so nothing collective may follow */
-  if (!error) PetscCall(Absorb(form, &term, restraints));
+  if (!error) PetscCall(Absorb(form, &term, sums, restraints));
+  PetscCall(PetscFree(sums));
   PetscCall(BlockMatrixDestroy(&term));
   PetscCall(PetscSegBufferDestroy(&restraints));
   PetscCall(error);
@@ -149,6 +160,7 @@ PetscErrorCode CofemFormDestroy(CofemForm *form)
   PetscCall(HostOperatorDestroy(&(*form)->op));
   PetscCall(DiscretizationDestroy(&(*form)->fine));
   PetscCall(BlockMatrixDestroy(&(*form)->matrix));
+  PetscCall(PetscFree((*form)->sums));
   PetscCall(PetscFree((*form)->restraint));
   PetscCall(HaloDestroy(&(*form)->nodes));
   PetscCall(PetscFree(*form));

@@ -32,6 +32,7 @@ struct CofemFormData {
   Halo            nodes; /* the mesh's local ones */
   Discretization *fine;
   BlockMatrix    *matrix; /* its columns are numbered like `nodes` */
+  double         *sums;   /* [owned nodes] blocks: its product with constant fields, free of cancellation */
   PetscInt        restraints;
   Restraint      *restraint; /* [restraints] of the assembled part, in owned cells */
   HostOperator    op;        /* applies the sum */
@@ -44,9 +45,10 @@ PetscErrorCode FormAssemble(CofemForm form, BlockMatrix **matrix);
  * cells are joined, so supports, or cells that are not parallelepipeds, may yet remove them. */
 PetscErrorCode FormMayHourglass(CofemForm form, bool *may);
 
-/* In assemble.c. Makes the matrix of CofemFormAdd's integral, even if that is refused, and appends its restraints. */
+/* In assemble.c. Makes the matrix of CofemFormAdd's integral, even if that is refused, adds to `sums`, and appends its
+ * restraints. */
 PetscErrorCode FormIntegrate(CofemForm form, PetscInt group, CofemPointFunction *f, void *context, BlockMatrix **matrix,
-                             PetscSegBuffer restraints);
+                             double *sums, PetscSegBuffer restraints);
 
 /* In discretization.c */
 PetscErrorCode NodeHaloCreate(CofemMesh mesh, Halo *nodes);

@@ -54,6 +54,14 @@ static void Name(void *context, size_t unknown, char *text, size_t size)
   (void)snprintf(text, size, "node %lld", (long long)id);
 }
 
+static double Entries(CofemForm form)
+{
+  const double blocks = form->matrix ? form->matrix->start[form->matrix->rows] : 0;
+
+  return fmax(blocks * form->components * form->components,
+              form->fine ? ElementOperatorEntries(form->fine->elements) : 0);
+}
+
 static PetscErrorCode Initialize(CofemSolver solver, const bool *held, const CofemConstraints *constraints)
 {
   CofemForm    form = solver->form;
@@ -70,6 +78,7 @@ static PetscErrorCode Initialize(CofemSolver solver, const bool *held, const Cof
   const System system = {.comm = form->mesh->info.comm,
                          .unknowns = (size_t)c->layout->n * form->components,
                          .held = c->system_held,
+                         .entries = Entries(form),
                          .may_be_singular = hourglass,
                          .context = solver,
                          .apply = Apply,

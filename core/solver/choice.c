@@ -23,7 +23,9 @@ static int Ranks(const Ladder *ladder)
 
 static double IterationWithExactLevel(const Ladder *ladder)
 {
-  return ladder->work.outer + ladder->work.above + WorkToSubstitute(ladder->rung[RUNG_EXACT_LEVEL].size);
+  const CycleWork *work = &ladder->work;
+
+  return work->outer + work->above + work->visits * WorkToSubstitute(ladder->rung[RUNG_EXACT_LEVEL].size);
 }
 
 static double Iteration(const Ladder *ladder)
@@ -58,10 +60,12 @@ static double Prospect(const Ladder *ladder, Rung rung, Progress progress)
            DIRECT_SOLUTIONS * WorkToSubstitute(size);
   }
   if (rung == RUNG_DOUBLE) {
-    if (!progress.failed && progress.softness > SOFTNESS_OF_SINGLE) return INFINITY;
+    if (!progress.failed && ladder->gauge.softest > SOFTNESS_OF_SINGLE) return INFINITY;
     return ODDS * (work->setup + HOPED * 2 * Iteration(ladder));
   }
-  if (!state->factor || IterationWithExactLevel(ladder) > 1.5 * Iteration(ladder)) return INFINITY;
+  /* There is no way back, so a level that slows the cycle much is left for when that has failed. */
+  if (!state->factor || (!progress.failed && IterationWithExactLevel(ladder) > 1.5 * Iteration(ladder)))
+    return INFINITY;
   return ODDS * (work->setup + WorkToFactor(state->size) + HOPED * IterationWithExactLevel(ladder));
 }
 
@@ -100,7 +104,7 @@ PetscErrorCode LadderChoose(Ladder *ladder, Progress progress)
   }
   PetscCall(PetscInfo(
       NULL, "after %" PetscInt_FMT " iterations of %.3g, softness %.1e: %.3g remain; rungs %.3g %.3g %.3g\n",
-      progress.spent, Iteration(ladder), progress.softness, remaining, Prospect(ladder, RUNG_EXACT_LEVEL, progress),
+      progress.spent, Iteration(ladder), ladder->gauge.softest, remaining, Prospect(ladder, RUNG_EXACT_LEVEL, progress),
       Prospect(ladder, RUNG_DOUBLE, progress), Prospect(ladder, RUNG_DIRECT, progress)));
   while (ladder->next == ladder->now) {
     const Rung best = Best(ladder, progress, remaining);

@@ -3,6 +3,15 @@
 
 #include "solver/dense.h"
 
+/* An element shares the rest of its entries with its neighbours. */
+double ElementOperatorEntries(const ElementOperator *op)
+{
+  double blocks = 0;
+
+  for (int b = 0; b < op->blocks; b++) blocks += 0.6 * op->block[b].count * op->block[b].nodes * op->block[b].nodes;
+  return blocks * op->components * op->components;
+}
+
 PetscErrorCode ElementOperatorDestroy(ElementOperator **op)
 {
   PetscFunctionBegin;

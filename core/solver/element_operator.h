@@ -26,6 +26,8 @@ static inline size_t ElementBlockGeometrySize(const ElementBlock *block, int dim
   return (size_t)(block->affine ? 1 : block->points) * dimension * dimension;
 }
 
+/* About as many as this rank's rows would have if they were assembled. */
+double         ElementOperatorEntries(const ElementOperator *op);
 PetscErrorCode ElementOperatorDestroy(ElementOperator **op);
 /* The diagonal block of each owned node. */
 void ElementOperatorDiagonal(const ElementOperator *op, double *blocks);

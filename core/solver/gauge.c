@@ -68,7 +68,28 @@ PetscErrorCode GaugeMultiply(const Gauge *gauge, Vec x, Vec y)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode GaugeSoftness(const Gauge *gauge, Vec x, Vec y, double *softness)
+static PetscErrorCode NameLoosest(Gauge *gauge, Vec x)
+{
+  const System *system = gauge->system;
+  PetscInt      index, first, end;
+  double        largest;
+  Vec           size;
+
+  PetscFunctionBegin;
+  PetscCall(VecDuplicate(x, &size));
+  PetscCall(VecCopy(x, size));
+  PetscCall(VecAbs(size));
+  PetscCall(VecMax(size, &index, &largest));
+  PetscCall(VecDestroy(&size));
+  PetscCall(VecGetOwnershipRange(x, &first, &end));
+  PetscCall(PetscArrayzero(gauge->loosest, sizeof gauge->loosest));
+  if (first <= index && index < end)
+    system->name(system->context, (size_t)(index - first), gauge->loosest, sizeof gauge->loosest);
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, gauge->loosest, sizeof gauge->loosest, MPI_BYTE, MPI_BOR, system->comm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode GaugeMeasure(Gauge *gauge, Vec x, Vec y)
 {
   const double *values;
   double        energy, sum = 0;
@@ -79,24 +100,19 @@ PetscErrorCode GaugeSoftness(const Gauge *gauge, Vec x, Vec y, double *softness)
   for (size_t i = 0; i < gauge->system->unknowns; i++) sum += Diagonal(gauge, i) * values[i] * values[i];
   PetscCall(VecRestoreArrayRead(x, &values));
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_DOUBLE, MPI_SUM, gauge->system->comm));
-  *softness = sum > 0 ? energy / sum : INFINITY;
+  if (!isnormal(sum) || !(fabs(energy) / sum < gauge->softest)) PetscFunctionReturn(PETSC_SUCCESS);
+  gauge->softest = fabs(energy) / sum;
+  if (gauge->softest <= SOFTNESS_OF_ROUNDING) PetscCall(NameLoosest(gauge, x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode NameLoosest(Gauge *gauge, Vec x)
+PetscErrorCode GaugeFillRandom(const Gauge *gauge, double *load)
 {
-  const System *system = gauge->system;
-  PetscInt      index, first, end;
-  double        largest;
+  int64_t count = (int64_t)gauge->system->unknowns, end;
 
   PetscFunctionBegin;
-  PetscCall(VecAbs(x));
-  PetscCall(VecMax(x, &index, &largest));
-  PetscCall(VecGetOwnershipRange(x, &first, &end));
-  PetscCall(PetscArrayzero(gauge->loosest, sizeof gauge->loosest));
-  if (first <= index && index < end)
-    system->name(system->context, (size_t)(index - first), gauge->loosest, sizeof gauge->loosest);
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, gauge->loosest, sizeof gauge->loosest, MPI_BYTE, MPI_BOR, system->comm));
+  PetscCallMPI(MPI_Scan(&count, &end, 1, MPI_INT64_T, MPI_SUM, gauge->system->comm));
+  for (int64_t i = 0; i < count; i++) load[i] = sqrt(Diagonal(gauge, (size_t)i)) * SpectrumRandom(end - count + i);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -105,25 +121,22 @@ static PetscErrorCode NameLoosest(Gauge *gauge, Vec x)
 PetscErrorCode GaugeFindSoftest(Gauge *gauge, Factor *factor)
 {
   const size_t n = gauge->system->unknowns;
-  PetscInt     first;
   double      *values;
   Vec          x, y;
 
   PetscFunctionBegin;
   PetscCall(VecCreateMPI(gauge->system->comm, (PetscInt)n, PETSC_DETERMINE, &x));
   PetscCall(VecDuplicate(x, &y));
-  PetscCall(VecGetOwnershipRange(x, &first, NULL));
   for (int step = 0; step < 3; step++) {
     PetscCall(VecCopy(x, y));
     PetscCall(VecGetArray(y, &values));
-    for (size_t i = 0; i < n; i++)
-      values[i] = step ? Diagonal(gauge, i) * values[i] : sqrt(Diagonal(gauge, i)) * SpectrumRandom(first + (int64_t)i);
+    if (step == 0) PetscCall(GaugeFillRandom(gauge, values));
+    for (size_t i = 0; step > 0 && i < n; i++) values[i] *= Diagonal(gauge, i);
     PetscCall(VecRestoreArray(y, &values));
     PetscCall(FactorApply(factor, y, x));
   }
   PetscCall(GaugeMultiply(gauge, x, y));
-  PetscCall(GaugeSoftness(gauge, x, y, &gauge->softest));
-  PetscCall(NameLoosest(gauge, x));
+  PetscCall(GaugeMeasure(gauge, x, y));
   PetscCall(VecDestroy(&x));
   PetscCall(VecDestroy(&y));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -160,6 +173,6 @@ PetscErrorCode GaugeRead(const Gauge *gauge, const double *load, const double *u
   spread = sum.square;
   for (int c = 0; c < gauge->size; c++) spread -= PetscSqr(sum.component[c]) * gauge->size / unknowns;
   reading->noise = DBL_EPSILON * sqrt(sum.gross);
-  reading->force = fmin(fabs(sum.energy) / sqrt(fmax(spread, 0)), fabs(gauge->softest) * sqrt(sum.gross));
+  reading->force = fmin(fabs(sum.energy) / sqrt(fmax(spread, 0)), gauge->softest * sqrt(sum.gross));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

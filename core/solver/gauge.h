@@ -13,9 +13,12 @@ typedef struct {
   float        *stiffness;         /* [unknowns] the operator's diagonal over `largest`; zero where held */
   double        largest;           /* on this rank */
   double        contrast;          /* between the diagonal's entries on all ranks */
-  double        softest;           /* of any vector, or infinite if that is not known */
-  char          loosest[64];       /* the name of the unknown that this vector moves most */
+  double        softest;           /* of the vectors that have been measured, or infinite */
+  char          loosest[64];       /* if that is within rounding, the unknown that its vector moves most */
 } Gauge;
+
+/* Below this softness, a vector is a null vector as far as an assembled matrix in fp64 can tell. */
+#define SOFTNESS_OF_ROUNDING 1e-15
 
 /* Norms of residuals. */
 typedef struct {
@@ -31,9 +34,11 @@ PetscErrorCode GaugeDestroy(Gauge *gauge);
 
 /* y = A x on the free unknowns, and zero on the others. */
 PetscErrorCode GaugeMultiply(const Gauge *gauge, Vec x, Vec y);
-/* Of x, where y is A x. */
-PetscErrorCode GaugeSoftness(const Gauge *gauge, Vec x, Vec y, double *softness);
-/* Sets `softest` and `loosest`, with the factor of the system's matrix. */
+/* Takes note of the softness of x, where y is A x. */
+PetscErrorCode GaugeMeasure(Gauge *gauge, Vec x, Vec y);
+/* Forces that have a part along any null vector. */
+PetscErrorCode GaugeFillRandom(const Gauge *gauge, double *load);
+/* Measures about the softest vector there is, with the factor of the system's matrix. */
 PetscErrorCode GaugeFindSoftest(Gauge *gauge, Factor *factor);
 /* Computes r = load - A u on the free unknowns afresh. */
 PetscErrorCode GaugeRead(const Gauge *gauge, const double *load, const double *u, Vec r, Reading *reading);

@@ -1,5 +1,7 @@
 #include "solver/host_operator.h"
 
+#include "solver/dense.h"
+
 PetscErrorCode HostOperatorCreate(const ElementOperator *elements, HostOperator *op)
 {
   const Exchange *input = &op->placed.input;
@@ -13,15 +15,46 @@ PetscErrorCode HostOperatorCreate(const ElementOperator *elements, HostOperator 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode HostOperatorSetMatrix(HostOperator *op, const BlockMatrix *matrix)
+PetscErrorCode HostOperatorSetMatrix(HostOperator *op, const BlockMatrix *matrix, const double *sums)
 {
   PetscFunctionBegin;
   op->matrix = matrix;
+  op->sums = sums;
   op->unknowns = (size_t)matrix->rows * matrix->height;
-  PetscCall(PetscFree2(op->input, op->product));
-  PetscCall(PetscMalloc2(op->unknowns + (size_t)matrix->columns.ghosts * matrix->width, &op->input,
-                         op->has_elements ? op->unknowns : 0, &op->product));
+  PetscCall(PetscFree(op->input));
+  PetscCall(PetscMalloc1(op->unknowns + (size_t)matrix->columns.ghosts * matrix->width, &op->input));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A row multiplies the differences from its own node. In a plain product, the rounding of the entries would tie each
+ * node to the ground with a spring, and those springs together can be as stiff as a slender part. */
+SPECIALIZED void AddRows(int size, const HostOperator *op, double *y)
+{
+  const BlockMatrix *a = op->matrix;
+
+  for (PetscInt i = 0; i < a->rows; i++) {
+    const double *own = op->input + (size_t)i * size;
+    double        sum[MAX_BLOCK * MAX_BLOCK];
+
+    for (int v = 0; v < size * size; v++) sum[v] = op->sums[(size_t)i * size * size + v] * own[v % size];
+    for (PetscInt k = a->start[i]; k < a->start[i + 1]; k++) {
+      const double *block = a->value + (size_t)k * size * size, *other = op->input + (size_t)a->column[k] * size;
+
+      for (int v = 0; size > 1 && v < size * size; v += 8) __builtin_prefetch(block + v + 256);
+      for (int r = 0; r < size; r++)
+        for (int c = 0; c < size; c++) sum[r * size + c] += block[r * size + c] * (other[c] - own[c]);
+    }
+    for (int r = 0; r < size; r++)
+      for (int c = 0; c < size; c++) y[(size_t)i * size + r] += sum[r * size + c];
+  }
+}
+
+VECTORIZED static void AddAnyRows(const HostOperator *op, double *y)
+{
+  if (op->matrix->height == 1) AddRows(1, op, y);
+  else if (op->matrix->height == 2) AddRows(2, op, y);
+  else if (op->matrix->height == 3) AddRows(3, op, y);
+  else AddRows(op->matrix->height, op, y);
 }
 
 /* The CPU back end's memory is the host's, and it writes exactly the owned rows, so y needs no copy. */
@@ -32,17 +65,17 @@ PetscErrorCode HostOperatorApply(HostOperator *op, const double *x, double *y)
   if (op->has_elements) {
     PetscCall(PetscMemcpy(op->x, x, op->unknowns * sizeof *x));
     PetscCall(PlacedApply(&op->engine, &op->placed, (Update){.y = y, .x = op->x, .cr = -1}));
-  }
+  } else PetscCall(PetscArrayzero(y, op->unknowns));
   if (!op->matrix) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(BlockMatrixApply(op->matrix, op->input, op->has_elements ? op->product : y));
-  for (size_t i = 0; op->has_elements && i < op->unknowns; i++) y[i] += op->product[i];
+  PetscCall(HaloUpdate(&op->matrix->columns, op->matrix->width * sizeof *x, op->input));
+  AddAnyRows(op, y);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode HostOperatorDestroy(HostOperator *op)
 {
   PetscFunctionBegin;
-  PetscCall(PetscFree2(op->input, op->product));
+  PetscCall(PetscFree(op->input));
   if (!op->has_elements) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(EngineClose(&op->engine));
   PetscCall(PlacedDestroy(&op->placed));

@@ -14,12 +14,14 @@ typedef struct {
   void  *x; /* with room for ghosts */
 
   const BlockMatrix *matrix;
-  double            *input, *product; /* of the matrix */
+  const double      *sums;  /* [rows] blocks */
+  double            *input; /* of the matrix, with room for ghosts */
 } HostOperator;
 
 PetscErrorCode HostOperatorCreate(const ElementOperator *elements, HostOperator *op);
-/* Gives an operator, which may be a zeroed struct, its matrix. That stays the caller's. */
-PetscErrorCode HostOperatorSetMatrix(HostOperator *op, const BlockMatrix *matrix);
+/* Gives an operator, which may be a zeroed struct, its matrix, and what the blocks of each row would add up to if they
+ * had not been rounded. Both stay the caller's. */
+PetscErrorCode HostOperatorSetMatrix(HostOperator *op, const BlockMatrix *matrix, const double *sums);
 /* y = A x on the owned unknowns. */
 PetscErrorCode HostOperatorApply(HostOperator *op, const double *x, double *y);
 PetscErrorCode HostOperatorDestroy(HostOperator *op);

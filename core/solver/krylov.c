@@ -14,14 +14,12 @@ enum {
 static PetscErrorCode Multiply(Mat matrix, Vec x, Vec y)
 {
   Outer *outer;
-  double softness = INFINITY;
 
   PetscFunctionBegin;
   PetscCall(MatShellGetContext(matrix, &outer));
   PetscCall(GaugeMultiply(&outer->ladder->gauge, x, y));
-  if (outer->measuring) PetscCall(GaugeSoftness(&outer->ladder->gauge, x, y, &softness));
+  if (outer->measuring || outer->ladder->probing) PetscCall(GaugeMeasure(&outer->ladder->gauge, x, y));
   outer->measuring = false;
-  outer->progress.softness = fmin(outer->progress.softness, softness);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -103,6 +101,7 @@ static PetscErrorCode Test(KSP ksp, PetscInt iteration, PetscReal norm, KSPConve
 
   PetscFunctionBegin;
   PetscCall(watch->test(ksp, iteration, norm, reason, watch->context));
+  if (!*reason && LadderIsSingular(outer->ladder, false)) *reason = KSP_DIVERGED_BREAKDOWN;
   if (*reason || iteration >= ksp->max_it || ksp->normtype == KSP_NORM_NONE) PetscFunctionReturn(PETSC_SUCCESS);
   if (!PaceRecord(&watch->pace, iteration, norm)) PetscFunctionReturn(PETSC_SUCCESS);
   outer->measuring = true;

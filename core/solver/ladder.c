@@ -12,11 +12,11 @@ static PetscErrorCode ReadOptions(Ladder *ladder)
 {
   MPI_Comm  comm = ladder->system->comm;
   char      name[64] = "multigrid", message[256] = "";
-  PetscBool escalates = PETSC_TRUE, precision, coarse_size, levels;
+  PetscBool escalates = PETSC_TRUE, named, precision, coarse_size, levels;
 
   PetscFunctionBegin;
   PetscOptionsBegin(comm, NULL, "cofem method", NULL);
-  PetscCall(PetscOptionsString("-cofem_method", "multigrid or direct", NULL, "multigrid", name, sizeof name, NULL));
+  PetscCall(PetscOptionsString("-cofem_method", "multigrid or direct", NULL, "multigrid", name, sizeof name, &named));
   PetscCall(PetscOptionsBool("-cofem_escalate", "Go on to stronger methods if convergence is slow", NULL, escalates,
                              &escalates, NULL));
   PetscOptionsEnd();
@@ -32,13 +32,14 @@ static PetscErrorCode ReadOptions(Ladder *ladder)
   PetscCall(PetscOptionsHasName(NULL, NULL, "-pc_cofem_coarse_size", &coarse_size));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-pc_cofem_levels", &levels));
 
-  bool chosen[] = {direct, escalates, precision, coarse_size || levels};
+  bool chosen[] = {direct, escalates, precision, coarse_size || levels, named && !direct};
   PetscCallMPI(MPI_Bcast(chosen, sizeof chosen, MPI_BYTE, 0, comm));
   ladder->direct = chosen[0];
   ladder->escalates = chosen[1];
   ladder->rung[RUNG_DOUBLE].closed = chosen[2];
   ladder->rung[RUNG_EXACT_LEVEL].closed = chosen[3] || !FactorIsAvailable();
-  ladder->rung[RUNG_DIRECT].closed = !FactorIsAvailable();
+  ladder->never_direct = chosen[4];
+  ladder->rung[RUNG_DIRECT].closed = chosen[4] || !FactorIsAvailable();
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -100,7 +101,7 @@ static PetscErrorCode Close(Ladder *ladder, Rung rung, Room room)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* What this rank needs beside the rest, if the ranks share `bytes` evenly. */
+/* Closes the rung unless there is room for bytes that the ranks share evenly, and for each rank's own. */
 static PetscErrorCode Claim(Ladder *ladder, Rung rung, double shared, double own)
 {
   PetscMPIInt ranks;
@@ -163,7 +164,8 @@ PetscErrorCode LadderAnalyse(Ladder *ladder, Rung rung)
 
   PetscFunctionBegin;
   ClaimEntries(ladder, rung, rung == RUNG_DIRECT ? work->finest.entries : work->exact.entries);
-  PetscCall(Claim(ladder, rung, rung == RUNG_DIRECT ? 12 * work->finest.entries : work->bytes, 0));
+  if (rung == RUNG_DIRECT) PetscCall(Claim(ladder, rung, 0, 12 * ladder->system->entries));
+  else PetscCall(Claim(ladder, rung, work->bytes, 0));
   if (ladder->rung[rung].closed) PetscFunctionReturn(PETSC_SUCCESS);
   if (rung == RUNG_DIRECT) PetscCall(AssembleFinest(ladder, &finest));
   else PetscCall(BuildLevels(ladder->system, DepthOfExactLevel(ladder), &finest, &last));
@@ -184,19 +186,24 @@ PetscErrorCode LadderPrepare(Ladder *ladder, Rung rung)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode LadderRefuseSingular(const Ladder *ladder, double softness)
+bool LadderIsSingular(const Ladder *ladder, bool failed)
 {
-  PetscFunctionBegin;
-  PetscCheck(fabs(ladder->gauge.softest) > softness, ladder->system->comm, PETSC_ERR_USER_INPUT,
-             "the model is singular: %s can move with no strain energy, as far as fp64 can tell. Look for a mechanism, "
-             "a part that only a far softer one holds, or a single layer of elements with reduced integration",
-             ladder->gauge.loosest);
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return ladder->gauge.softest <= (failed || ladder->system->may_be_singular ? SOFTNESS_OF_ROUNDING : SOFTNESS_OF_NULL);
 }
 
-static PetscErrorCode CheckFactor(const Ladder *ladder)
+PetscErrorCode LadderRefuseSingular(const Ladder *ladder, bool failed)
 {
-  return LadderRefuseSingular(ladder, ladder->system->may_be_singular ? SOFTNESS_OF_ROUNDING : SOFTNESS_OF_NULL);
+  const char *const hourglass = "an hourglass mode: a single row of elements with reduced integration needs full "
+                                "integration, or a second row";
+  const char *const others =
+      "a mechanism, a part that only a far softer one holds, or one that is extremely slender or "
+      "all but incompressible";
+
+  PetscFunctionBegin;
+  PetscCheck(!LadderIsSingular(ladder, failed), ladder->system->comm, PETSC_ERR_USER_INPUT,
+             "the model is singular: %s can move with no strain energy, as far as fp64 can tell. Look for %s",
+             ladder->gauge.loosest, ladder->system->may_be_singular ? hourglass : others);
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode TakeDirect(Ladder *ladder)
@@ -207,7 +214,6 @@ static PetscErrorCode TakeDirect(Ladder *ladder)
   PetscCall(MultigridDestroy(&ladder->multigrid));
   PetscCall(FactorDestroy(&ladder->rung[RUNG_EXACT_LEVEL].factor));
   PetscCall(GaugeFindSoftest(&ladder->gauge, ladder->rung[RUNG_DIRECT].factor));
-  PetscCall(CheckFactor(ladder));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -219,8 +225,8 @@ static PetscErrorCode DescribeLack(const Ladder *ladder, char *text, size_t size
     PetscCall(PetscSNPrintf(text, size, "takes a matrix of at most %d entries, and this one has about %.3g", MOST_ITEMS,
                             ladder->excess_entries));
   else
-    PetscCall(PetscSNPrintf(text, size, "needs at least %.2f GB more memory, and %.2f GB are free",
-                            1e-9 * ladder->room.needed, 1e-9 * ladder->room.available));
+    PetscCall(PetscSNPrintf(text, size, "needs at least %lld MB more memory, and %lld MB are free",
+                            (long long)ceil(1e-6 * ladder->room.needed), (long long)(1e-6 * ladder->room.available)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -233,15 +239,8 @@ static PetscErrorCode StartDirect(Ladder *ladder)
   if (!state->closed) PetscCall(LadderAnalyse(ladder, RUNG_DIRECT));
   if (!state->closed) PetscCall(LadderPrepare(ladder, RUNG_DIRECT));
   PetscCall(DescribeLack(ladder, lack, sizeof lack));
-  PetscCheck(!state->closed || !ladder->direct, ladder->system->comm, PETSC_ERR_NOT_CONVERGED,
+  PetscCheck(!state->closed, ladder->system->comm, PETSC_ERR_NOT_CONVERGED,
              "the direct solver %s; try the multigrid method", lack);
-  PetscCheck(
-      !state->closed, ladder->system->comm, PETSC_ERR_NOT_CONVERGED,
-      "the model may be singular, and the direct solver that could tell %s; -cofem_escalate 0 solves it unchecked",
-      lack);
-  if (!ladder->direct)
-    PetscCall(PetscStrncpy(ladder->history, "to the direct solver at once, to make sure that the model is not singular",
-                           sizeof ladder->history));
   PetscCall(TakeDirect(ladder));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -249,9 +248,9 @@ static PetscErrorCode StartDirect(Ladder *ladder)
 PetscErrorCode LadderSetUp(Ladder *ladder)
 {
   PetscFunctionBegin;
-  if (ladder->now == RUNG_DIRECT) PetscCall(CheckFactor(ladder));
-  else if (ladder->direct || (ladder->system->may_be_singular && ladder->escalates)) PetscCall(StartDirect(ladder));
-  else if (!ladder->multigrid) PetscCall(BuildCycle(ladder));
+  if (ladder->now != RUNG_DIRECT && !ladder->multigrid)
+    PetscCall(ladder->direct ? StartDirect(ladder) : BuildCycle(ladder));
+  PetscCall(LadderRefuseSingular(ladder, false));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -264,8 +263,9 @@ static PetscErrorCode Record(Ladder *ladder, PetscInt iterations)
   const size_t      used = strlen(ladder->history);
 
   PetscFunctionBegin;
-  PetscCall(PetscSNPrintf(ladder->history + used, sizeof ladder->history - used, "%sto %s at iteration %" PetscInt_FMT,
-                          used ? ", then " : "", names[ladder->next], iterations));
+  PetscCall(PetscSNPrintf(ladder->history + used, sizeof ladder->history - used,
+                          "%sto %s at iteration %" PetscInt_FMT "%s", used ? ", then " : "", names[ladder->next],
+                          iterations, ladder->probing ? " of a trial solve" : ""));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -319,7 +319,8 @@ PetscErrorCode LadderAdvise(const Ladder *ladder, char *text, size_t size)
   PetscFunctionBegin;
   PetscCall(DescribeLack(ladder, lack, sizeof lack));
   if (ladder->now == RUNG_DIRECT) PetscCall(PetscStrncpy(text, "check the materials, and any -ksp options", size));
-  else if (!ladder->rung[RUNG_DIRECT].closed) PetscCall(PetscStrncpy(text, "try -cofem_method direct", size));
+  else if (!ladder->rung[RUNG_DIRECT].closed || (ladder->never_direct && FactorIsAvailable()))
+    PetscCall(PetscStrncpy(text, "try -cofem_method direct", size));
   else
     PetscCall(PetscSNPrintf(text, size,
                             "the direct solver %s. Try elements that are less flat, or a Poisson's ratio further from "

@@ -17,9 +17,10 @@ typedef struct {
   const System     *system;
   Gauge             gauge;
   MultigridSettings settings;
-  bool              direct, escalates; /* by the options */
-  Multigrid        *multigrid;         /* NULL on the direct rung */
-  CycleWork         work;              /* of that */
+  bool              direct, never_direct, escalates; /* by the options */
+  bool              probing;                         /* the present solve only looks for a null vector */
+  Multigrid        *multigrid;                       /* NULL on the direct rung */
+  CycleWork         work;                            /* of that */
   Rung              now, next;
   RungState         rung[RUNG_COUNT];
   int64_t           spent_before;   /* iterations of earlier solves on this rung */
@@ -32,7 +33,6 @@ typedef struct {
 typedef struct {
   PetscInt spent;    /* iterations on this rung */
   double   expected; /* more of them */
-  double   softness; /* of the softest search direction that was measured */
   bool     failed;   /* it cannot go on */
 } Progress;
 
@@ -49,8 +49,10 @@ PetscErrorCode LadderChoose(Ladder *ladder, Progress progress);
 PetscErrorCode LadderClimb(Ladder *ladder, PetscInt iterations);
 /* After a solve that took this many iterations on the present rung. Frees what was analysed in vain. */
 PetscErrorCode LadderRest(Ladder *ladder, PetscInt spent);
-/* A user's error if the factor has shown a vector at least this soft. */
-PetscErrorCode LadderRefuseSingular(const Ladder *ladder, double softness);
+/* Whether the gauge has seen a null vector. A vector within rounding of one counts only if the solve has `failed`, or
+ * if null vectors were foreseen: a very slender model has such vectors too. */
+bool           LadderIsSingular(const Ladder *ladder, bool failed);
+PetscErrorCode LadderRefuseSingular(const Ladder *ladder, bool failed);
 /* What a user can try after the last rung has failed. */
 PetscErrorCode LadderAdvise(const Ladder *ladder, char *text, size_t size);
 PetscErrorCode LadderDestroy(Ladder *ladder);
@@ -61,8 +63,5 @@ PetscErrorCode LadderDestroy(Ladder *ladder);
 PetscErrorCode LadderAnalyse(Ladder *ladder, Rung rung);
 /* Computes the rung's factor, and makes sure of the room for its cycle. */
 PetscErrorCode LadderPrepare(Ladder *ladder, Rung rung);
-
-/* Below this softness, a vector is a null vector as far as an assembled matrix in fp64 can tell. */
-#define SOFTNESS_OF_ROUNDING 1e-15
 
 #endif

@@ -77,7 +77,7 @@ static PetscErrorCode IterateOnRung(Outer *outer, Solve *s, Outcome *outcome)
   double         reduction = now->norm == s->first ? s->rtol : fmin(0.1, target / now->norm);
 
   PetscFunctionBegin;
-  outer->progress = (Progress){.softness = INFINITY};
+  outer->progress = (Progress){0};
   for (int round = 0; round < MAX_ROUNDS; round++) {
     PetscCall(Correct(outer, reduction, s));
     const double safe = fmax(s->atol, error * fmin(now->force, s->first / ladder->gauge.contrast));
@@ -100,11 +100,11 @@ static PetscErrorCode Conclude(const Outer *outer, const Solve *s, Outcome outco
   char     advice[256];
 
   PetscFunctionBegin;
+  PetscCall(LadderRefuseSingular(outer->ladder, outcome != OUTCOME_SOLVED));
   if (outcome == OUTCOME_SOLVED) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(LadderRefuseSingular(outer->ladder, SOFTNESS_OF_ROUNDING));
   PetscCheck(outcome != OUTCOME_ILL_CONDITIONED, comm, PETSC_ERR_NOT_CONVERGED,
              "the model is too ill-conditioned for fp64: rounding alone moves the solution by %.0e of its size; look "
-             "for a part that only a far softer one holds",
+             "for a part that only a far softer one holds, or one that is extremely slender",
              s->change);
   PetscCall(LadderAdvise(outer->ladder, advice, sizeof advice));
   SETERRQ(comm, PETSC_ERR_NOT_CONVERGED,
@@ -131,6 +131,7 @@ PetscErrorCode OuterSolve(Outer *outer, const double *load, double *u)
   s.first = s.reading.norm;
   while (s.first > s.atol) {
     PetscCall(IterateOnRung(outer, &s, &outcome));
+    if (LadderIsSingular(ladder, false)) break;
     if (outcome == OUTCOME_FAILED && outer->iterations < most)
       PetscCall(LadderChoose(ladder, (Progress){.failed = true}));
     if (ladder->next == ladder->now) break;

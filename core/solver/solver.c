@@ -7,6 +7,7 @@ struct Solver {
   Ladder          ladder;
   Outer           outer;
   bool            has_options; /* PETSc's have been applied to the outer loop */
+  bool            regular;     /* the system has been shown to be */
   CofemSolverInfo info;
 };
 
@@ -32,12 +33,36 @@ PetscErrorCode SolverCreate(const System *system, Solver **result)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A load that does no work on a null vector has many solutions, and CG would return any of them. A random load has
+ * none, and turns the search directions into that vector. The loop is not the user's, whose tolerance may be too loose.
+ */
+static PetscErrorCode Probe(Solver *solver)
+{
+  const size_t n = solver->system.unknowns;
+  double      *load, *u;
+  Outer        outer;
+
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc2(n, &load, n, &u));
+  PetscCall(GaugeFillRandom(&solver->ladder.gauge, load));
+  PetscCall(OuterCreate(&solver->ladder, &outer));
+  solver->ladder.probing = true;
+  const PetscErrorCode error = OuterSolve(&outer, load, u);
+  solver->ladder.probing = false;
+  solver->regular = !error;
+  PetscCall(OuterDestroy(&outer));
+  PetscCall(PetscFree2(load, u));
+  PetscCall(error);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode SolverSetUp(Solver *solver)
 {
   PetscFunctionBegin;
   if (!solver->has_options) PetscCall(OuterSetFromOptions(&solver->outer));
   solver->has_options = true;
   PetscCall(LadderSetUp(&solver->ladder));
+  if (solver->system.may_be_singular && !solver->regular && !solver->ladder.direct) PetscCall(Probe(solver));
   UpdateInfo(solver);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -11,7 +11,8 @@ typedef struct {
   MPI_Comm    comm;
   size_t      unknowns;
   const bool *held;
-  bool        may_be_singular; /* for a reason that only a factorisation can bear out; the same on all ranks */
+  double      entries;         /* of this rank's rows if they were assembled, roughly */
+  bool        may_be_singular; /* for a reason that only a solve can bear out; the same on all ranks */
   void       *context;
 
   /* y = A x, in fp64. It decides the accuracy. */

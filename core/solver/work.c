@@ -15,8 +15,8 @@ PetscErrorCode LevelCount(const Level *level, LevelCounts *counts)
 
     sum.product += 0.045 * e->count * e->nodes * (e->points + 1) * op->dimension * op->components;
     sum.stored += (double)e->count * (e->nodes + ElementBlockGeometrySize(e, op->dimension));
-    sum.entries += 0.6 * e->count * e->nodes * e->nodes * block; /* elements share the rest */
   }
+  if (op) sum.entries = ElementOperatorEntries(op);
   if (level->matrix) sum.entries = block * level->matrix->start[level->matrix->rows];
   if (!op) {
     sum.stored = sum.entries * (1 + 1 / block);
@@ -69,6 +69,7 @@ PetscErrorCode CycleCountWork(const Stage *finest, const LevelCounts *counts, Cy
     /* The transfers count as one product. */
     const double products = stage->coarsest ? 10 : stage->cycles * (2 * stage->degree + 2) - 1;
 
+    if (work->exact.unknowns == 0) work->visits = visits;
     if (stage != finest && !stage->coarsest && counts->assembled && work->exact.unknowns == 0) work->exact = *counts;
     *(work->exact.unknowns > 0 || stage->coarsest ? &work->below : &work->above) +=
         visits * products * (width * counts->product / cores + latency);

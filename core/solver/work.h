@@ -21,7 +21,8 @@ typedef struct {
   LevelCounts exact; /* the next assembled level, which could be factored; all zero if that would change nothing */
   double      setup;
   double      outer;        /* in each iteration, beside the cycle */
-  double      above, below; /* in each cycle: on the levels above the exact one, and on the rest */
+  double      above, below; /* in each iteration: on the levels above the exact one, and on the rest */
+  double      visits;       /* to the exact level in each iteration */
   double      bytes;        /* of all levels in fp64 */
   double      device_bytes; /* that the devices have for them, evenly shared */
 } CycleWork;

@@ -15,3 +15,9 @@ test_counts = executable('test_counts', 'test_counts.c', limited, dependencies: 
 foreach ranks : ['1', '3']
   test('counts on ' + ranks, mpiexec, args: ['-n', ranks, test_counts], env: test_env, suite: 'solver', timeout: 120)
 endforeach
+
+ladder = executable('test_ladder', 'test_ladder.c', 'bar.c', dependencies: core_dep, override_options: quick_build)
+foreach ranks : ['1', '3']
+  test('ladder on ' + ranks, mpiexec, args: ['-n', ranks, ladder, emulated_backend], env: test_env, suite: 'solver',
+    timeout: 300)
+endforeach
