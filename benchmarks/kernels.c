@@ -26,6 +26,7 @@ static PetscErrorCode Time(Bench *bench, Action action, double *seconds)
     PetscCall(EngineSubmit(&bench->engine, (Action){.kind = ACTION_WAIT}));
     *seconds = PetscMin(*seconds, (Now() - start) / REPEATS);
   }
+  PetscCall(EngineCheck(&bench->engine));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -9,7 +9,7 @@ void *Device::AllocateBytes(size_t bytes)
 
   /* CUDA answers a request for nothing with a null pointer, which callers take for an absent term. */
   CHECK(cudaMalloc, &array, std::max<size_t>(bytes, 1));
-  memory.insert(array);
+  memory.emplace(array, bytes);
   return array;
 }
 

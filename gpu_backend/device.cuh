@@ -7,9 +7,10 @@
 #include <cusparse.h>
 
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
-#include <unordered_set>
+#include <unordered_map>
 #include <vector>
 
 constexpr int      WARP = 32;
@@ -55,7 +56,7 @@ struct Device {
   cudaStream_t                            stream = nullptr; /* all work goes through it */
   cusparseHandle_t                        sparse = nullptr; /* made on first use, since that is slow */
   double                                 *dot_parts = nullptr;
-  std::unordered_set<void *>              memory;
+  std::unordered_map<void *, size_t>      memory; /* bytes of each array */
   std::vector<void *>                     pins;
   std::vector<std::unique_ptr<Operator>>  operators;
   std::vector<std::unique_ptr<Recording>> recordings;
@@ -133,6 +134,15 @@ __device__ __forceinline__ unsigned char *SharedMemory()
 std::unique_ptr<Operator> CreateSlicedMatrix(Device &device, const MatrixArrays &arrays);
 std::unique_ptr<Operator> CreateScalarMatrix(Device &device, const MatrixArrays &arrays);
 std::unique_ptr<Operator> CreateElements(Device &device, const ElementArrays &arrays);
+
+/* The bytes that each of those would keep, and take beside for a while. */
+struct Footprint {
+  double kept, passing;
+};
+
+std::optional<Footprint> SlicedMatrixFootprint(const Device &device, const Outline &outline);
+Footprint                ScalarMatrixFootprint(const Device &device, const Outline &outline);
+Footprint                ElementsFootprint(const Device &device, const Outline &outline);
 
 /* The update with A x given as the sum of two vectors, either of which may be null. */
 void   UpdateVector(Device &device, int32_t rows, int size, const Update &update, const void *product = nullptr,

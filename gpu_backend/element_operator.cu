@@ -139,3 +139,15 @@ std::unique_ptr<Operator> CreateElements(Device &device, const ElementArrays &ar
   return InPrecision(device,
                      [&](auto stored, auto real) { return Create<decltype(stored), decltype(real)>(device, arrays); });
 }
+
+/* A row has a partial sum in each patch that touches it: about two, or three where patches are small. */
+Footprint ElementsFootprint(const Device &device, const Outline &o)
+{
+  return InPrecision(device, [&](auto stored, auto real) {
+    const double geometry = (o.affine ? 1 : o.points) * o.dimension * o.dimension + 1;
+    const double element = o.nodes * (sizeof(int32_t) + sizeof(uint16_t)) + geometry * sizeof stored;
+    const double partial = sizeof(PatchNode) + (o.height == 3 ? 4 : o.height) * sizeof real;
+
+    return Footprint{o.items > 0 ? (o.items + 2 * THREADS) * element + o.rows * (sizeof(int32_t) + 3 * partial) : 0, 0};
+  });
+}

@@ -160,3 +160,13 @@ std::unique_ptr<Operator> CreateScalarMatrix(Device &device, const MatrixArrays 
     return std::make_unique<ScalarMatrix<decltype(stored), decltype(real)>>(device, arrays);
   });
 }
+
+/* cuSPARSE's workspace is not documented; it is taken as a byte per entry. */
+Footprint ScalarMatrixFootprint(const Device &device, const Outline &o)
+{
+  const double real = InPrecision(device, [](auto, auto value) { return sizeof value; });
+  const double rows = o.rows * o.height, entries = o.items * o.height * (o.interpolation ? 1 : o.width);
+  const double parts = o.ghosts > 0 ? 2 : 1;
+
+  return {entries * (real + sizeof(int32_t) + 1) + parts * rows * (real + sizeof(int32_t)), 2 * rows * real};
+}

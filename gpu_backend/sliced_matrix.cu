@@ -12,6 +12,7 @@ namespace
 
 constexpr int WARP_LOG2 = 5;
 constexpr int MOST_STEPS = 128; /* of a team that is less than a warp */
+constexpr int PIECES = 8;       /* in which a large matrix is uploaded, so that it is not on the device twice */
 
 struct alignas(8) SlicedRow {
   int32_t index, length; /* -1 and 0 for padding */
@@ -26,10 +27,11 @@ struct Slices {
   Stored    *value;     /* [steps][values of a block][WARP] */
 };
 
-/* Fills the slices from the rows as the host gave them. */
+/* Fills the slices with the blocks from `first` to `end`, as the host gave them. */
 template <typename Stored>
-__global__ void __launch_bounds__(THREADS) SliceKernel(Slices<Stored> a, size_t slices, int size, const int32_t *start,
-                                                       const int32_t *column, const Stored *value)
+__global__ void __launch_bounds__(THREADS)
+    SliceKernel(Slices<Stored> a, size_t slices, int size, const int32_t *start, size_t first, size_t end,
+                const int32_t *column, const Stored *value)
 {
   const size_t thread = ThreadInGrid();
 
@@ -40,8 +42,10 @@ __global__ void __launch_bounds__(THREADS) SliceKernel(Slices<Stored> a, size_t 
 
   for (int k = lane & (team - 1); k < row.length; k += team, step++) {
     const size_t block = static_cast<size_t>(start[row.index]) + k;
-    a.column[step * WARP + lane] = column[block];
-    for (int v = 0; v < size; v++) a.value[(step * size + v) * WARP + lane] = value[block * size + v];
+    if (block >= end) break;
+    if (block < first) continue;
+    a.column[step * WARP + lane] = column[block - first];
+    for (int v = 0; v < size; v++) a.value[(step * size + v) * WARP + lane] = value[(block - first) * size + v];
   }
 }
 
@@ -84,10 +88,15 @@ int BlockValues(const MatrixArrays &a)
   return a.interpolation ? 1 : a.height * a.width;
 }
 
-/* The smallest team that fills the GPU, as long as it leaves each thread a block or two. */
-int ChooseTeam(const Device &device, const MatrixArrays &a)
+size_t BlocksPerPiece(size_t blocks)
 {
-  const size_t rows = a.rows, blocks = a.start[a.rows], wanted = static_cast<size_t>(device.multiprocessors) * 1024;
+  return std::min(blocks, std::max<size_t>(BlocksFor(blocks, PIECES), 4096));
+}
+
+/* The smallest team that fills the GPU, as long as it leaves each thread a block or two. */
+int ChooseTeam(const Device &device, size_t rows, size_t blocks)
+{
+  const size_t wanted = static_cast<size_t>(device.multiprocessors) * 1024;
   int          log2 = 0;
 
   while (log2 < WARP_LOG2 && (rows << log2) < wanted && (rows << (log2 + 1)) < blocks) log2++;
@@ -132,7 +141,7 @@ public:
 
   SlicedMatrix(Device &device, const MatrixArrays &a, Kernel kernel) : kernel_(kernel), rows_(a.rows), height_(a.height)
   {
-    const int     team_log2 = ChooseTeam(device, a);
+    const int     team_log2 = ChooseTeam(device, a.rows, a.start[a.rows]);
     const int32_t longest = team_log2 == WARP_LOG2 ? INT32_MAX : MOST_STEPS << team_log2;
 
     AddBand(device, a, 0, longest, team_log2);
@@ -142,14 +151,20 @@ public:
 
   void Refill(Device &device, const MatrixArrays &a) override
   {
-    const size_t blocks = a.start[a.rows];
+    const size_t blocks = a.start[a.rows], piece = BlocksPerPiece(blocks);
     const int    size = BlockValues(a);
-    int32_t     *start = device.Copy(a.start, static_cast<size_t>(a.rows) + 1), *column = device.Copy(a.column, blocks);
-    Stored      *value = device.Copy(static_cast<const Stored *>(a.value), blocks * size);
+    int32_t *start = device.Copy(a.start, static_cast<size_t>(a.rows) + 1), *column = device.Allocate<int32_t>(piece);
+    Stored  *value = device.Allocate<Stored>(piece * size);
 
-    for (const Band<Stored> &band : bands_)
-      device.Launch(SliceKernel<Stored>, BlocksFor(band.count * WARP), THREADS, 0, band.slices, band.count, size, start,
-                    column, value);
+    for (size_t first = 0; first < blocks; first += piece) {
+      const size_t count = std::min(piece, blocks - first);
+
+      device.Upload(column, a.column + first, count * sizeof *column);
+      device.Upload(value, static_cast<const Stored *>(a.value) + first * size, count * size * sizeof *value);
+      for (const Band<Stored> &band : bands_)
+        device.Launch(SliceKernel<Stored>, BlocksFor(band.count * WARP), THREADS, 0, band.slices, band.count, size,
+                      start, first, first + count, column, value);
+    }
     device.Release(start);
     device.Release(column);
     device.Release(value);
@@ -203,7 +218,7 @@ private:
 };
 
 template <typename Stored, typename Real>
-std::unique_ptr<Operator> Create(Device &device, const MatrixArrays &a)
+typename SlicedMatrix<Stored, Real>::Kernel FindKernel(int height, int width, bool interpolation)
 {
 #define BLOCKS(height, width, interpolation)                                                                           \
   {                                                                                                                    \
@@ -217,15 +232,32 @@ std::unique_ptr<Operator> Create(Device &device, const MatrixArrays &a)
                BLOCKS(6, 3, false), BLOCKS(6, 6, false), BLOCKS(1, 1, true),  BLOCKS(2, 2, true),  BLOCKS(3, 3, true)};
 
   for (const auto &kind : kinds)
-    if (kind.height == a.height && kind.width == a.width && kind.interpolation == (a.interpolation != 0))
-      return std::make_unique<SlicedMatrix<Stored, Real>>(device, a, kind.kernel);
+    if (kind.height == height && kind.width == width && kind.interpolation == interpolation) return kind.kernel;
   return nullptr;
 }
 
 } // namespace
 
-std::unique_ptr<Operator> CreateSlicedMatrix(Device &device, const MatrixArrays &arrays)
+std::unique_ptr<Operator> CreateSlicedMatrix(Device &device, const MatrixArrays &a)
 {
-  return InPrecision(device,
-                     [&](auto stored, auto real) { return Create<decltype(stored), decltype(real)>(device, arrays); });
+  return InPrecision(device, [&](auto stored, auto real) -> std::unique_ptr<Operator> {
+    const auto kernel = FindKernel<decltype(stored), decltype(real)>(a.height, a.width, a.interpolation);
+
+    if (!kernel) return nullptr;
+    return std::make_unique<SlicedMatrix<decltype(stored), decltype(real)>>(device, a, kernel);
+  });
+}
+
+/* A row is padded to its slice's longest, by an eighth or so, and then by half a team. */
+std::optional<Footprint> SlicedMatrixFootprint(const Device &device, const Outline &o)
+{
+  return InPrecision(device, [&](auto stored, auto real) -> std::optional<Footprint> {
+    const size_t rows = static_cast<size_t>(o.rows), blocks = static_cast<size_t>(o.items);
+    const double block = sizeof(int32_t) + (o.interpolation ? 1 : o.height * o.width) * sizeof stored;
+    const double padded = 1.125 * o.items + o.rows * ((1 << ChooseTeam(device, rows, blocks)) - 1) / 2;
+
+    if (!FindKernel<decltype(stored), decltype(real)>(o.height, o.width, o.interpolation)) return std::nullopt;
+    return Footprint{padded * block + o.rows * (sizeof(SlicedRow) + 1),
+                     static_cast<double>(BlocksPerPiece(blocks)) * block + o.rows * sizeof(int32_t)};
+  });
 }

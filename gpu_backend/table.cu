@@ -1,6 +1,7 @@
 /* The CUDA back end's table of functions, and a device's life from open to close. */
 #include "current.cuh"
 
+#include <algorithm>
 #include <cstdio>
 #include <cstring>
 
@@ -99,10 +100,32 @@ const char *Close(Device *device)
   for (auto &recording : device->recordings) attempt([&] { CHECK(cudaGraphExecDestroy, recording->graph); });
   for (auto &op : device->operators) attempt([&] { op->Close(); });
   if (device->sparse) attempt([&] { CHECK(cusparseDestroy, device->sparse); });
-  for (void *array : device->memory) attempt([&] { CHECK(cudaFree, array); });
+  for (auto &array : device->memory) attempt([&] { CHECK(cudaFree, array.first); });
   for (void *host : device->pins) attempt([&] { CHECK(cudaHostUnregister, host); });
   attempt([&] { CHECK(cudaStreamDestroy, device->stream); });
   return message;
+}
+
+const char *Room(Device *device, int count, const Outline *outline, double bytes, DeviceRoom *room)
+{
+  /* For graphs, for code that is loaded on first use, and since CUDA rounds each allocation up. */
+  constexpr double MARGIN = 0.15, MOST_MARGIN = 512e6;
+
+  return On(device, [&] {
+    size_t free = 0, total = 0;
+    double passing = 0;
+
+    for (const Outline *o = outline; o < outline + count; o++) {
+      const Footprint footprint = o->nodes
+                                      ? ElementsFootprint(*device, *o)
+                                      : SlicedMatrixFootprint(*device, *o).value_or(ScalarMatrixFootprint(*device, *o));
+      bytes += footprint.kept;
+      passing = std::max(passing, footprint.passing);
+    }
+    CHECK(cudaMemGetInfo, &free, &total);
+    *room = {0, static_cast<double>(free), bytes + passing + std::min(MARGIN * bytes, MOST_MARGIN)};
+    for (const auto &array : device->memory) room->used += static_cast<double>(array.second);
+  });
 }
 
 const char *Allocate(Device *device, size_t bytes, void **memory)
@@ -221,6 +244,7 @@ Backend Table()
   table.describe = Describe;
   table.open = Open;
   table.close = Close;
+  table.room = Room;
   table.allocate = Allocate;
   table.release = Release;
   table.pin = Pin;

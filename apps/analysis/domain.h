@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/id_index.h"
 #include "model/groups.h"
+#include "results/accounting.h"
 
 /* How a material's cells stand for a body. In 3D the plane is PLANE_STRAIN and the thickness 1. */
 typedef struct {
@@ -35,6 +36,7 @@ typedef struct {
   double        *initial_temperature, *temperature;
   History        history[PHYSICS_COUNT];
   struct SetUps *set_ups;
+  Accounting     accounting;
 } Domain;
 
 /* The model's mesh must be set up. The domain lives as long as the pool. */

@@ -167,6 +167,7 @@ static PetscErrorCode Report(const Problem *problem, CofemSolver solver)
       info->iterations, info->residual);
   PetscCall(PoolPrint(problem->pool, &result->method, "%s", info->method));
   if (info->escalation[0]) PetscCall(PoolPrint(problem->pool, &result->escalation, "%s", info->escalation));
+  AccountingAdd(&problem->domain->accounting, info);
   result->iterations += info->iterations;
   result->residual = info->residual;
   PetscFunctionReturn(PETSC_SUCCESS);

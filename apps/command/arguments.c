@@ -1,5 +1,6 @@
 #include "command/arguments.h"
 
+#include "base/id_index.h"
 #include "base/refuse.h"
 
 #include <ctype.h>
@@ -140,6 +141,46 @@ void ArgumentsParse(int count, char **words, Arguments *arguments)
   /* In `solve -log_view case.yaml`, PETSc would write its log over the case file. */
   if (arguments->fault[0]) arguments->petsc_count = 1;
   words[arguments->petsc_count] = NULL;
+}
+
+/* Those of a preconditioner may differ too, since rank 0's count. */
+static bool MayDiffer(const char *word)
+{
+  static const char *const starts[] = {"--backend", "-cofem_backend", "-cofem_weights", "-cofem_ranks_per_device",
+                                       "-pc_cofem_"};
+
+  for (size_t s = 0; s < PETSC_STATIC_ARRAY_LENGTH(starts); s++)
+    if (strncmp(word, starts[s], strlen(starts[s])) == 0) return true;
+  return false;
+}
+
+static uint64_t Digest(uint64_t digest, const char *text)
+{
+  for (; text && *text; text++) digest = Scramble(digest + (unsigned char)*text);
+  return digest;
+}
+
+/* With -log_view on some ranks only, for one, PETSc would hang. The order of the options does not matter. */
+void ArgumentsCompareRanks(Arguments *arguments)
+{
+  uint64_t digest = Digest(arguments->command, arguments->model), range[2];
+  bool     faulty = arguments->fault[0];
+
+  for (Option o = 0; o < OPTIONS; o++)
+    if (!MayDiffer(options[o].name)) digest += Digest(o, arguments->option[o]);
+  for (char **word = arguments->petsc_words + 1; *word; word++)
+    if (IsOption(*word) && !MayDiffer(*word))
+      digest += Digest(Digest(0, *word), word[1] && !IsOption(word[1]) ? word[1] : NULL);
+  range[0] = digest;
+  range[1] = ~digest;
+  MPI_Allreduce(MPI_IN_PLACE, range, 2, MPI_UINT64_T, MPI_MAX, MPI_COMM_WORLD);
+  MPI_Allreduce(MPI_IN_PLACE, &faulty, 1, MPI_C_BOOL, MPI_LOR, MPI_COMM_WORLD);
+  if (!faulty && range[0] == ~range[1]) return;
+  if (!faulty)
+    Fault(arguments, "the ranks were given different arguments; only --backend, -cofem_weights and "
+                     "-cofem_ranks_per_device may differ");
+  arguments->petsc_count = 1;
+  arguments->petsc_words[1] = NULL;
 }
 
 PetscErrorCode ArgumentsApply(const Arguments *arguments)

@@ -47,7 +47,8 @@ void FailureSetStep(int step)
 
 bool FailureIsShared(PetscErrorCode code)
 {
-  return code == PETSC_ERR_USER_INPUT || code == PETSC_ERR_NOT_CONVERGED || code == PETSC_ERR_FILE_WRITE;
+  return code == PETSC_ERR_USER_INPUT || code == PETSC_ERR_NOT_CONVERGED || code == PETSC_ERR_FILE_WRITE ||
+         code == PETSC_ERR_GPU;
 }
 
 static void Print(PetscErrorCode code)

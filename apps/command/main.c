@@ -39,6 +39,7 @@ int main(int count, char **words)
   if (arguments.command == COMMAND_VERSION) return puts("cofem " COFEM_VERSION) == EOF;
   MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threads);
   FailureInstall();
+  ArgumentsCompareRanks(&arguments);
   const int status = RunWithPetsc(&arguments);
   MPI_Finalize();
   return status;

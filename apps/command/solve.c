@@ -18,7 +18,6 @@ typedef struct {
   Pool             *pool;
   const Arguments  *arguments;
   Clock             clock;
-  char              backend[256];
   Model             model;
   Domain            domain;
   FieldFiles        fields;
@@ -141,9 +140,10 @@ static PetscErrorCode FinishResults(Run *run)
   PetscCall(FieldFilesClose(&run->fields));
   PetscCall(CalculixFilesClose(run->calculix));
   PetscCall(ClockBook(&run->clock, PHASE_WRITE));
-  PetscCall(SummaryWrite(run->summary, run->summary_file->temporary, run->backend, &run->clock));
+  PetscCall(AccountingMeasureMemory(&run->domain.accounting));
+  PetscCall(SummaryWrite(run->summary, run->summary_file->temporary, &run->domain.accounting, &run->clock));
   PetscCall(ResultFilesCommit());
-  SayTimes(&run->clock);
+  SayTimes(&run->clock, &run->domain.accounting);
   Say("Fields     %s\n", run->fields.whole->path);
   CalculixFilesSay(run->calculix);
   Say("Summary    %s\n", run->summary_file->path);
@@ -158,13 +158,14 @@ static PetscErrorCode DestroyMesh(void *memory)
 PetscErrorCode Solve(Pool *pool, const Arguments *arguments)
 {
   Run *run;
+  char backend[256];
 
   PetscFunctionBegin;
   PetscCall(PoolAllocate(pool, sizeof *run, DestroyMesh, &run));
   *run = (Run){.pool = pool, .arguments = arguments, .clock.last = MPI_Wtime()};
-  PetscCall(CofemBackendGetName(PETSC_COMM_WORLD, run->backend, sizeof run->backend));
+  PetscCall(CofemBackendGetName(PETSC_COMM_WORLD, backend, sizeof backend));
   PetscCall(ClockBook(&run->clock, PHASE_SETUP));
-  Say("Model      %s\nBack end   %s, on %d rank%s\n", arguments->model, run->backend, WorldSize(),
+  Say("Model      %s\nBack end   %s, on %d rank%s\n", arguments->model, backend, WorldSize(),
       WorldSize() == 1 ? "" : "s");
   PetscCall(ReadModel(run));
   PetscCall(PrepareFiles(run));

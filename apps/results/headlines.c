@@ -59,9 +59,13 @@ void SayResult(const Model *model, const Result *result)
   }
 }
 
-void SayTimes(const Clock *clock)
+void SayTimes(const Clock *clock, const Accounting *accounting)
 {
+  const CofemAccounts *s = &accounting->solves;
+
   Say("\nSeconds   ");
   for (int phase = 0; phase < PHASES; phase++) Say(" %s %.2f,", phase_names[phase], clock->seconds[phase]);
   Say(" total %.2f\n", clock->total);
+  Say("Solving    host %.2f, back end %.2f, bus %.2f, network %.2f\n", s->host_seconds, s->device_seconds,
+      s->bus_seconds, s->network_seconds);
 }

@@ -44,6 +44,19 @@ static json_t *Seconds(const Clock *clock)
   return With(seconds, "total", json_real(clock->total));
 }
 
+static json_t *Accounts(const Accounting *accounting, double unknowns)
+{
+  const CofemAccounts *s = &accounting->solves;
+
+  return json_pack(
+      "{s:i, s:i, s:{s:f, s:f, s:f, s:f}, s:f, s:I, s:I, s:I, s:I, s:{s:f, s:f, s:I}}", "devices", s->devices, "cycles",
+      s->cycles, "seconds", "host", s->host_seconds, "device", s->device_seconds, "bus", s->bus_seconds, "network",
+      s->network_seconds, "accelerated_fraction", AccountingFraction(accounting), "bus_bytes", (json_int_t)s->bus_bytes,
+      "network_bytes", (json_int_t)s->network_bytes, "messages", (json_int_t)s->messages, "exchanges",
+      (json_int_t)s->exchanges, "memory", "host_per_unknown", accounting->host_memory / unknowns, "device_per_unknown",
+      (double)s->device_memory / unknowns, "largest_rank", (json_int_t)accounting->largest_rank);
+}
+
 static json_t *Reactions(const Model *model, const Result *result)
 {
   json_t *reactions = json_object();
@@ -120,16 +133,16 @@ PetscErrorCode SummaryAddStep(Summary *summary, const Result *result)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SummaryWrite(const Summary *summary, const char *path, const char *backend, const Clock *clock)
+PetscErrorCode SummaryWrite(const Summary *summary, const char *path, const Accounting *accounting, const Clock *clock)
 {
   char message[2048] = "";
 
   PetscFunctionBegin;
   if (WorldRank() == 0) {
-    json_t *all =
-        json_pack("{s:i, s:I, s:i, s:s, s:s, s:s, s:o, s:O}", "format", SUMMARY_FORMAT, "unknowns",
-                  (json_int_t)summary->unknowns, "ranks", WorldSize(), "backend", backend, "method", summary->method,
-                  "escalation", summary->escalation, "seconds", Seconds(clock), "steps", summary->steps);
+    json_t *all = json_pack("{s:i, s:I, s:i, s:s, s:s, s:s, s:o, s:o, s:O}", "format", SUMMARY_FORMAT, "unknowns",
+                            (json_int_t)summary->unknowns, "ranks", WorldSize(), "backend", accounting->backend,
+                            "method", summary->method, "escalation", summary->escalation, "seconds", Seconds(clock),
+                            "accounting", Accounts(accounting, (double)summary->unknowns), "steps", summary->steps);
 
     if (!all || json_dump_file(all, path, JSON_INDENT(2)) != 0)
       snprintf(message, sizeof message, "cannot write %s: %s", path,

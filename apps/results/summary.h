@@ -3,6 +3,7 @@
 #define APPS_SUMMARY_H
 
 #include "base/clock.h"
+#include "results/accounting.h"
 #include "results/result.h"
 
 typedef struct Summary Summary;
@@ -10,6 +11,6 @@ typedef struct Summary Summary;
 PetscErrorCode SummaryCreate(Pool *pool, const Model *model, Summary **summary);
 PetscErrorCode SummaryAddStep(Summary *summary, const Result *result);
 /* Rank 0 writes it. */
-PetscErrorCode SummaryWrite(const Summary *summary, const char *path, const char *backend, const Clock *clock);
+PetscErrorCode SummaryWrite(const Summary *summary, const char *path, const Accounting *accounting, const Clock *clock);
 
 #endif

@@ -15,7 +15,7 @@
 extern "C" {
 #endif
 
-enum { BACKEND_VERSION = 1, BACKEND_MAX_BLOCK = 8, BACKEND_MAX_NODES = 27, BACKEND_MAX_POINTS = 27 };
+enum { BACKEND_VERSION = 2, BACKEND_MAX_BLOCK = 8, BACKEND_MAX_NODES = 27, BACKEND_MAX_POINTS = 27 };
 
 /* Operators and inverse diagonals are "stored" values; vectors and all arithmetic are "real" values. */
 typedef enum {
@@ -66,6 +66,21 @@ typedef struct {
   const ElementSet *set;
 } ElementArrays;
 
+/* The sizes of a matrix, or of one ElementSet, that is yet to be created. */
+typedef struct {
+  double rows, ghosts, items; /* nodes; and blocks or elements */
+  int    height, width;       /* of a block, or the components twice */
+  int    interpolation;
+  int    nodes, points, affine, dimension; /* all zero for a matrix */
+} Outline;
+
+/* In bytes. */
+typedef struct {
+  double used;   /* by this Device */
+  double free;   /* on the hardware, which others may use too */
+  double needed; /* for what was asked about, with a margin */
+} DeviceRoom;
+
 /* y = cy y + cx x + cr inverse (b - A x) on the owned rows. A term with a zero factor is not read. */
 typedef struct {
   void       *y;       /* overlaps none of the others */
@@ -90,6 +105,8 @@ typedef struct {
   /* Waits, and frees all memory, operators and recordings of the device, and its pins. */
   const char *(*close)(Device *device);
 
+  /* What it would take to create and refill these operators, and to allocate `bytes`. NULL if memory is the host's. */
+  const char *(*room)(Device *device, int count, const Outline *outline, double bytes, DeviceRoom *room);
   /* Device memory, of undefined content, that the host reaches only through upload and download. */
   const char *(*allocate)(Device *device, size_t bytes, void **memory);
   const char *(*release)(Device *device, void *memory);

@@ -1,8 +1,9 @@
 /* cofem: parallel finite elements with a GPU co-processor. Call PetscInitialize first.
  *
- * Functions are collective over the mesh's communicator unless marked local. Three error codes are always raised
+ * Functions are collective over the mesh's communicator unless marked local. Four error codes are always raised
  * on all ranks at once, so a program may carry on or finalize after them: PETSC_ERR_USER_INPUT (the model or an
- * option is at fault), PETSC_ERR_NOT_CONVERGED and PETSC_ERR_FILE_WRITE. */
+ * option is at fault), PETSC_ERR_NOT_CONVERGED, PETSC_ERR_FILE_WRITE and PETSC_ERR_GPU (a device has failed, and its
+ * solver can only be destroyed). */
 #ifndef COFEM_H
 #define COFEM_H
 
@@ -102,7 +103,8 @@ COFEM_API PetscErrorCode CofemMeshCreateBox(MPI_Comm comm, CofemShape shape, con
 /* Refuses at once a mesh that would have too many unknowns after that many refinements. A node has `components`, or
  * with PETSC_DETERMINE one per dimension. Without this call before the set-up, it is the form that is refused. */
 COFEM_API PetscErrorCode CofemMeshCheckUnknowns(CofemMesh mesh, PetscInt refinements, int components);
-/* Partitions and distributes the mesh, then halves its cells `refinements` times. Call once, before any use. */
+/* Partitions and distributes the mesh, then halves its cells `refinements` times. Call once, before any use. Ranks
+ * get shares by -cofem_weights, or else by their measured speeds if their devices differ. */
 COFEM_API PetscErrorCode CofemMeshSetUp(CofemMesh mesh, PetscInt refinements);
 COFEM_API PetscErrorCode CofemMeshDestroy(CofemMesh *mesh);
 /* Local. The results live as long as the mesh. Groups have the same indices on all ranks. */
@@ -191,11 +193,23 @@ COFEM_API PetscErrorCode CofemFormAdd(CofemForm form, PetscInt group, CofemPoint
 COFEM_API PetscErrorCode CofemFormApply(CofemForm form, const double *u, double *result);
 COFEM_API PetscErrorCode CofemFormDestroy(CofemForm *form);
 
+/* What a solve took; the same on all ranks. With the CPU back end a rank is its own device, and there is no bus. */
 typedef struct {
-  const char *method;
-  PetscInt    iterations; /* of the last solve */
-  double      residual;   /* its relative 2-norm, computed afresh in fp64 */
-  const char *escalation; /* in words, what the solver has changed by itself since it converged slowly; else empty */
+  /* Means over the ranks that own a device. They add up to the solve's wall time. */
+  double  host_seconds, device_seconds, bus_seconds, network_seconds;
+  int64_t bus_bytes, network_bytes, messages; /* of all ranks */
+  int64_t exchanges;                          /* halos and reductions that an owner waited for */
+  int64_t device_memory;                      /* bytes on all GPUs */
+  int     devices, cycles;                    /* the latter per outer iteration */
+} CofemAccounts;
+
+typedef struct {
+  const char   *method;
+  PetscInt      iterations; /* of the last solve */
+  double        residual;   /* its relative 2-norm, computed afresh in fp64 */
+  const char   *escalation; /* in words, what the solver has changed by itself since it converged slowly; else empty */
+  const char   *backend;    /* as from CofemBackendGetName, unless `auto` has left a GPU for lack of memory */
+  CofemAccounts accounts;   /* of the last solve */
 } CofemSolverInfo;
 
 typedef struct {

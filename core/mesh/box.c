@@ -65,8 +65,16 @@ static void BrickCreate(CofemShape shape, Brick *brick)
   }
 }
 
+static double Sum(const double *share, int ranks)
+{
+  double sum = 0;
+
+  for (int r = 0; r < ranks; r++) sum += share ? share[r] : 1;
+  return sum;
+}
+
 /* Halves the ranks, and cuts the block's longest side in proportion, until one rank is left. */
-static Block BlockOfRank(const Box *box, int rank, int ranks)
+static Block BlockOfRank(const Box *box, const double *share, int rank, int ranks)
 {
   const Shape *info = ShapeGet(box->shape);
   Block        block = {.bricks = {box->cells[0], box->cells[1], box->cells[2]}};
@@ -78,10 +86,11 @@ static Block BlockOfRank(const Box *box, int rank, int ranks)
 
     for (int k = 1; k < info->dimension; k++)
       if (block.bricks[k] > block.bricks[d]) d = k;
-    cut = (PetscInt)(((int64_t)block.bricks[d] * lower + ranks / 2) / ranks);
+    cut = (PetscInt)round(block.bricks[d] * Sum(share, lower) / Sum(share, ranks));
     block.first[d] += rank < lower ? 0 : cut;
     block.bricks[d] = rank < lower ? cut : block.bricks[d] - cut;
     ranks = rank < lower ? lower : ranks - lower;
+    if (share && rank >= lower) share += lower;
     rank -= rank < lower ? 0 : lower;
   }
   for (int d = 0; d < 3; d++) block.points[d] = d < info->dimension ? info->order * block.bricks[d] + 1 : 1;
@@ -145,7 +154,7 @@ static PetscErrorCode MakeCell(const Box *box, const Block *block, const Brick *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BoxCreatePiece(MPI_Comm comm, const Box *box, Piece *piece)
+PetscErrorCode BoxCreatePiece(MPI_Comm comm, const Box *box, const double *share, Piece *piece)
 {
   Fault          fault = {0};
   PetscMPIInt    rank, ranks;
@@ -159,7 +168,7 @@ PetscErrorCode BoxCreatePiece(MPI_Comm comm, const Box *box, Piece *piece)
   PetscCallMPI(MPI_Comm_rank(comm, &rank));
   PetscCallMPI(MPI_Comm_size(comm, &ranks));
   BrickCreate(box->shape, &brick);
-  block = BlockOfRank(box, rank, ranks);
+  block = BlockOfRank(box, share, rank, ranks);
   cells = (double)brick.cells * block.bricks[0] * block.bricks[1] * block.bricks[2];
   MeshCheckSize(0, cells * brick.nodes, &fault);
   PetscCall(FaultShare(comm, &fault));

@@ -73,7 +73,7 @@ PetscErrorCode PieceAttachGroups(Piece *piece, const Elements *elements, Fault *
 
 /* ---- box.c ---- */
 
-PetscErrorCode BoxCreatePiece(MPI_Comm comm, const Box *box, Piece *piece);
+PetscErrorCode BoxCreatePiece(MPI_Comm comm, const Box *box, const double *share, Piece *piece);
 
 /* ---- numbering.c, layer.c, groups.c ---- */
 

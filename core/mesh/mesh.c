@@ -54,14 +54,14 @@ static PetscErrorCode DestroyInput(CofemMesh mesh)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode BuildFromInput(CofemMesh mesh)
+static PetscErrorCode BuildFromInput(CofemMesh mesh, const double *share)
 {
   struct MeshInput *input = mesh->input;
 
   PetscFunctionBegin;
-  if (input->kind == INPUT_BOX) PetscCall(BoxCreatePiece(mesh->info.comm, &input->box, &input->piece));
+  if (input->kind == INPUT_BOX) PetscCall(BoxCreatePiece(mesh->info.comm, &input->box, share, &input->piece));
   PetscCall(PieceOrder(&input->piece));
-  if (input->kind == INPUT_WHOLE) PetscCall(PieceScatter(mesh->info.comm, &input->piece));
+  if (input->kind == INPUT_WHOLE) PetscCall(PieceScatter(mesh->info.comm, share, &input->piece));
   PetscCall(MeshBuild(mesh, &input->piece, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -86,7 +86,7 @@ static PetscErrorCode Refine(CofemMesh mesh)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode CofemMeshSetUp(CofemMesh mesh, PetscInt refinements)
+PetscErrorCode MeshSetUp(CofemMesh mesh, const double *share, PetscInt refinements)
 {
   Fault          fault = {.source = mesh->source};
   PetscErrorCode status;
@@ -96,7 +96,7 @@ PetscErrorCode CofemMeshSetUp(CofemMesh mesh, PetscInt refinements)
   if (refinements < 0) FaultSet(&fault, "the number of refinements is %" PetscInt_FMT "; give 0 or more", refinements);
   else MeshCheckInputSize(mesh, refinements, &fault);
   PetscCall(FaultShare(mesh->info.comm, &fault));
-  status = BuildFromInput(mesh);
+  status = BuildFromInput(mesh, share);
   PetscCall(DestroyInput(mesh));
   PetscCall(status);
   if (refinements) PetscCall(MeshCheckRefinements(mesh, refinements));

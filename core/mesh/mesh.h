@@ -47,6 +47,9 @@ struct CofemMeshData {
   struct MeshInput *input;  /* what CofemMeshSetUp starts from; NULL after it */
 };
 
+/* As CofemMeshSetUp. `share` has each rank's fraction of the cells, or is NULL for equal ones. */
+PetscErrorCode MeshSetUp(CofemMesh mesh, const double *share, PetscInt refinements);
+
 /* Local. */
 PetscErrorCode MeshGetGroup(CofemMesh mesh, PetscInt index, const MeshGroup **group);
 

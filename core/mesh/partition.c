@@ -4,7 +4,7 @@
 
 #include <metis.h>
 
-/* With fewer cells than this for each part, METIS leaves parts empty and may complain on standard output. */
+/* With fewer cells than this for a part, METIS leaves parts empty and may complain on standard output. */
 enum { FEWEST_FOR_METIS = 16 };
 
 typedef struct {
@@ -73,9 +73,11 @@ static void CutCurve(PetscInt cells, int parts, const double *share, int *part)
 PetscErrorCode PiecePartition(const Piece *piece, int parts, const double *share, int *part)
 {
   const bool fits = (double)piece->start[piece->cells] < (double)IDX_MAX;
+  double     fewest = (double)piece->cells / parts;
 
   PetscFunctionBegin;
-  if (parts > 1 && piece->cells / parts >= FEWEST_FOR_METIS && fits) PetscCall(CallMetis(piece, parts, share, part));
+  for (int p = 0; p < parts && share; p++) fewest = fmin(fewest, share[p] * piece->cells);
+  if (parts > 1 && fewest >= FEWEST_FOR_METIS && fits) PetscCall(CallMetis(piece, parts, share, part));
   else CutCurve(piece->cells, parts, share, part);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

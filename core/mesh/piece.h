@@ -100,7 +100,7 @@ PetscErrorCode PiecePartition(const Piece *piece, int parts, const double *share
 /* ---- scatter.c ---- */
 
 /* Replaces rank 0's ordered piece, and the empty ones of the other ranks, with each rank's part of it. */
-PetscErrorCode PieceScatter(MPI_Comm comm, Piece *piece);
+PetscErrorCode PieceScatter(MPI_Comm comm, const double *share, Piece *piece);
 
 /* ---- distributed.c ---- */
 

@@ -61,13 +61,13 @@ static PetscErrorCode TagSharedNodes(const int *part, Piece *whole)
 }
 
 /* `first` is [parts + 1] into `cell`, and zero on entry. The cells of a part keep their order. */
-static PetscErrorCode ListParts(Piece *whole, int parts, PetscInt *first, PetscInt *cell)
+static PetscErrorCode ListParts(Piece *whole, int parts, const double *share, PetscInt *first, PetscInt *cell)
 {
   int *part;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(whole->cells, &part));
-  PetscCall(PiecePartition(whole, parts, NULL, part));
+  PetscCall(PiecePartition(whole, parts, share, part));
   PetscCall(TagSharedNodes(part, whole));
   for (PetscInt c = 0; c < whole->cells; c++) first[part[c]]++;
   for (int p = 0; p < parts; p++) first[p + 1] += first[p];
@@ -76,13 +76,13 @@ static PetscErrorCode ListParts(Piece *whole, int parts, PetscInt *first, PetscI
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Deal(Channel channel, int ranks, Piece *whole, Piece *own)
+static PetscErrorCode Deal(Channel channel, int ranks, const double *share, Piece *whole, Piece *own)
 {
   PetscInt *first, *cell, *scratch;
 
   PetscFunctionBegin;
   PetscCall(PetscCalloc3(ranks + 1, &first, whole->cells, &cell, whole->nodes, &scratch));
-  PetscCall(ListParts(whole, ranks, first, cell));
+  PetscCall(ListParts(whole, ranks, share, first, cell));
   for (int rank = 1; rank < ranks; rank++) {
     Piece dealt;
 
@@ -95,7 +95,7 @@ static PetscErrorCode Deal(Channel channel, int ranks, Piece *whole, Piece *own)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PieceScatter(MPI_Comm comm, Piece *piece)
+PetscErrorCode PieceScatter(MPI_Comm comm, const double *share, Piece *piece)
 {
   Channel     channel = {.comm = comm};
   Piece       own = {0};
@@ -106,7 +106,7 @@ PetscErrorCode PieceScatter(MPI_Comm comm, Piece *piece)
   PetscCallMPI(MPI_Comm_size(comm, &ranks));
   if (ranks == 1) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscCommGetNewTag(comm, &channel.tag));
-  if (rank == 0) PetscCall(Deal(channel, ranks, piece, &own));
+  if (rank == 0) PetscCall(Deal(channel, ranks, share, piece, &own));
   else PetscCall(MovePiece(channel, RECEIVE, 0, &own));
   PetscCall(PieceDestroy(piece));
   *piece = own;

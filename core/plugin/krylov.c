@@ -134,6 +134,7 @@ PetscErrorCode KrylovPrepare(PC pc, KSP ksp, Vec b, Vec x)
   if (transposing) PetscCall(PluginGetTranspose(pc, &transpose));
   if (!plugin->multigrid) PetscFunctionReturn(PETSC_SUCCESS);
   if (plugin->settings.precision == PRECISION_SINGLE) PetscCall(WarnOfSingle(ksp));
+  if (!plugin->transpose) PetscCall(MultigridTune(plugin->multigrid, ksp)); /* else the two would no longer match */
   if (b && x) PetscCall(StartOnFixedRows(pc, ksp, b, x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

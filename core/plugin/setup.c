@@ -127,7 +127,7 @@ static PetscErrorCode Place(Level *finest, const Plugin *plugin, const Multigrid
 {
   PetscFunctionBegin;
   const PetscErrorCode error = MultigridCreate(finest, &plugin->settings, mirror, multigrid);
-  if (error == PETSC_ERR_USER_INPUT) PetscCall(MultigridDestroy(multigrid)); /* others may be on one rank only */
+  if (ErrorIsShared(error)) PetscCall(MultigridDestroy(multigrid)); /* others may be on one rank only */
   PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -33,6 +33,7 @@ static PetscErrorCode Dot(void *context, const void *x, const void *y, double *r
 
   PetscFunctionBegin;
   EngineCall(stage->engine, dot, stage->engine->device, (size_t)stage->nodes * stage->size, x, y, result);
+  if (stage->engine->fault[0]) *result = NAN; /* which ends the estimate on all owners */
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, result, 1, MPI_DOUBLE, MPI_SUM, stage->engine->team.owners));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -82,10 +83,11 @@ static PetscErrorCode CalibrateCycles(Stage *stage)
 
 PetscErrorCode StageCalibrate(Stage *stage, const Stage *mirror)
 {
-  Engine *engine = stage->engine;
+  Engine    *engine = stage->engine;
+  const bool several = (mirror ? mirror : stage)->cycles != 1 || stage->undecided;
 
   PetscFunctionBegin;
-  if (stage->cycles != 1 && !stage->residual) {
+  if (several && !stage->residual) {
     PetscCall(EngineAllocate(engine, stage->vector_bytes, &stage->residual));
     PetscCall(EngineAllocate(engine, stage->vector_bytes, &stage->sum));
     PetscCall(EngineAllocate(engine, stage->vector_bytes, &stage->previous));
@@ -96,8 +98,19 @@ PetscErrorCode StageCalibrate(Stage *stage, const Stage *mirror)
     stage->cycles = mirror->cycles;
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  if (stage->cycles != 1) PetscCall(Combine(stage, 0, stage->residual, 1, stage->b));
+  if (several) PetscCall(Combine(stage, 0, stage->residual, 1, stage->b));
   if (stage->smoothed.high == 0) PetscCall(CalibrateSmoother(stage));
   if (stage->cycles != 1) PetscCall(CalibrateCycles(stage));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The number is odd, which keeps the application positive definite even if the spectrum ends above its estimate. */
+PetscErrorCode StageChooseCycles(Stage *stage, int wanted, double reduction)
+{
+  PetscFunctionBegin;
+  PetscCall(CalibrateCycles(stage));
+  const double root = sqrt(stage->spectrum.high / stage->spectrum.low);
+  const int    cycles = (int)fmin(wanted, log(reduction) / log((root - 1) / (root + 1)));
+  stage->cycles = cycles < 3 ? 1 : cycles - 1 + cycles % 2;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

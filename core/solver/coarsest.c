@@ -1,5 +1,7 @@
 #include "solver/coarsest.h"
 
+#include "solver/accounts.h"
+
 /* The whole matrix on rank 0, with global columns. */
 typedef struct {
   PetscInt  rows;
@@ -152,9 +154,10 @@ static PetscErrorCode Connect(Engine *engine, const Level *level, Coarsest *coar
   for (PetscInt i = 0; i < nodes; i++) place[i] = (PetscSFNode){.rank = team->owner, .index = share.first + i};
   PetscCall(GatherArray(team->comm, sizeof *place, &nodes, &place));
   if (engine->device) {
-    coarsest->bytes = engine->real * level->size * share.total;
+    coarsest->node_bytes = engine->real * level->size;
+    coarsest->bytes = coarsest->node_bytes * share.total;
     PetscCall(EngineAllocateHost(engine, coarsest->bytes, &coarsest->host));
-    PetscCall(BytesTypeCreate(engine->real * level->size, &coarsest->type));
+    PetscCall(BytesTypeCreate(coarsest->node_bytes, &coarsest->type));
     PetscCall(PetscSFCreate(team->owners, &coarsest->sf));
     PetscCall(PetscSFSetGraph(coarsest->sf, share.total, nodes, NULL, PETSC_COPY_VALUES, place, PETSC_COPY_VALUES));
   }
@@ -222,14 +225,18 @@ static PetscErrorCode SubstituteGiven(Coarsest *coarsest)
 static PetscErrorCode SolveOnHost(void *context)
 {
   Coarsest *c = context;
+  double    start = MPI_Wtime();
 
   PetscFunctionBegin;
   PetscCall(PetscSFBcastBegin(c->sf, c->type, c->host, c->gathered, MPI_REPLACE));
   PetscCall(PetscSFBcastEnd(c->sf, c->type, c->host, c->gathered, MPI_REPLACE));
+  AccountExchange(start, c->sf, c->node_bytes);
   if (c->factor) PetscCall(Substitute(c));
   if (c->given && c->unknowns > 0) PetscCall(SubstituteGiven(c));
+  start = MPI_Wtime();
   PetscCall(PetscSFReduceBegin(c->sf, c->type, c->gathered, c->host, MPI_REPLACE));
   PetscCall(PetscSFReduceEnd(c->sf, c->type, c->gathered, c->host, MPI_REPLACE));
+  AccountExchange(start, c->sf, c->node_bytes);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

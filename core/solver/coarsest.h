@@ -7,14 +7,14 @@
 #include "solver/placement.h"
 
 typedef struct {
-  size_t       real;     /* bytes of a value */
-  size_t       bytes;    /* of this device's vector */
-  void        *host;     /* pinned, for that vector */
-  PetscSF      sf;       /* its nodes are roots, and all nodes on rank 0 are leaves */
-  MPI_Datatype type;     /* of a node */
-  PetscInt     unknowns; /* on rank 0, like the rest */
-  char        *gathered; /* real */
-  double      *weight;   /* scales the matrix before it is factored; zero where held */
+  size_t       real, node_bytes; /* of a value, and of a node's */
+  size_t       bytes;            /* of this device's vector */
+  void        *host;             /* pinned, for that vector */
+  PetscSF      sf;               /* its nodes are roots, and all nodes on rank 0 are leaves */
+  MPI_Datatype type;             /* of a node */
+  PetscInt     unknowns;         /* on rank 0, like the rest */
+  char        *gathered;         /* real */
+  double      *weight;           /* scales the matrix before it is factored; zero where held */
   Mat          factor;
   Vec          b, x;
   Factor      *given; /* by the level, in place of `weight` and `factor` */

@@ -19,7 +19,8 @@ typedef struct Stage {
   Interval smoothed; /* the eigenvalues of inverse times matrix that it damps */
   /* The level is solved by this many Chebyshev steps around its cycle. More than one need what follows. */
   int           cycles;
-  Interval      spectrum; /* of cycle times matrix */
+  bool          undecided; /* it is 1 until StageChooseCycles, for which the stage keeps the rest ready */
+  Interval      spectrum;  /* of cycle times matrix */
   void         *residual, *sum, *previous;
   Coarsest     *coarsest; /* in place of all else on the last stage, which has only b and x */
   struct Stage *coarser;  /* NULL if the level is only smoothed */
@@ -33,5 +34,7 @@ PetscErrorCode CycleSolve(Stage *stage, const void *b, void **x);
  * them from `mirror` if it is given. The coarser stages must be done, and the stage's b holds the start for the
  * estimates. */
 PetscErrorCode StageCalibrate(Stage *stage, const Stage *mirror);
+/* Gives a stage that was undecided at most `wanted` cycles, and no more than reduce a residual by `reduction`. */
+PetscErrorCode StageChooseCycles(Stage *stage, int wanted, double reduction);
 
 #endif

@@ -1,31 +1,57 @@
 #include "solver/engine.h"
 
+#include "solver/accounts.h"
+
 #include <unistd.h>
 
-PetscErrorCode EngineOpen(Engine *engine, Precision precision)
+void EngineNote(Engine *engine, const char *message)
+{
+  if (message)
+    (void)snprintf(engine->fault, sizeof engine->fault, "the %s back end failed on rank %d: %s",
+                   engine->team.backend->name, PetscGlobalRank, message);
+}
+
+void EngineTryOpen(Engine *engine, Precision precision)
 {
   const Team *team = &engine->team;
-  char        text[1024] = "";
+  const char *message = TeamOwns(team) ? team->backend->open(team->device, precision, &engine->device) : NULL;
 
-  PetscFunctionBegin;
   engine->precision = precision;
   engine->stored = precision == PRECISION_DOUBLE ? sizeof(double) : sizeof(float);
   engine->real = precision == PRECISION_SINGLE ? sizeof(float) : sizeof(double);
-  const char *message = TeamOwns(team) ? team->backend->open(team->device, precision, &engine->device) : NULL;
+  engine->fault[0] = '\0';
   if (message)
-    PetscCall(PetscSNPrintf(text, sizeof text, "back end '%s': cannot open device %d: %s", team->backend->name,
-                            team->device, message));
-  PetscCall(CofemErrorShare(team->comm, PETSC_ERR_USER_INPUT, text));
+    (void)snprintf(engine->fault, sizeof engine->fault, "back end '%s': cannot open device %d of rank %d: %s",
+                   team->backend->name, team->device, PetscGlobalRank, message);
+}
+
+PetscErrorCode EngineOpen(Engine *engine, Precision precision)
+{
+  PetscFunctionBegin;
+  EngineTryOpen(engine, precision);
+  PetscCall(CofemErrorShare(engine->team.comm, PETSC_ERR_USER_INPUT, engine->fault));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A device that has failed is expected to fail again. */
 PetscErrorCode EngineClose(Engine *engine)
 {
-  Device *device = engine->device;
+  const char *message = engine->device ? engine->team.backend->close(engine->device) : NULL;
 
   PetscFunctionBegin;
   engine->device = NULL;
-  if (device) EngineCall(engine, close, device);
+  if (!message || engine->fault[0]) PetscFunctionReturn(PETSC_SUCCESS);
+  EngineNote(engine, message);
+  SETERRQ(PETSC_COMM_SELF, PETSC_ERR_LIB, "%s", engine->fault);
+}
+
+PetscErrorCode EngineCheck(const Engine *engine)
+{
+  const double start = MPI_Wtime();
+
+  PetscFunctionBegin;
+  PetscCall(CofemErrorShare(engine->team.comm, engine->team.any_gpu ? PETSC_ERR_GPU : PETSC_ERR_MEM, engine->fault));
+  AccountReduction(start, engine->team.comm);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -56,6 +82,11 @@ PetscErrorCode EngineAllocateHost(Engine *engine, size_t bytes, void *memory)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static bool IsTimedCopy(const Action *action)
+{
+  return action->kind == ACTION_PUT || action->kind == ACTION_GET;
+}
+
 static PetscErrorCode Run(Engine *engine, const Action *a)
 {
   Device *device = engine->device;
@@ -72,9 +103,11 @@ static PetscErrorCode Run(Engine *engine, const Action *a)
     EngineCall(engine, pack, device, a->nodes, a->size, a->node, a->from, a->to);
     break;
   case ACTION_UPLOAD:
+  case ACTION_PUT:
     EngineCall(engine, upload, device, a->to, a->from, a->bytes);
     break;
   case ACTION_DOWNLOAD:
+  case ACTION_GET:
     EngineCall(engine, download, device, a->to, a->from, a->bytes);
     break;
   case ACTION_WAIT:
@@ -87,6 +120,7 @@ static PetscErrorCode Run(Engine *engine, const Action *a)
     EngineCall(engine, replay, device, a->recording);
     break;
   }
+  if (IsTimedCopy(a)) EngineCall(engine, wait, device);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -101,13 +135,15 @@ PetscErrorCode EngineSubmit(Engine *engine, Action action)
     PetscCall(PetscRealloc(schedule->capacity * sizeof action, &schedule->action));
   }
   schedule->action[schedule->count++] = action;
+  schedule->bytes += action.bytes;
+  if (IsTimedCopy(&action)) schedule->timed_bytes += action.bytes;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode EngineBeginPlan(Engine *engine, Schedule *schedule)
 {
   PetscFunctionBegin;
-  schedule->count = 0;
+  schedule->count = schedule->bytes = schedule->timed_bytes = 0;
   engine->planning = schedule;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -140,10 +176,24 @@ PetscErrorCode EngineEndPlan(Engine *engine)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The small copies lie within recordings, where the host cannot time them. They are booked at the large ones' rate. */
 PetscErrorCode EngineRun(Engine *engine, const Schedule *schedule)
 {
+  double busy = 0, bus = 0, last = MPI_Wtime();
+
   PetscFunctionBegin;
-  for (size_t k = 0; k < schedule->count; k++) PetscCall(Run(engine, &schedule->action[k]));
+  for (const Action *action = schedule->action; action < schedule->action + schedule->count; action++) {
+    PetscCall(Run(engine, action));
+    const double now = MPI_Wtime();
+    if (action->kind != ACTION_HOST) busy += now - last;
+    if (IsTimedCopy(action)) bus += now - last;
+    last = now;
+  }
+  if (!TeamHasGpu(&engine->team)) bus = 0;
+  else accounts.bus_bytes += (double)schedule->bytes;
+  if (schedule->timed_bytes) bus = fmin(busy, bus * (double)schedule->bytes / (double)schedule->timed_bytes);
+  accounts.bus += bus;
+  accounts.device += busy - bus;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

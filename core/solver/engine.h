@@ -14,6 +14,8 @@ typedef enum {
   ACTION_UPLOAD,
   ACTION_DOWNLOAD,
   ACTION_WAIT,
+  ACTION_PUT, /* an upload to an idle device and a wait, which are timed as the bus's */
+  ACTION_GET, /* likewise a download */
   ACTION_HOST,
   ACTION_REPLAY
 } ActionKind;
@@ -38,6 +40,7 @@ typedef struct {
 typedef struct {
   Action *action;
   size_t  count, capacity;
+  size_t  bytes, timed_bytes; /* that a run copies: in all, and by ACTION_PUT and ACTION_GET */
 } Schedule;
 
 typedef struct {
@@ -46,18 +49,28 @@ typedef struct {
   size_t    stored, real; /* bytes of a value */
   Device   *device;       /* NULL on ranks that own none */
   Schedule *planning;     /* where actions go instead of running */
+  char      fault[640];   /* the device's first failure, or empty */
 } Engine;
 
+/* After a failure the device gets no more work, but its owner goes on exchanging messages. So no rank waits in vain,
+ * and all meet in EngineCheck. Until then, what the device should have returned is undefined. */
 #define EngineCall(engine, function, ...)                                                                              \
-  do {                                                                                                                 \
-    const Backend *backend_ = (engine)->team.backend;                                                                  \
-    const char    *message_ = backend_->function(__VA_ARGS__);                                                         \
-    PetscCheck(!message_, PETSC_COMM_SELF, PETSC_ERR_LIB, "the %s back end failed: %s", backend_->name, message_);     \
-  } while (0)
+  EngineNote(engine, (engine)->fault[0] ? NULL : (engine)->team.backend->function(__VA_ARGS__))
 
-/* Collective. The caller creates the team before, and destroys it after whatever uses its communicators. */
+void EngineNote(Engine *engine, const char *message);
+
+/* The caller creates the team before, and destroys it after whatever uses its communicators. The first is local, and
+ * leaves its failure in `fault`. */
+void           EngineTryOpen(Engine *engine, Precision precision);
 PetscErrorCode EngineOpen(Engine *engine, Precision precision);
 PetscErrorCode EngineClose(Engine *engine);
+/* Raises any device's failure on all ranks: as PETSC_ERR_GPU, or as PETSC_ERR_MEM if all use the CPU. */
+PetscErrorCode EngineCheck(const Engine *engine);
+
+static inline bool ErrorIsShared(PetscErrorCode code)
+{
+  return code == PETSC_ERR_USER_INPUT || code == PETSC_ERR_GPU;
+}
 
 /* The rest is for owners. */
 
@@ -73,6 +86,7 @@ PetscErrorCode EngineSubmit(Engine *engine, Action action);
  * An engine has one schedule at a time. */
 PetscErrorCode EngineBeginPlan(Engine *engine, Schedule *schedule);
 PetscErrorCode EngineEndPlan(Engine *engine);
+/* Books the run in the accounts. */
 PetscErrorCode EngineRun(Engine *engine, const Schedule *schedule);
 
 /* to[i] = factor * from[i], from fp64 to floating-point values of `bytes`, and back. */

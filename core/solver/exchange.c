@@ -1,4 +1,5 @@
 /* Halos between the owners of devices. They pass through pinned host memory, so MPI need not know CUDA. */
+#include "solver/accounts.h"
 #include "solver/placement.h"
 
 PetscErrorCode ShareCheck(const Team *team, int64_t count, int64_t most, const char *things)
@@ -144,18 +145,22 @@ static char *Received(const Exchange *exchange)
 static PetscErrorCode Send(void *context)
 {
   const Exchange *exchange = context;
+  const double    start = MPI_Wtime();
 
   PetscFunctionBegin;
   PetscCall(PetscSFBcastBegin(exchange->sf, exchange->type, exchange->host, Received(exchange), MPI_REPLACE));
+  AccountWait(start);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Receive(void *context)
 {
   const Exchange *exchange = context;
+  const double    start = MPI_Wtime();
 
   PetscFunctionBegin;
   PetscCall(PetscSFBcastEnd(exchange->sf, exchange->type, exchange->host, Received(exchange), MPI_REPLACE));
+  AccountExchange(start, exchange->sf, exchange->node_bytes);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

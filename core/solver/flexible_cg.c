@@ -1,5 +1,6 @@
 /* Flexible CG with one old direction, as a PETSc KSP. It does what KSPFCG does with -ksp_fcg_mmax 1, in fewer passes
  * over fewer vectors: beside a GPU, those passes are much of the solve. */
+#include "solver/accounts.h"
 #include "solver/outer.h"
 
 #include <petsc/private/kspimpl.h>
@@ -35,14 +36,27 @@ static PetscErrorCode Dots(Vec a, Vec b, Vec c, double result[2])
   for (int k = 0; k < 3; k++) PetscCall(VecGetArrayRead(vectors[k], &values[k]));
   TwoDots((size_t)n, values[0], values[1], values[2], result);
   for (int k = 0; k < 3; k++) PetscCall(VecRestoreArrayRead(vectors[k], &values[k]));
+  const double start = MPI_Wtime();
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, result, 2, MPI_DOUBLE, MPI_SUM, PetscObjectComm((PetscObject)a)));
+  AccountReduction(start, PetscObjectComm((PetscObject)a));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* a . b, or the norm of a if b is NULL. The two halves tell the arithmetic from the network. */
+static PetscErrorCode Reduce(Vec a, Vec b, double *result)
+{
+  PetscFunctionBegin;
+  PetscCall(b ? VecDotBegin(a, b, result) : VecNormBegin(a, NORM_2, result));
+  const double start = MPI_Wtime();
+  PetscCall(b ? VecDotEnd(a, b, result) : VecNormEnd(a, NORM_2, result));
+  AccountReduction(start, PetscObjectComm((PetscObject)a));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Report(KSP ksp, Vec r)
 {
   PetscFunctionBegin;
-  PetscCall(VecNorm(r, NORM_2, &ksp->rnorm));
+  PetscCall(Reduce(r, NULL, &ksp->rnorm));
   PetscCall(KSPLogResidualHistory(ksp, ksp->rnorm));
   PetscCall(KSPMonitor(ksp, ksp->its, ksp->rnorm));
   PetscCall(ksp->converged(ksp, ksp->its, ksp->rnorm, &ksp->reason, ksp->cnvP));
@@ -72,7 +86,7 @@ static PetscErrorCode Solve(KSP ksp)
     PetscCall(Dots(z, r, ksp->its ? q : r, dots));
     PetscCall(VecAYPX(p, ksp->its ? -dots[1] / pq : 0, z));
     PetscCall(KSP_MatMult(ksp, a, p, q));
-    PetscCall(VecDot(p, q, &pq));
+    PetscCall(Reduce(p, q, &pq));
     if (!(pq > 0) || !isfinite(pq)) {
       ksp->reason = isfinite(pq) ? KSP_DIVERGED_INDEFINITE_MAT : KSP_DIVERGED_NANORINF;
       break;

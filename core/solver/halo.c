@@ -1,5 +1,7 @@
 #include "solver/halo.h"
 
+#include "solver/accounts.h"
+
 #include <petsc/private/hashmapi.h>
 
 PetscErrorCode LayoutCreate(MPI_Comm comm, PetscInt owned, PetscLayout *layout)
@@ -67,7 +69,10 @@ PetscErrorCode HaloDestroy(Halo *halo)
 
 PetscErrorCode HaloUpdate(const Halo *halo, size_t bytes, void *values)
 {
+  const double start = MPI_Wtime();
+
   PetscFunctionBegin;
   PetscCall(CopyToLeaves(halo->sf, bytes, values, halo->ghosts ? (char *)values + halo->owned * bytes : NULL));
+  AccountExchange(start, halo->sf, bytes);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

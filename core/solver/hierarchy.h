@@ -67,6 +67,12 @@ static inline bool LevelIsHub(const Level *level, PetscInt node)
   return level->field && level->field[node] == FIELD_HUB;
 }
 
+/* The number of components on which the level's transfers act alike, if they are given ones of scalars; or else 0. */
+static inline int LevelTransfersAlike(const Level *level)
+{
+  return level->prolongator->height * level->prolongator->width == 1 && !level->coarser->aggregated ? level->size : 0;
+}
+
 static inline bool LevelIsSmall(const Level *level, PetscInt coarse_size)
 {
   return (int64_t)level->layout->N * level->size <= coarse_size;

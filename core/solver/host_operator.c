@@ -12,6 +12,7 @@ PetscErrorCode HostOperatorCreate(const ElementOperator *elements, HostOperator 
   PetscCall(EngineOpen(&op->engine, PRECISION_DOUBLE));
   PetscCall(PlaceElements(&op->engine, elements, 1, &op->placed));
   PetscCall(EngineAllocate(&op->engine, (input->owned + input->ghosts) * input->node_bytes, &op->x));
+  PetscCall(EngineCheck(&op->engine));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -83,7 +83,7 @@ static PetscErrorCode BuildCycle(Ladder *ladder)
   if (exact->closed) last->factor = exact->factor;
   PetscCall(GaugeSetLevel(&ladder->gauge, finest));
   const PetscErrorCode error = MultigridCreate(finest, &ladder->settings, NULL, &ladder->multigrid);
-  if (error && error != PETSC_ERR_USER_INPUT) PetscCall(error); /* not on all ranks, so nothing collective may follow */
+  if (!ErrorIsShared(error)) PetscCall(error); /* not on all ranks, so nothing collective may follow */
   if (error) PetscCall(MultigridDestroy(&ladder->multigrid));
   PetscCall(HierarchyDestroy(&finest));
   PetscCall(error);

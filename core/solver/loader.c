@@ -77,8 +77,7 @@ static PetscErrorCode ReadOption(MPI_Comm comm, char name[PETSC_MAX_PATH_LEN])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The different names on all ranks, in alphabetical order, joined by "+". */
-static PetscErrorCode JoinNames(MPI_Comm comm, const char *own, char *joined, size_t size)
+PetscErrorCode BackendJoinNames(MPI_Comm comm, const Backend *backend, char *joined, size_t size)
 {
   typedef char Name[32];
   PetscMPIInt  ranks;
@@ -87,7 +86,7 @@ static PetscErrorCode JoinNames(MPI_Comm comm, const char *own, char *joined, si
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_size(comm, &ranks));
   PetscCall(PetscMalloc1(ranks, &all));
-  PetscCall(PetscStrncpy(name, own, sizeof name));
+  PetscCall(PetscStrncpy(name, backend->name, sizeof name));
   PetscCallMPI(MPI_Allgather(name, sizeof name, MPI_CHAR, all, sizeof name, MPI_CHAR, comm));
   qsort(all, (size_t)ranks, sizeof name, (int (*)(const void *, const void *))strcmp);
   PetscCall(PetscStrncpy(joined, all[0], size));
@@ -100,31 +99,46 @@ static PetscErrorCode JoinNames(MPI_Comm comm, const char *own, char *joined, si
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BackendSelect(MPI_Comm comm, bool announce, const Backend **backend)
+/* `reason` says why `auto` has found no GPU. */
+static PetscErrorCode Choose(MPI_Comm comm, const Backend **backend, bool *automatic, char reason[MESSAGE])
 {
-  static bool announced;
-  char        name[PETSC_MAX_PATH_LEN], reason[MESSAGE] = "", text[2 * MESSAGE] = "";
+  char name[PETSC_MAX_PATH_LEN], text[2 * MESSAGE] = "";
 
   PetscFunctionBegin;
   PetscCall(ReadOption(comm, name));
+  *automatic = strcmp(name, "auto") == 0;
   *backend = Find(name, reason);
   if (!*backend) PetscCall(PetscSNPrintf(text, sizeof text, "back end '%s': %s", name, reason));
   PetscCall(CofemErrorShare(comm, PETSC_ERR_USER_INPUT, text));
-  if (!announce || !*backend) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(JoinNames(comm, (*backend)->name, text, sizeof text));
-  if (strcmp(name, "auto") != 0 || announced) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BackendSelect(MPI_Comm comm, const Backend **backend, bool *automatic)
+{
+  static bool announced;
+  char        names[256], reason[MESSAGE] = "";
+  bool        any;
+
+  PetscFunctionBegin;
+  PetscCall(Choose(comm, backend, automatic, reason));
+  PetscCallMPI(MPI_Allreduce(automatic, &any, 1, MPI_C_BOOL, MPI_LOR, comm));
+  if (!any || !*backend) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BackendJoinNames(comm, *backend, names, sizeof names));
+  if (!announced)
+    PetscCall(PetscPrintf(comm, "cofem chose the back end %s%s%s\n", names, reason[0] ? "; " : "", reason));
   announced = true;
-  PetscCall(PetscPrintf(comm, "cofem chose the back end %s%s%s\n", text, reason[0] ? "; " : "", reason));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode CofemBackendGetName(MPI_Comm comm, char *name, size_t size)
 {
   const Backend *backend;
+  char           reason[MESSAGE] = "";
+  bool           automatic;
 
   PetscFunctionBegin;
-  PetscCall(BackendSelect(comm, false, &backend));
-  PetscCall(JoinNames(comm, backend->name, name, size));
+  PetscCall(Choose(comm, &backend, &automatic, reason));
+  if (backend) PetscCall(BackendJoinNames(comm, backend, name, size));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

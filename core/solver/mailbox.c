@@ -14,7 +14,7 @@ PetscErrorCode MailboxCreate(Engine *engine, PetscInt nodes, int size, Mailbox *
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_size(engine->team.members, &members));
-  if (members == 1 && engine->team.backend == CpuBackend()) PetscFunctionReturn(PETSC_SUCCESS);
+  if (members == 1 && !TeamHasGpu(&engine->team)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(ShareFind(&engine->team, nodes, &share));
   mailbox->members = engine->team.members;
   mailbox->bytes = engine->real * size * share.total;
@@ -60,7 +60,7 @@ PetscErrorCode MailboxSubmitInput(Engine *engine, Mailbox *box, void *b)
   if (box->pinned != box->whole)
     PetscCall(EngineSubmit(engine, (Action){.kind = ACTION_HOST, .function = CopyToPinned, .context = box}));
   if (box->whole)
-    PetscCall(EngineSubmit(engine, (Action){.kind = ACTION_UPLOAD, .to = b, .from = box->pinned, .bytes = box->bytes}));
+    PetscCall(EngineSubmit(engine, (Action){.kind = ACTION_PUT, .to = b, .from = box->pinned, .bytes = box->bytes}));
   else box->input = b;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -68,11 +68,10 @@ PetscErrorCode MailboxSubmitInput(Engine *engine, Mailbox *box, void *b)
 PetscErrorCode MailboxSubmitOutput(Engine *engine, Mailbox *box, void *x)
 {
   PetscFunctionBegin;
-  if (box->whole)
-    PetscCall(
-        EngineSubmit(engine, (Action){.kind = ACTION_DOWNLOAD, .to = box->pinned, .from = x, .bytes = box->bytes}));
-  else box->output = x;
   PetscCall(EngineSubmit(engine, (Action){.kind = ACTION_WAIT}));
+  if (box->whole)
+    PetscCall(EngineSubmit(engine, (Action){.kind = ACTION_GET, .to = box->pinned, .from = x, .bytes = box->bytes}));
+  else box->output = x;
   if (box->pinned != box->whole)
     PetscCall(EngineSubmit(engine, (Action){.kind = ACTION_HOST, .function = CopyFromPinned, .context = box}));
   PetscFunctionReturn(PETSC_SUCCESS);

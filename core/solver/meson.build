@@ -1,3 +1,4 @@
+core_sources += files('accounts.c', 'fit.c', 'shares.c', 'throughput.c', 'tuning.c')
 core_sources += files('aggregates.c', 'aggregation.c', 'block_matrix.c', 'calibration.c', 'choice.c', 'coarsest.c',
   'cycle.c', 'dense.c', 'diagonal.c', 'element_operator.c', 'engine.c', 'events.c', 'exchange.c', 'factor.c',
   'flexible_cg.c', 'galerkin.c', 'gauge.c', 'ghost_rows.c', 'halo.c', 'hierarchy.c', 'host_operator.c', 'krylov.c',

@@ -1,6 +1,8 @@
 #include "solver/multigrid.h"
 
+#include "solver/accounts.h"
 #include "solver/events.h"
+#include "solver/fit.h"
 #include "solver/mailbox.h"
 
 struct Multigrid {
@@ -13,6 +15,7 @@ struct Multigrid {
   Mailbox      mailbox;
   Schedule     schedule; /* from the mailbox through the cycle and back */
   bool         ready;    /* the last placement came to its end */
+  double       seconds;  /* for MultigridLastSeconds */
 };
 
 /* A power of four, so that its root is exact too. It centres the diagonal entries of all levels on 1. */
@@ -30,17 +33,11 @@ static PetscErrorCode FindScale(MPI_Comm comm, const Level *finest, double *scal
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The number of components on which a given transfer of scalars acts alike, or 0. */
-static int Alike(const Level *level, const BlockMatrix *transfer)
-{
-  return transfer->height * transfer->width == 1 && !level->coarser->aggregated ? level->size : 0;
-}
-
 static PetscErrorCode PlaceTransfers(const Level *level, Stage *stage)
 {
   PetscFunctionBegin;
-  PetscCall(PlaceTransfer(stage->engine, level->restrictor, Alike(level, level->restrictor), &stage->restrictor));
-  PetscCall(PlaceTransfer(stage->engine, level->prolongator, Alike(level, level->prolongator), &stage->prolongator));
+  PetscCall(PlaceTransfer(stage->engine, level->restrictor, LevelTransfersAlike(level), &stage->restrictor));
+  PetscCall(PlaceTransfer(stage->engine, level->prolongator, LevelTransfersAlike(level), &stage->prolongator));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -84,7 +81,7 @@ static PetscErrorCode PlaceVectors(const Level *level, double scale, PetscInt fi
  * many cycles as calibration finds it to need, which spares iterations of the dearer levels above. */
 static int CyclesOfLevel(const Level *level, int index, const MultigridSettings *settings)
 {
-  if (index == 0) return (int)settings->cycles;
+  if (index == 0) return (int)PetscMax(settings->cycles, 1);
   return !level->aggregated && level->coarser && level->coarser->aggregated ? 0 : 1;
 }
 
@@ -144,15 +141,30 @@ static PetscErrorCode PlanApplication(Multigrid *mg)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The owners plan the application, and tell their members how it was calibrated. */
+static PetscErrorCode Conclude(Multigrid *mg)
+{
+  MPI_Comm members = mg->engine.team.members;
+
+  PetscFunctionBegin;
+  if (mg->engine.device) PetscCall(PlanApplication(mg));
+  for (Stage *stage = mg->stage; stage < mg->stage + mg->levels; stage++) {
+    PetscCallMPI(MPI_Bcast(&stage->smoothed, sizeof stage->smoothed, MPI_BYTE, 0, members));
+    PetscCallMPI(MPI_Bcast(&stage->spectrum, sizeof stage->spectrum, MPI_BYTE, 0, members));
+    PetscCallMPI(MPI_Bcast(&stage->cycles, 1, MPI_INT, 0, members));
+  }
+  PetscCall(EventEnd(EVENT_CALIBRATE));
+  PetscCall(EngineCheck(&mg->engine));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Calibrate(Multigrid *mg, const Multigrid *mirror)
 {
   PetscFunctionBegin;
   PetscCall(EventBegin(EVENT_CALIBRATE));
   for (int l = mg->levels - 1; mg->engine.device && l >= 0; l--)
     if (!mg->stage[l].coarsest) PetscCall(StageCalibrate(&mg->stage[l], mirror ? &mirror->stage[l] : NULL));
-  if (mg->engine.device) PetscCall(PlanApplication(mg));
-  PetscCall(MailboxPass(&mg->mailbox));
-  PetscCall(EventEnd(EVENT_CALIBRATE));
+  PetscCall(Conclude(mg));
   mg->ready = true;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -168,9 +180,9 @@ PetscErrorCode MultigridCreate(Level *finest, const MultigridSettings *settings,
   mg->levels = 1;
   for (const Level *level = finest->coarser; level && level->layout->N > 0; level = level->coarser) mg->levels++;
   PetscCall(PetscCalloc2(mg->levels, &mg->stage, mg->levels, &mg->counts));
-  PetscCall(TeamCreate(finest->layout->comm, &mg->engine.team));
-  PetscCall(EngineOpen(&mg->engine, settings->precision));
+  PetscCall(EngineOpenToFit(finest, settings->precision, &mg->engine));
   PetscCall(DescribeLevels(mg, finest, settings));
+  mg->stage->undecided = !settings->cycles && !mirror && mg->engine.team.any_gpu && finest->coarser;
   PetscCall(PlaceLevels(mg, finest, true));
   PetscCall(MailboxCreate(&mg->engine, finest->layout->n, finest->size, &mg->mailbox));
   PetscCall(Calibrate(mg, mirror));
@@ -204,9 +216,12 @@ PetscErrorCode MultigridApply(Multigrid *mg, Vec r, Vec z)
 
   PetscCall(MailboxPass(&mg->mailbox));
   PetscCall(EventBegin(EVENT_CYCLE));
+  mg->seconds = accounts.bus - MPI_Wtime();
   PetscCall(EngineRun(&mg->engine, &mg->schedule));
+  mg->seconds += MPI_Wtime() - accounts.bus;
   PetscCall(EventEnd(EVENT_CYCLE));
   PetscCall(MailboxPass(&mg->mailbox));
+  if (mg->engine.team.any_gpu) PetscCall(EngineCheck(&mg->engine)); /* a CPU fails only to allocate */
 
   PetscCall(VecGetArrayWrite(z, &correction));
   Widen((size_t)count, mg->scale / scale, mg->engine.real, mg->mailbox.output, correction);
@@ -214,7 +229,44 @@ PetscErrorCode MultigridApply(Multigrid *mg, Vec r, Vec z)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Rank 0, which prints, is an owner and so knows the calibration. */
+double MultigridLastSeconds(const Multigrid *mg)
+{
+  return mg->seconds;
+}
+
+bool MultigridIsUndecided(const Multigrid *mg)
+{
+  return mg->stage->undecided && !mg->stage->traits.general && !mg->stage->traits.singular;
+}
+
+PetscErrorCode MultigridDecide(Multigrid *mg, int wanted, double reduction)
+{
+  PetscFunctionBegin;
+  mg->stage->undecided = false;
+  if (wanted == 1) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(EventBegin(EVENT_CALIBRATE));
+  if (mg->engine.device) PetscCall(StageChooseCycles(mg->stage, wanted, reduction));
+  PetscCall(Conclude(mg));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MultigridDescribe(Multigrid *mg, Whereabouts *where)
+{
+  Engine    *engine = &mg->engine;
+  DeviceRoom room = {0};
+
+  PetscFunctionBegin;
+  if (engine->device && engine->team.backend->room) EngineCall(engine, room, engine->device, 0, NULL, 0, &room);
+  where->owner = TeamOwns(&engine->team);
+  int64_t sum[2] = {where->owner, (int64_t)room.used};
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sum, 2, MPI_INT64_T, MPI_SUM, engine->team.comm));
+  where->devices = (int)sum[0];
+  where->cycles = mg->stage->cycles;
+  where->memory = sum[1];
+  PetscCall(BackendJoinNames(engine->team.comm, engine->team.backend, where->backend, sizeof where->backend));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode MultigridView(const Multigrid *mg, PetscViewer viewer)
 {
   PetscFunctionBegin;

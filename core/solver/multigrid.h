@@ -8,7 +8,7 @@
 typedef struct {
   Precision precision;
   PetscInt  degree; /* of the smoother on the finest level, or 0 for the usual one */
-  PetscInt  cycles; /* per application */
+  PetscInt  cycles; /* per application, or 0 to leave them to MultigridTune */
   Depth     depth;
 } MultigridSettings;
 
@@ -35,5 +35,27 @@ PetscErrorCode MultigridApply(Multigrid *mg, Vec r, Vec z);
 PetscErrorCode MultigridView(const Multigrid *mg, PetscViewer viewer);
 PetscErrorCode MultigridCountWork(const Multigrid *mg, CycleWork *work);
 PetscErrorCode MultigridDestroy(Multigrid **multigrid);
+
+/* Where and how a cycle runs. */
+typedef struct {
+  char    backend[256];
+  bool    owner; /* this rank is one */
+  int     devices, cycles;
+  int64_t memory; /* bytes on all GPUs */
+} Whereabouts;
+
+PetscErrorCode MultigridDescribe(Multigrid *mg, Whereabouts *where);
+
+/* In tuning.c. If there is a GPU and the settings leave it open, times an iteration of `ksp`, and gives each
+ * application enough cycles to keep the host's share small. Only the first call that can do so has any effect. */
+PetscErrorCode MultigridTune(Multigrid *mg, KSP ksp);
+
+/* For tuning.c. */
+
+bool MultigridIsUndecided(const Multigrid *mg);
+/* On this rank: of the last application's cycles, without the copies of their input and output. */
+double MultigridLastSeconds(const Multigrid *mg);
+/* As StageChooseCycles. */
+PetscErrorCode MultigridDecide(Multigrid *mg, int wanted, double reduction);
 
 #endif

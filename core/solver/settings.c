@@ -11,7 +11,7 @@ static void CheckRange(const char *option, PetscInt value, PetscInt most, char *
 
 MultigridSettings MultigridDefaults(Precision precision)
 {
-  return (MultigridSettings){.precision = precision, .cycles = 1, .depth = {.coarse_size = 500, .levels = 32}};
+  return (MultigridSettings){.precision = precision, .depth = {.coarse_size = 500, .levels = 32}};
 }
 
 PetscErrorCode MultigridSettingsRead(CofemOptionItems PetscOptionsObject, MultigridSettings *s)
@@ -20,7 +20,7 @@ PetscErrorCode MultigridSettingsRead(CofemOptionItems PetscOptionsObject, Multig
   const char *precision = precision_names[s->precision];
   char        name[32], message[256] = "";
   PetscInt    index;
-  PetscBool   known, degree;
+  PetscBool   known, degree, cycles;
 
   PetscFunctionBegin;
   PetscCall(PetscStrncpy(name, precision, sizeof name));
@@ -29,7 +29,8 @@ PetscErrorCode MultigridSettingsRead(CofemOptionItems PetscOptionsObject, Multig
   PetscCall(PetscOptionsInt("-pc_cofem_degree",
                             "Smoothing steps before and after a correction on the finest level (default: by its kind)",
                             NULL, s->degree, &s->degree, &degree));
-  PetscCall(PetscOptionsInt("-pc_cofem_cycles", "Cycles per outer iteration", NULL, s->cycles, &s->cycles, NULL));
+  PetscCall(PetscOptionsInt("-pc_cofem_cycles", "Cycles per outer iteration (default: 1, or with a GPU by its speed)",
+                            NULL, s->cycles, &s->cycles, &cycles));
   PetscCall(PetscOptionsInt("-pc_cofem_coarse_size", "Most unknowns on the level that is solved directly", NULL,
                             s->depth.coarse_size, &s->depth.coarse_size, NULL));
   PetscCall(PetscOptionsInt("-pc_cofem_levels", "Most levels; if that ends aggregation, the last is only smoothed",
@@ -41,7 +42,7 @@ PetscErrorCode MultigridSettingsRead(CofemOptionItems PetscOptionsObject, Multig
     PetscCall(
         PetscSNPrintf(message, sizeof message, "-pc_cofem_precision must be single, mixed or double, not '%s'", name));
   if (degree) CheckRange("-pc_cofem_degree", s->degree, 32, message, sizeof message);
-  CheckRange("-pc_cofem_cycles", s->cycles, 32, message, sizeof message);
+  if (cycles) CheckRange("-pc_cofem_cycles", s->cycles, 32, message, sizeof message);
   CheckRange("-pc_cofem_coarse_size", s->depth.coarse_size, 1000000, message, sizeof message);
   CheckRange("-pc_cofem_levels", s->depth.levels, 32, message, sizeof message);
   PetscCall(CofemErrorShare(comm, PETSC_ERR_USER_INPUT, message));

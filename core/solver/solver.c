@@ -1,5 +1,6 @@
 #include "solver/solver.h"
 
+#include "solver/accounts.h"
 #include "solver/outer.h"
 
 struct Solver {
@@ -8,6 +9,7 @@ struct Solver {
   Outer           outer;
   bool            has_options; /* PETSc's have been applied to the outer loop */
   bool            regular;     /* the system has been shown to be */
+  Whereabouts     where;       /* of the last cycle that it has had */
   CofemSolverInfo info;
 };
 
@@ -15,10 +17,14 @@ static void UpdateInfo(Solver *solver)
 {
   const Ladder *ladder = &solver->ladder;
 
-  solver->info = (CofemSolverInfo){.method = ladder->direct || ladder->now == RUNG_DIRECT ? "direct" : "multigrid",
-                                   .iterations = solver->outer.iterations,
-                                   .residual = solver->outer.residual,
-                                   .escalation = ladder->history};
+  solver->info.method = ladder->direct || ladder->now == RUNG_DIRECT ? "direct" : "multigrid";
+  solver->info.iterations = solver->outer.iterations;
+  solver->info.residual = solver->outer.residual;
+  solver->info.escalation = ladder->history;
+  solver->info.backend = solver->where.backend;
+  solver->info.accounts.devices = solver->where.devices;
+  solver->info.accounts.cycles = solver->where.cycles;
+  solver->info.accounts.device_memory = solver->where.memory;
 }
 
 PetscErrorCode SolverCreate(const System *system, Solver **result)
@@ -27,6 +33,7 @@ PetscErrorCode SolverCreate(const System *system, Solver **result)
   PetscCall(PetscNew(result));
   Solver *solver = *result;
   solver->system = *system;
+  solver->where = (Whereabouts){.backend = "cpu", .owner = true};
   PetscCall(LadderCreate(&solver->system, &solver->ladder));
   PetscCall(OuterCreate(&solver->ladder, &solver->outer));
   UpdateInfo(solver);
@@ -56,12 +63,25 @@ static PetscErrorCode Probe(Solver *solver)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Later rungs keep to one cycle: their work is the host's, or fp32 is not to be trusted for long. */
+static PetscErrorCode Tune(Solver *solver)
+{
+  Ladder *ladder = &solver->ladder;
+
+  PetscFunctionBegin;
+  PetscCall(MultigridTune(ladder->multigrid, solver->outer.ksp));
+  PetscCall(MultigridCountWork(ladder->multigrid, &ladder->work));
+  PetscCall(MultigridDescribe(ladder->multigrid, &solver->where));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode SolverSetUp(Solver *solver)
 {
   PetscFunctionBegin;
   if (!solver->has_options) PetscCall(OuterSetFromOptions(&solver->outer));
   solver->has_options = true;
   PetscCall(LadderSetUp(&solver->ladder));
+  if (solver->ladder.multigrid && solver->where.devices == 0) PetscCall(Tune(solver));
   if (solver->system.may_be_singular && !solver->regular && !solver->ladder.direct) PetscCall(Probe(solver));
   UpdateInfo(solver);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -71,7 +91,13 @@ PetscErrorCode SolverSolve(Solver *solver, const double *load, double *u)
 {
   PetscFunctionBegin;
   PetscCall(SolverSetUp(solver));
+  const Accounts       before = accounts;
+  const double         start = MPI_Wtime();
+  const Rung           rung = solver->ladder.now;
   const PetscErrorCode error = OuterSolve(&solver->outer, load, u);
+  if (!error && solver->ladder.multigrid && solver->ladder.now != rung)
+    PetscCall(MultigridDescribe(solver->ladder.multigrid, &solver->where));
+  if (!error) PetscCall(AccountsSum(solver->system.comm, &before, start, solver->where.owner, &solver->info.accounts));
   UpdateInfo(solver);
   PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -74,6 +74,9 @@ static PetscErrorCode FindOwners(Team *team)
   PetscCallMPI(MPI_Comm_split(team->comm, member == 0 ? 0 : MPI_UNDEFINED, 0, &team->owners));
   if (TeamOwns(team)) PetscCallMPI(MPI_Comm_rank(team->owners, &team->owner));
   PetscCallMPI(MPI_Bcast(&team->owner, 1, MPI_INT, 0, team->members));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &team->automatic, 1, MPI_C_BOOL, MPI_LAND, team->members));
+  team->any_gpu = TeamHasGpu(team);
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &team->any_gpu, 1, MPI_C_BOOL, MPI_LOR, team->comm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -84,7 +87,7 @@ PetscErrorCode TeamCreate(MPI_Comm comm, Team *team)
 
   PetscFunctionBegin;
   *team = (Team){.comm = comm, .members = MPI_COMM_NULL, .owners = MPI_COMM_NULL};
-  PetscCall(BackendSelect(comm, true, &team->backend));
+  PetscCall(BackendSelect(comm, &team->backend, &team->automatic));
   PetscOptionsBegin(comm, NULL, "cofem placement", NULL);
   PetscCall(PetscOptionsInt("-cofem_ranks_per_device", "Ranks that hand their work to one owner", NULL, 0,
                             &ranks_per_device, &given));
@@ -101,6 +104,19 @@ PetscErrorCode TeamCreateOnHost(MPI_Comm comm, Team *team)
   PetscFunctionBegin;
   *team = (Team){.comm = comm, .backend = CpuBackend()};
   PetscCallMPI(MPI_Comm_dup(MPI_COMM_SELF, &team->members));
+  PetscCall(FindOwners(team));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode TeamLeaveDevice(Team *team, bool leaving)
+{
+  PetscFunctionBegin;
+  if (TeamOwns(team)) PetscCallMPI(MPI_Comm_free(&team->owners));
+  if (leaving) {
+    PetscCallMPI(MPI_Comm_free(&team->members));
+    *team = (Team){.comm = team->comm, .backend = CpuBackend()};
+    PetscCallMPI(MPI_Comm_dup(MPI_COMM_SELF, &team->members));
+  }
   PetscCall(FindOwners(team));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -13,17 +13,26 @@ typedef struct {
   PetscMPIInt    owner;   /* the rank in `owners` of this rank's owner */
   const Backend *backend;
   int            device;
+  bool           automatic; /* -cofem_backend is `auto` on all members */
+  bool           any_gpu;   /* on any rank of `comm` */
 } Team;
 
 /* By -cofem_backend and -cofem_ranks_per_device. */
 PetscErrorCode TeamCreate(MPI_Comm comm, Team *team);
 /* Each rank for itself, on the CPU. */
 PetscErrorCode TeamCreateOnHost(MPI_Comm comm, Team *team);
+/* On all ranks. The members of each team that is `leaving` go on as by TeamCreateOnHost. */
+PetscErrorCode TeamLeaveDevice(Team *team, bool leaving);
 PetscErrorCode TeamDestroy(Team *team);
 
 static inline bool TeamOwns(const Team *team)
 {
   return team->owners != MPI_COMM_NULL;
+}
+
+static inline bool TeamHasGpu(const Team *team)
+{
+  return team->backend != CpuBackend();
 }
 
 /* Gives rank 0 the *count items of `bytes` of all ranks in turn, and the others none, in an array from PetscMalloc. It
@@ -32,7 +41,9 @@ PetscErrorCode GatherCopy(MPI_Comm comm, size_t bytes, PetscInt *count, const vo
 /* The same, but the result replaces the rank's own array, which is from PetscMalloc. */
 PetscErrorCode GatherArray(MPI_Comm comm, size_t bytes, PetscInt *count, void *array);
 
-/* In loader.c. This rank's back end, which has a device. With `announce`, `auto` says what it chose, once. */
-PetscErrorCode BackendSelect(MPI_Comm comm, bool announce, const Backend **backend);
+/* In loader.c. This rank's back end, which has a device, and whether `auto` chose it. That says so, once. */
+PetscErrorCode BackendSelect(MPI_Comm comm, const Backend **backend, bool *automatic);
+/* The different names on all ranks, in alphabetical order, joined by "+". */
+PetscErrorCode BackendJoinNames(MPI_Comm comm, const Backend *backend, char *joined, size_t size);
 
 #endif

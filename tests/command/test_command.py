@@ -138,7 +138,7 @@ def test_no_convergence_keeps_earlier_results(case):
 
 
 @pytest.mark.parametrize("setting, value, status, cause", [
-    ("DEVICES", "0", 2, "no usable GPU"), ("MEMORY", "1000", 1, "out of memory"),
+    ("DEVICES", "0", 2, "no usable GPU"), ("MEMORY", "100000", 2, "MB of memory are needed"),
     ("FAILING_KERNEL", "100", 1, "a kernel failed"),
 ])
 def test_failing_device_keeps_earlier_results(case, setting, value, status, cause):

@@ -121,7 +121,7 @@ static void TestShares(void)
   Piece     piece;
   int       part[CELLS], first = 0, cut = 0;
 
-  OK(BoxCreatePiece(PETSC_COMM_SELF, &box, &piece));
+  OK(BoxCreatePiece(PETSC_COMM_SELF, &box, NULL, &piece));
   OK(PiecePartition(&piece, 2, (double[]){.25, .75}, part));
   for (int c = 0; c < CELLS; c++) {
     first += part[c] == 0;

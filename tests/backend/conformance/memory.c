@@ -104,6 +104,32 @@ static void CheckDescription(Suite *suite)
   if (first.memory != second.memory) Fail(suite, "the memory size is not set, or changes");
 }
 
+/* A tridiagonal matrix and some more memory take at least their values, and no more than was foretold. */
+static void CheckRoom(Suite *suite)
+{
+  enum { ROWS = 3000, BLOCKS = 3 * ROWS, SIZE = 3, BYTES = 1 << 20 };
+  const size_t values = suite->stored * BLOCKS * SIZE * SIZE;
+  int32_t     *start = Allocate(ROWS + 1, sizeof *start), *column = Allocate(BLOCKS, sizeof *column);
+  void        *value = Allocate(values, 1), *memory = NULL;
+  DeviceRoom   before = {0}, after = {0};
+  Operator    *op;
+
+  NameCase(suite, "room");
+  for (int32_t i = 0; i <= ROWS; i++) start[i] = 3 * i;
+  for (int32_t k = 0; k < BLOCKS; k++) column[k] = (k / 3 + k % 3) % ROWS;
+  CALL(suite, room, 1, &(Outline){.rows = ROWS, .items = BLOCKS, .height = SIZE, .width = SIZE}, BYTES, &before);
+  CALL(suite, create_matrix, &(MatrixArrays){ROWS, ROWS, ROWS, SIZE, SIZE, 0, start, column, value}, &op);
+  CALL(suite, allocate, BYTES, &memory);
+  CALL(suite, room, 0, NULL, 0, &after);
+  const double taken = after.used - before.used;
+  if (taken < (double)(values + BYTES) || taken > before.needed || before.free < before.needed)
+    Fail(suite, "%g bytes were taken, %g foretold and %g free", taken, before.needed, before.free);
+  CALL(suite, release, memory);
+  free(start);
+  free(column);
+  free(value);
+}
+
 void CheckMemory(Suite *suite)
 {
   static const size_t sizes[] = {0, 1, 7, 256, 4097, 70001, 1 << 20};
@@ -112,4 +138,5 @@ void CheckMemory(Suite *suite)
   CheckClose(suite);
   for (size_t s = 0; s < LENGTH(sizes); s++) CheckRoundTrips(suite, sizes[s]);
   CheckEarlyRelease(suite);
+  if (suite->backend->room) CheckRoom(suite);
 }

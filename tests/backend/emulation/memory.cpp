@@ -61,7 +61,8 @@ cudaError_t cudaMalloc(void **memory, size_t bytes)
   Allocation   allocation = {nullptr, bytes, CurrentDevice()};
   size_t      &in_use = used[allocation.device];
   const size_t available = DeviceMemory() - std::min(in_use, DeviceMemory());
-  char        *range = bytes <= available ? TakeFromArena(allocation.Footprint()) : nullptr;
+  const bool   failing = counters.allocations + 1 == Setting("COFEM_EMULATED_FAILING_ALLOCATION", 0);
+  char        *range = bytes <= available && !failing ? TakeFromArena(allocation.Footprint()) : nullptr;
   if (!range) return Refuse(cudaErrorMemoryAllocation);
 
   const DeviceAccess access;
@@ -94,4 +95,12 @@ cudaError_t cudaFree(void *memory)
   allocations.erase(memory);
   Surrender(ALLOCATION, memory);
   return UseDevice();
+}
+
+cudaError_t cudaMemGetInfo(size_t *free, size_t *total)
+{
+  RETURN_ON_ERROR(UseDevice());
+  *total = DeviceMemory();
+  *free = *total - std::min(used[CurrentDevice()], *total);
+  return cudaSuccess;
 }

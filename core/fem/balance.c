@@ -1,0 +1,15 @@
+/* Gives the mesh, which knows no back end, the ranks' shares. */
+#include "mesh/mesh.h"
+#include "solver/shares.h"
+
+PetscErrorCode CofemMeshSetUp(CofemMesh mesh, PetscInt refinements)
+{
+  double *share;
+
+  PetscFunctionBegin;
+  PetscCall(SharesFind(mesh->info.comm, &share));
+  const PetscErrorCode error = MeshSetUp(mesh, share, refinements);
+  PetscCall(PetscFree(share));
+  PetscCall(error);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

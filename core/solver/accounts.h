@@ -1,0 +1,26 @@
+/* Where this process's time has gone, and what it has moved. */
+#ifndef COFEM_ACCOUNTS_H
+#define COFEM_ACCOUNTS_H
+
+#include <cofem.h>
+
+/* Running totals, like PETSc's own. A solve takes the difference. */
+typedef struct {
+  double device, bus, network; /* seconds */
+  double bus_bytes, network_bytes, messages, exchanges;
+} Accounts;
+
+extern Accounts accounts;
+
+/* Books the time since `start`, from MPI_Wtime, for the network. */
+void AccountWait(double start);
+/* The same at the end of an operation on `sf`, with its messages of `bytes` per leaf. */
+void AccountExchange(double start, PetscSF sf, size_t bytes);
+/* Likewise for a reduction over `comm`. */
+void AccountReduction(double start, MPI_Comm comm);
+
+/* Collective. What was booked since `before`, at the time `start`. Times are means over the ranks that are `counted`.
+ */
+PetscErrorCode AccountsSum(MPI_Comm comm, const Accounts *before, double start, bool counted, CofemAccounts *sum);
+
+#endif

@@ -1,0 +1,15 @@
+# Under the name that `cuda` and `auto` look for.
+emulated_as_cuda = shared_module('cofem_cuda', link_whole: [emulated_kernels, emulation])
+
+cluster = executable('cluster', 'cluster.c', 'faults.c', 'grouping.c', 'speeds.c', 'traffic.c', beam,
+  '../plugin/check.c', '../plugin/model.c',
+  dependencies: core_dep, override_options: quick_build)
+foreach group, ranks : {'grouping': '6', 'traffic': '2', 'speeds': '3', 'faults': '3'}
+  test('cluster ' + group, mpiexec, args: ['-n', ranks, cluster, emulated_as_cuda, group], env: test_env,
+    suite: 'cluster', timeout: 300)
+endforeach
+
+failing_malloc = shared_module('failing_malloc', 'failing_malloc.c', dependencies: dependency('dl'))
+test('cluster launches', pytest, args: ['--quiet', files('test_launches.py')],
+  env: command_env + {'COFEM_FAILING_MALLOC': failing_malloc.full_path(), 'PYTHONPATH': meson.current_source_dir() / '../command'},
+  depends: [cofem, emulated_backend, failing_malloc], suite: 'cluster', timeout: 600)

@@ -1,0 +1,82 @@
+/* What follows from measured speeds, which the made-up clock dictates: shares, cycles and accounts. */
+#include "cluster.h"
+
+static const Seat on_cpu = {.backend = "cpu"}, on_gpu = {.backend = "cuda", .gpus = 1};
+
+static void CheckShare(Seat seat, const char *options, const double weight[3])
+{
+  const CofemMeshInfo *info;
+  CofemMesh            mesh;
+
+  ClusterSeat(seat, options);
+  OK(CofemMeshCreateBox(PETSC_COMM_WORLD, COFEM_HEX8, (double[]){100, 1, 1}, (PetscInt[]){200, 2, 2}, &mesh));
+  OK(CofemMeshSetUp(mesh, 0));
+  OK(CofemMeshGetInfo(mesh, &info));
+  CHECK_NEAR((double)info->owned_nodes / info->global_nodes,
+             weight[PetscGlobalRank] / (weight[0] + weight[1] + weight[2]), 0.01);
+  OK(CofemMeshDestroy(&mesh));
+}
+
+/* A rank's weight is the reciprocal of the host's time and that of its device, which serves all its members. */
+static void CheckShares(void)
+{
+  const Seat one = PetscGlobalRank == 1 ? on_gpu : on_cpu, two = PetscGlobalRank > 0 ? on_gpu : on_cpu;
+
+  ClusterSetClock((Clock){.idle = 1, .kernels = 0.1});
+  CheckShare(one, "", (double[]){1 / 2.0, 1 / 1.1, 1 / 2.0});
+  CheckShare(two, "", (double[]){1 / 2.0, 1 / 1.2, 1 / 1.2});
+  CheckShare(on_gpu, "", (double[]){1, 1, 1});
+  CheckShare(one, "-cofem_weights 5,1,2", (double[]){5, 1, 2});
+  CheckShare(on_cpu, PetscGlobalRank == 2 ? "-cofem_weights 4" : "", (double[]){1, 1, 4});
+  ClusterSetClock((Clock){.idle = 1, .kernels = 9});
+  CheckShare(one, "", (double[]){1 / 2.0, 1 / 10.0, 1 / 2.0});
+}
+
+static Outcome Solve(const Beam *beam, Seat seat, Clock clock, const char *options)
+{
+  ClusterSeat(seat, options);
+  ClusterSetClock(clock);
+  const Outcome outcome = ClusterSolve(beam);
+  OK(outcome.code);
+  return outcome;
+}
+
+static void CheckCycles(const Beam *beam)
+{
+  const Clock   fast = {.idle = 1, .kernels = 1e-3}, slow = {.idle = 1e-3, .kernels = 1};
+  const double  expected = ClusterReference(beam);
+  const Outcome with_slow = Solve(beam, on_gpu, slow, ""), with_fast = Solve(beam, on_gpu, fast, "");
+
+  CHECK(with_slow.info.accounts.cycles == 1 && with_fast.info.accounts.cycles >= 3);
+  CHECK(2 * with_fast.info.iterations < with_slow.info.iterations);
+  CHECK(with_fast.info.accounts.cycles * with_fast.info.iterations <= 2 * with_slow.info.iterations);
+  CHECK_NEAR(with_fast.compliance, expected, 1e-8 * expected);
+  CHECK(Solve(beam, on_gpu, fast, "-pc_cofem_cycles 1").info.accounts.cycles == 1);
+  /* Whatever the clock says, the CPU repeats itself. */
+  CHECK(Solve(beam, on_cpu, fast, "").compliance == Solve(beam, on_cpu, slow, "").compliance);
+  CHECK(Solve(beam, on_cpu, fast, "-pc_cofem_cycles 3").compliance ==
+        Solve(beam, on_cpu, slow, "-pc_cofem_cycles 3").compliance);
+}
+
+/* Where time passes in one activity alone, it is booked on that one. */
+static void CheckAccounts(const Beam *beam)
+{
+  CofemAccounts a = Solve(beam, on_gpu, (Clock){.kernels = 1}, "-pc_cofem_cycles 1").info.accounts;
+
+  CHECK(a.device_seconds > 0 && a.host_seconds == 0 && a.bus_seconds == 0 && a.network_seconds == 0);
+  a = Solve(beam, on_gpu, (Clock){.copies = 1}, "-pc_cofem_cycles 1").info.accounts;
+  CHECK(a.bus_seconds > 0 && fabs(a.device_seconds) + fabs(a.host_seconds) + a.network_seconds < 1e-9);
+  a = Solve(beam, on_cpu, (Clock){.idle = 1}, "").info.accounts;
+  CHECK(a.host_seconds > 0 && a.device_seconds > 0 && a.network_seconds > 0 && a.messages > 0 && a.network_bytes > 0);
+  CHECK(a.bus_seconds == 0 && a.bus_bytes == 0 && a.device_memory == 0);
+}
+
+void CheckSpeeds(void)
+{
+  Beam beam = BeamCreate(2, 1);
+
+  CheckShares();
+  CheckCycles(&beam);
+  CheckAccounts(&beam);
+  BeamDestroy(&beam);
+}
