@@ -3,7 +3,7 @@ core_headers = include_directories('.', 'include')
 install_headers('include/cofem.h', 'include/cofem_compat.h')
 
 core_libraries = [petsc, mpi, libm, cc.find_library('metis', has_headers: 'metis.h'), dependency('dl')]
-core_sources = files('base/count.c', 'base/error.c', 'base/star.c')
+core_sources = files('base/count.c', 'base/error.c', 'base/lu.c', 'base/star.c')
 core_libraries += dependency('lapack')
 core_parts = []
 subdir('mesh')

@@ -34,6 +34,7 @@ Entry *LedgerPut(Reader *r, LedgerName name, uint64_t key, double value, Timing 
   size_t *number = MapPut(r, &ledger->map, key);
 
   if (!*number) {
+    if (ledger->entries.count == MAX_ITEMS) Fail(r, "there are more loads or supports than the limit of %d", MAX_ITEMS);
     PUSH(r, ledger->entries, (Entry){.key = key});
     *number = ledger->entries.count;
   }

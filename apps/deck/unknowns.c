@@ -86,8 +86,8 @@ void Enlist(Reader *r, int node, Physics physics)
 void AddTerms(Reader *r, Physics physics, int count, const CofemTerm *term)
 {
   SPEND_ON(r, count, CofemTerm);
-  if (r->equations[physics].term.count + count > MAX_ITEMS)
-    Fail(r, "the deck's equations have more terms than the limit of %d", MAX_ITEMS);
+  if (r->equations[physics].term.count + count > MAX_ALL_TERMS)
+    Fail(r, "the deck's equations have more terms than the limit of %d", MAX_ALL_TERMS);
   for (int k = 0; k < count; k++) {
     if (!isfinite(term[k].coefficient)) Fail(r, "a coefficient is beyond the range of floating-point numbers");
     PUSH(r, r->equations[physics].term, term[k]);
@@ -106,8 +106,6 @@ void EndEquation(Reader *r, Physics physics)
 {
   Equations *equations = &r->equations[physics];
 
-  if (equations->term.count > MAX_ALL_TERMS)
-    Fail(r, "the equations have more terms than the limit of %d", MAX_ALL_TERMS);
   if (!equations->start.count) PUSH(r, equations->start, 0);
   if ((size_t)equations->start.item[equations->start.count - 1] < equations->term.count)
     PUSH(r, equations->start, (PetscInt)equations->term.count);

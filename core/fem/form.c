@@ -113,7 +113,7 @@ static PetscErrorCode Absorb(CofemForm form, BlockMatrix **term, const double *s
   if (!count) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscRealloc((form->restraints + count) * sizeof *form->restraint, &form->restraint));
   PetscCall(PetscSegBufferExtractTo(restraints, form->restraint + form->restraints));
-  form->restraints += (PetscInt)count;
+  form->restraints += count;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

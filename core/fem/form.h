@@ -33,7 +33,7 @@ struct CofemFormData {
   Discretization *fine;
   BlockMatrix    *matrix; /* its columns are numbered like `nodes` */
   double         *sums;   /* [owned nodes] blocks: its product with constant fields, free of cancellation */
-  PetscInt        restraints;
+  size_t          restraints;
   Restraint      *restraint; /* [restraints] of the assembled part, in owned cells */
   HostOperator    op;        /* applies the sum */
 };

@@ -1,6 +1,7 @@
 /* Looks for rigid motions of a mesh's bodies that open no gap at supports, shared nodes, springs or equations. The
  * matrix C gives the gaps that a motion q opens, so the model is held if no null vector of C moves a body. */
 #include "fem/supports.h"
+#include "base/lu.h"
 #include "fem/gaps.h"
 #include "mesh/cell.h"
 
@@ -24,7 +25,8 @@ typedef struct {
   Bodies bodies;
   Gaps   gaps; /* complete on rank 0 */
   Mat    C;
-  double closed; /* the widest gap that a free motion of size 1 may open */
+  double closed;    /* the widest gap that a free motion of size 1 may open */
+  bool   too_large; /* to factor, so no motion is found */
 } Model;
 
 static PetscErrorCode AddLink(int components, const Link *link, Gaps *gaps)
@@ -82,7 +84,7 @@ static PetscErrorCode AddRestraints(CofemForm form, bool root, Model *model)
   PetscFunctionBegin;
   if (!form->matrix) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscCalloc1(bodies->count, &energy));
-  for (PetscInt k = 0; k < form->restraints; k++) {
+  for (size_t k = 0; k < form->restraints; k++) {
     const PetscInt b = bodies->of_cell[form->restraint[k].cell];
 
     RestraintTransfer(&form->restraint[k], bodies->body[b].centre, bodies->body[b].radius, energy[b]);
@@ -106,15 +108,33 @@ static PetscErrorCode Pin(const Model *model, PetscInt body, int allowed)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Factors C'C, shifted by no less than its rounding errors. */
+/* Adds no fewer than the entries of C'C. */
+static PetscErrorCode CountProducts(Mat C, double *products)
+{
+  PetscInt rows, length;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetSize(C, &rows, NULL));
+  for (PetscInt i = 0; i < rows; i++) {
+    PetscCall(MatGetRow(C, i, &length, NULL, NULL));
+    *products += (double)length * length;
+    PetscCall(MatRestoreRow(C, i, &length, NULL, NULL));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Factors C'C, shifted by no less than its rounding errors. The factor is null if it is too large. */
 static PetscErrorCode FactorNormal(Mat C, double relative_shift, Mat *factor)
 {
   Mat           normal;
   Vec           shift;
-  IS            rows, columns;
+  double        products = 0;
   MatFactorInfo options;
 
   PetscFunctionBegin;
+  *factor = NULL;
+  PetscCall(CountProducts(C, &products));
+  if (products > MOST_ITEMS) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatTransposeMatMult(C, C, MAT_INITIAL_MATRIX, PETSC_DEFAULT, &normal));
   PetscCall(MatCreateVecs(normal, &shift, NULL));
   PetscCall(MatGetDiagonal(normal, shift));
@@ -123,12 +143,7 @@ static PetscErrorCode FactorNormal(Mat C, double relative_shift, Mat *factor)
   PetscCall(MatDiagonalSet(normal, shift, ADD_VALUES));
   PetscCall(MatFactorInfoInitialize(&options));
   options.fill = 2;
-  PetscCall(MatGetOrdering(normal, MATORDERINGND, &rows, &columns));
-  PetscCall(MatGetFactor(normal, MATSOLVERPETSC, MAT_FACTOR_LU, factor));
-  PetscCall(MatLUFactorSymbolic(*factor, normal, rows, columns, &options));
-  PetscCall(MatLUFactorNumeric(*factor, normal, &options));
-  PetscCall(ISDestroy(&rows));
-  PetscCall(ISDestroy(&columns));
+  PetscCall(LuCreate(normal, &options, factor));
   PetscCall(VecDestroy(&shift));
   PetscCall(MatDestroy(&normal));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -144,7 +159,7 @@ static double LargestInBodies(const Model *model, const double *motion)
 
 /* Iterative refinement of C q = 0 wears away all of q but its part in the null space. That is scaled to 1 as its
  * largest entry in a body, or is zero. The gaps are measured with C itself, which has twice the digits of C'C. */
-static PetscErrorCode KeepNullPart(const Model *model, Vec q)
+static PetscErrorCode KeepNullPart(Model *model, Vec q)
 {
   const double  vanished = 1e-10;
   const int     max_steps = 30;
@@ -155,6 +170,8 @@ static PetscErrorCode KeepNullPart(const Model *model, Vec q)
 
   PetscFunctionBegin;
   PetscCall(FactorNormal(model->C, model->closed * model->closed, &factor));
+  model->too_large = !factor;
+  if (!factor) PetscFunctionReturn(VecZeroEntries(q));
   PetscCall(MatCreateVecs(model->C, &force, &gaps));
   PetscCall(VecDuplicate(q, &step));
   PetscCall(MatMult(model->C, q, gaps));
@@ -179,7 +196,7 @@ static PetscErrorCode KeepNullPart(const Model *model, Vec q)
 
 /* A free motion that is as general as can be, or else zero. The extra nodes start at rest, so that nothing is found of
  * motions that are theirs alone. */
-static PetscErrorCode FindMotion(const Model *model, double *motion)
+static PetscErrorCode FindMotion(Model *model, double *motion)
 {
   const PetscInt size = MODES * model->gaps.members;
   unsigned short seed[3] = {1, 2, 3};
@@ -241,7 +258,7 @@ static void AppendTurn(char *message, int dimension, const Body *body, const cha
 }
 
 /* Names all the axes along which the body can move, or else the first other kind of motion that it has. */
-static PetscErrorCode AppendMotion(const Model *model, PetscInt loose, double *motion, char *message)
+static PetscErrorCode AppendMotion(Model *model, PetscInt loose, double *motion, char *message)
 {
   const double *q = motion + MODES * loose;
   int           found = 0;
@@ -272,6 +289,11 @@ static PetscErrorCode Judge(Model *model, char *message)
   PetscCall(GapsCondense(&model->gaps, &model->C));
   PetscCall(PetscMalloc1(MODES * model->gaps.members, &motion));
   PetscCall(FindMotion(model, motion));
+  if (model->too_large)
+    Append(message,
+           "the check of the supports needs a matrix of more than %d entries; join the mesh's parts by their sides, or "
+           "put fewer parts and extra nodes into one equation",
+           MOST_ITEMS);
   while (loose < model->bodies.count && !Moves(motion + MODES * loose)) loose++;
   if (loose < model->bodies.count) {
     Append(message, "the model is not held: the part with element %" PRId64, model->bodies.body[loose].id);

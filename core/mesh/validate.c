@@ -1,4 +1,5 @@
 /* Checks that one rank's arrays are consistent in themselves, so that nothing after reads outside them. */
+#include "base/count.h"
 #include "mesh/build.h"
 
 static void CheckPresence(const CofemMeshArrays *arrays, Fault *fault)
@@ -71,9 +72,14 @@ static void CheckGroup(const CofemMeshArrays *arrays, const CofemGroupArrays *gr
 
 static void CheckGroups(const CofemMeshArrays *arrays, Fault *fault)
 {
-  int64_t members = 0;
+  int64_t members = 0, letters = 0;
 
-  for (PetscInt g = 0; g < arrays->groups; g++) members += arrays->group[g].count;
+  for (PetscInt g = 0; g < arrays->groups; g++) {
+    members += arrays->group[g].count;
+    if (arrays->group[g].name) letters += (int64_t)strlen(arrays->group[g].name) + 1;
+  }
+  if (letters > MOST_LISTED)
+    FaultSet(fault, "the names of the groups take more than the limit of %d bytes", MOST_LISTED);
   if (members > PIECE_MAX_ENTRIES)
     FaultSet(fault, "the groups list %" PRId64 " elements, too many for one rank", members);
   for (PetscInt g = 0; g < arrays->groups; g++) CheckGroup(arrays, &arrays->group[g], fault);

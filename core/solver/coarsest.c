@@ -1,6 +1,9 @@
 #include "solver/coarsest.h"
 
+#include "base/lu.h"
 #include "solver/accounts.h"
+
+static const char *const ADVICE = "lower -pc_cofem_coarse_size, or set -pc_cofem_levels";
 
 /* The whole matrix on rank 0, with global columns. */
 typedef struct {
@@ -21,8 +24,7 @@ static PetscErrorCode GatherWhole(const Level *level, Whole *whole)
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &entries, 1, MPI_INT64_T, MPI_SUM, comm));
-  PetscCall(CountCheck(comm, entries, MOST_ITEMS, "entries in the coarsest level's matrix",
-                       "lower -pc_cofem_coarse_size, or set -pc_cofem_levels"));
+  PetscCall(CountCheck(comm, entries, MOST_ITEMS, "entries in the coarsest level's matrix", ADVICE));
   *whole = (Whole){.rows = a->rows, .size = level->size};
   PetscCall(PetscMalloc1(a->rows, &whole->length));
   PetscCall(PetscMalloc1(columns, &whole->column));
@@ -122,7 +124,6 @@ static PetscErrorCode ChoosePivots(Traits traits, MatFactorInfo *info)
 static PetscErrorCode FactorWhole(const Whole *whole, Traits traits, Noise noise, double scale, Coarsest *coarsest)
 {
   Mat           matrix;
-  IS            rows, columns;
   MatFactorInfo info;
 
   PetscFunctionBegin;
@@ -130,13 +131,8 @@ static PetscErrorCode FactorWhole(const Whole *whole, Traits traits, Noise noise
   FindWeights(whole, noise, scale, coarsest->weight);
   PetscCall(BuildMatrix(whole, scale, coarsest->weight, &matrix));
   PetscCall(ChoosePivots(traits, &info));
-  PetscCall(MatGetOrdering(matrix, MATORDERINGND, &rows, &columns));
   PetscCall(MatDestroy(&coarsest->factor));
-  PetscCall(MatGetFactor(matrix, MATSOLVERPETSC, MAT_FACTOR_LU, &coarsest->factor));
-  PetscCall(MatLUFactorSymbolic(coarsest->factor, matrix, rows, columns, &info));
-  PetscCall(MatLUFactorNumeric(coarsest->factor, matrix, &info));
-  PetscCall(ISDestroy(&rows));
-  PetscCall(ISDestroy(&columns));
+  PetscCall(LuCreate(matrix, &info, &coarsest->factor));
   PetscCall(MatDestroy(&matrix));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -188,6 +184,8 @@ PetscErrorCode CoarsestPlace(Engine *engine, const Level *level, double scale, C
   PetscCall(PetscFree(whole.column));
   PetscCall(PetscFree(whole.value));
   PetscCall(PetscFree(whole.held));
+  PetscCall(CountCheck(level->layout->comm, whole.rows > 0 && !coarsest->factor ? MOST_ITEMS + 1 : 0, MOST_ITEMS,
+                       "entries in the coarsest level's factors", ADVICE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

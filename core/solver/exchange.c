@@ -27,6 +27,10 @@ static int CompareNodes(const void *left, const void *right)
   return (a->index > b->index) - (a->index < b->index);
 }
 
+/* Of an exchange. MPI counts the bytes of their list in an int, and PETSc the words of their values; each has up to 16.
+ */
+enum { MOST_GHOSTS = MOST_ITEMS / 16 };
+
 /* Lists the different nodes that any member needs from other devices, on all members in the same order, and numbers
  * this rank's ghosts by that list. */
 static PetscErrorCode NumberGhosts(const Team *team, PetscInt ghosts, const PetscSFNode *place, Exchange *exchange,
@@ -36,8 +40,7 @@ static PetscErrorCode NumberGhosts(const Team *team, PetscInt ghosts, const Pets
 
   PetscFunctionBegin;
   for (PetscInt g = 0; g < ghosts; g++) count += place[g].rank != team->owner;
-  /* MPI counts the bytes of their list in an int, and PETSc the words of their values. Each has up to 16. */
-  PetscCall(ShareCheck(team, count, MOST_ITEMS / 16, "nodes that one device needs from others"));
+  PetscCall(ShareCheck(team, count, MOST_GHOSTS, "nodes that one device needs from others"));
   PetscCall(PetscMalloc1(count + 1, remote));
   count = 0;
   for (PetscInt g = 0; g < ghosts; g++)
@@ -76,6 +79,7 @@ static PetscErrorCode ListSends(Engine *engine, PetscSFNode *remote, Exchange *e
   PetscCall(PetscMalloc3(exchange->owned, &place, exchange->owned + 1, &node, exchange->ghosts, &remote_place));
   for (PetscInt i = 0; i < exchange->owned; i++) {
     place[i] = exchange->sends;
+    exchange->copies += degree[i];
     if (degree[i] > 0) node[exchange->sends++] = (int32_t)i;
   }
   PetscCall(CopyToLeaves(sf, sizeof *place, place, remote_place));
@@ -124,6 +128,7 @@ PetscErrorCode ExchangeCreate(Engine *engine, const Halo *halo, int size, Exchan
   PetscCall(PetscFree(place));
   if (TeamOwns(team)) PetscCall(Connect(engine, remote, exchange));
   PetscCall(PetscFree(remote));
+  PetscCall(ShareCheck(team, exchange->copies, MOST_GHOSTS, "nodes that one device sends to others"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -18,6 +18,7 @@ PetscErrorCode ShareCheck(const Team *team, int64_t count, int64_t most, const c
 /* The owners' halo of one operator's input. */
 typedef struct {
   PetscInt     owned, ghosts, sends; /* nodes */
+  int64_t      copies;               /* of the sends, on all other devices */
   int          size;
   PetscSF      sf; /* from packed sends to ghosts; NULL if no owner has any */
   MPI_Datatype type;

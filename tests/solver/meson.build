@@ -10,9 +10,11 @@ foreach name, rank_counts : {'products': ['1', '3'], 'cycle': ['1', '4']}
 endforeach
 
 # These take the place of the library's, with limits that small models reach.
-limited = files('../../core/fem/bodies.c', '../../core/mesh/limits.c', '../../core/solver/block_matrix.c',
-  '../../core/solver/coarsest.c', '../../core/solver/galerkin.c', '../../core/solver/ladder.c',
-  '../../core/solver/placement.c')
+limited = []
+foreach source : ['base/lu', 'fem/bodies', 'fem/supports', 'mesh/limits', 'mesh/validate', 'solver/block_matrix',
+    'solver/coarsest', 'solver/exchange', 'solver/galerkin', 'solver/ladder', 'solver/placement']
+  limited += files('../../core/@0@.c'.format(source))
+endforeach
 test_counts = executable('test_counts', 'test_counts.c', limited, dependencies: core_dep, override_options: quick_build,
   c_args: ['-DMOST_ITEMS=10000', '-DMOST_LISTED=1000', '-DPIECE_MAX_ENTRIES=10000'])
 foreach ranks : ['1', '3']

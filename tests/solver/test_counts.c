@@ -1,6 +1,7 @@
 /* Counts near 2^31, in little memory. They are only claimed where that is enough. Elsewhere the library's sources are
- * compiled into this program with small limits: 10,000 blocks or entries, and 100 pieces. */
+ * compiled into this program with small limits: 10,000 blocks or entries, 625 ghosts and 100 pieces. */
 #include "../check.h"
+#include "base/lu.h"
 #include "fem/bodies.h"
 #include "mesh/build.h"
 #include "mesh/route.h"
@@ -211,6 +212,94 @@ static void TestNodesOfDevice(void)
   OK(TeamDestroy(&engine.team));
 }
 
+/* Every other rank is a device that needs the first `ghosts` nodes of rank 0. */
+static void TestGhostsOfDevices(PetscInt ghosts, const char *refusal)
+{
+  Engine      engine = {0};
+  Exchange    exchange;
+  PetscLayout layout;
+  PetscInt    global[1000];
+  Halo        halo;
+  int32_t    *map;
+
+  for (PetscInt g = 0; g < ghosts; g++) global[g] = g;
+  OK(LayoutCreate(world, ghosts, &layout));
+  OK(HaloCreate(layout, rank ? ghosts : 0, global, &halo));
+  OK(TeamCreateOnHost(world, &engine.team));
+  OK(EngineOpen(&engine, PRECISION_SINGLE));
+  REFUSED(ExchangeCreate(&engine, &halo, 1, &exchange, &map), refusal);
+  OK(EngineClose(&engine));
+  OK(ExchangeDestroy(&exchange));
+  OK(PetscFree(map));
+  OK(TeamDestroy(&engine.team));
+  OK(HaloDestroy(&halo));
+  OK(PetscLayoutDestroy(&layout));
+}
+
+/* Returns whether the matrix of a grid of 7 x n points is factored, as it must be if PETSc's own count allows it. */
+static bool TestFill(PetscInt n)
+{
+  MatFactorInfo options;
+  MatInfo       info;
+  Mat           a, factor;
+  IS            rows, columns;
+
+  OK(MatCreateSeqAIJ(PETSC_COMM_SELF, 7 * n, 7 * n, 5, NULL, &a));
+  for (PetscInt i = 0; i < 7 * n; i++) {
+    const PetscInt j[5] = {i, i - 7, i + 7 < 7 * n ? i + 7 : -1, i % 7 ? i - 1 : -1, i % 7 < 6 ? i + 1 : -1};
+
+    OK(MatSetValues(a, 1, &i, 5, j, (double[]){4, -1, -1, -1, -1}, INSERT_VALUES));
+  }
+  OK(MatAssemblyBegin(a, MAT_FINAL_ASSEMBLY));
+  OK(MatAssemblyEnd(a, MAT_FINAL_ASSEMBLY));
+  OK(MatFactorInfoInitialize(&options));
+  options.fill = 2;
+  OK(LuCreate(a, &options, &factor));
+  const bool factored = factor;
+  OK(MatGetOrdering(a, MATORDERINGND, &rows, &columns));
+  OK(MatLUFactor(a, rows, columns, &options));
+  OK(MatGetInfo(a, MAT_LOCAL, &info));
+  CHECK(factored == (info.nz_used <= 10000));
+  OK(ISDestroy(&rows));
+  OK(ISDestroy(&columns));
+  OK(MatDestroy(&factor));
+  OK(MatDestroy(&a));
+  return factored;
+}
+
+/* An equation of 101 extra nodes couples each with all. One more for each ties it to the mesh. */
+static void TestWideEquation(void)
+{
+  CofemMesh   mesh = MakeBox(COFEM_QUAD4, 1, 1);
+  CofemTerm   term[3 * 101];
+  PetscInt    start[103] = {0, 101};
+  int64_t     id[101];
+  bool        held[4 + 101] = {false};
+  CofemForm   form;
+  CofemSolver solver;
+
+  for (int k = 0; k < 101; k++) {
+    id[k] = 10 + k;
+    term[k] = term[101 + 2 * k] = (CofemTerm){id[k], 0, 1};
+    term[102 + 2 * k] = (CofemTerm){1, 0, -1};
+    start[k + 2] = 103 + 2 * k;
+  }
+  OK(CofemFormCreate(mesh, 1, &form));
+  const CofemConstraints wide = {101, id, 102, start, term};
+  REFUSED(CofemSolverCreateConstrained(form, held, &wide, &solver), "supports needs a matrix of more than 10000");
+  OK(CofemFormDestroy(&form));
+  OK(CofemMeshDestroy(&mesh));
+}
+
+static void TestNames(void)
+{
+  CofemGroupArrays group[200];
+  CofemMesh        mesh;
+
+  for (int g = 0; g < 200; g++) group[g] = (CofemGroupArrays){.name = "fixed"};
+  REFUSED(CofemMeshCreate(world, &(CofemMeshArrays){.groups = 200, .group = group}, &mesh), "names of the groups");
+}
+
 static void Springs(const CofemPoint *point, double *matrix, void *components)
 {
   const int rows = 4 * *(int *)components;
@@ -261,8 +350,17 @@ int main(int count, char **words)
   TestProduct(100);
   TestProduct(101);
   TestNodesOfDevice();
+  if (ranks == 3) {
+    TestGhostsOfDevices(626, "needs from others: at least 626");
+    TestGhostsOfDevices(313, "sends to others: at least 626");
+  }
+  CHECK(TestFill(60) && !TestFill(140));
+  for (PetscInt n = 61; n < 140; n++) (void)TestFill(n);
+  TestWideEquation();
+  TestNames();
   if (ranks > 1) TestSetUp(40, 1, "", PETSC_ERR_USER_INPUT, "blocks of a matrix on one device: at least 14641");
   TestSetUp(20, 2, "-pc_cofem_coarse_size 1000", PETSC_ERR_USER_INPUT, "coarsest level's matrix: at least 14884");
+  TestSetUp(25, 1, "-pc_cofem_coarse_size 1000", PETSC_ERR_USER_INPUT, "coarsest level's factors");
   if (FactorIsAvailable())
     TestSetUp(20, 2, "-cofem_method direct", PETSC_ERR_NOT_CONVERGED, "at most 10000 entries, and this one has about");
   OK(PetscFinalize());
