@@ -10,6 +10,7 @@ struct Solver {
   bool            has_options; /* PETSc's have been applied to the outer loop */
   bool            regular;     /* the system has been shown to be */
   Whereabouts     where;       /* of the last cycle that it has had */
+  Rung            described;   /* by `where` */
   CofemSolverInfo info;
 };
 
@@ -63,6 +64,18 @@ static PetscErrorCode Probe(Solver *solver)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A later rung may lie elsewhere, if `auto` finds no room for it. */
+static PetscErrorCode Describe(Solver *solver)
+{
+  const Ladder *ladder = &solver->ladder;
+
+  PetscFunctionBegin;
+  if (ladder->multigrid && (!solver->where.devices || solver->described != ladder->now))
+    PetscCall(MultigridDescribe(ladder->multigrid, &solver->where));
+  solver->described = ladder->now;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Later rungs keep to one cycle: their work is the host's, or fp32 is not to be trusted for long. */
 static PetscErrorCode Tune(Solver *solver)
 {
@@ -71,7 +84,6 @@ static PetscErrorCode Tune(Solver *solver)
   PetscFunctionBegin;
   PetscCall(MultigridTune(ladder->multigrid, solver->outer.ksp));
   PetscCall(MultigridCountWork(ladder->multigrid, &ladder->work));
-  PetscCall(MultigridDescribe(ladder->multigrid, &solver->where));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -83,6 +95,7 @@ PetscErrorCode SolverSetUp(Solver *solver)
   PetscCall(LadderSetUp(&solver->ladder));
   if (solver->ladder.multigrid && solver->where.devices == 0) PetscCall(Tune(solver));
   if (solver->system.may_be_singular && !solver->regular && !solver->ladder.direct) PetscCall(Probe(solver));
+  PetscCall(Describe(solver));
   UpdateInfo(solver);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -93,10 +106,8 @@ PetscErrorCode SolverSolve(Solver *solver, const double *load, double *u)
   PetscCall(SolverSetUp(solver));
   const Accounts       before = accounts;
   const double         start = MPI_Wtime();
-  const Rung           rung = solver->ladder.now;
   const PetscErrorCode error = OuterSolve(&solver->outer, load, u);
-  if (!error && solver->ladder.multigrid && solver->ladder.now != rung)
-    PetscCall(MultigridDescribe(solver->ladder.multigrid, &solver->where));
+  if (!error) PetscCall(Describe(solver));
   if (!error) PetscCall(AccountsSum(solver->system.comm, &before, start, solver->where.owner, &solver->info.accounts));
   UpdateInfo(solver);
   PetscCall(error);
