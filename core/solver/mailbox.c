@@ -19,8 +19,11 @@ PetscErrorCode MailboxCreate(Engine *engine, PetscInt nodes, int size, Mailbox *
   mailbox->members = engine->team.members;
   mailbox->bytes = engine->real * size * share.total;
   const size_t pinned = (mailbox->bytes / page + 1) * page;
-  PetscCallMPI(MPI_Win_allocate_shared(engine->device ? (MPI_Aint)(pinned + page) : 0, 1, MPI_INFO_NULL,
-                                       mailbox->members, &base, &mailbox->window));
+  const int    failure = MPI_Win_allocate_shared(engine->device ? (MPI_Aint)(pinned + page) : 0, 1, MPI_INFO_NULL,
+                                              mailbox->members, &base, &mailbox->window);
+  PetscCheck(!failure, PETSC_COMM_SELF, PETSC_ERR_MEM,
+             "ranks that share a device need %.1f MB of MPI shared memory, and cannot get it; is /dev/shm too small?",
+             ceil(1e-5 * (double)pinned) / 10);
   PetscCallMPI(MPI_Win_shared_query(mailbox->window, 0, &length, &unit, &base));
   PetscCallMPI(MPI_Win_lock_all(MPI_MODE_NOCHECK, mailbox->window));
   mailbox->whole = base + (page - (uintptr_t)base % page); /* shared memory has one offset in its page on all ranks */
