@@ -1,6 +1,8 @@
 /* Cuts the text into cards. Nodes and elements, which are most of it, become numbers at once. */
 #include "deck/reader.h"
 
+#include <ctype.h>
+
 static const Parameter *Find(const Card *card, const char *key)
 {
   FOR_EACH (parameter, card->parameters)
@@ -164,6 +166,24 @@ static void StoreRow(Reader *r, const char *line)
   r->card->bytes += size;
 }
 
+/* Among lines that may never be read, a keyword with a stray character before it, or without its star, would be lost.
+ */
+static void CheckNotKeyword(Reader *r, const char *line)
+{
+  const Keyword *keyword = r->card->keyword;
+  const bool     unread = keyword->read ? keyword->read == ReadOutput : !(keyword->flags & UNSUPPORTED);
+  const char    *start = line;
+
+  if (keyword->read == ReadHeading || keyword->read == BeginStep) return;
+  while (*start && *start != '*' && !isalnum((unsigned char)*start)) start++;
+  char      *word = unread ? Format(r, "*%.*s", (int)PetscMin(strcspn(start, ","), MAX_NAME_BYTES - 1), start) : NULL;
+  const bool is_keyword = *start == '*' || (word && KeywordFind(Canonical(r, word))->name);
+  Release(r, word);
+  if (is_keyword)
+    Fail(r, "'%.40s' is among the data lines of %s; a keyword line starts with *, and a comment with **", line,
+         r->card->title);
+}
+
 static void ScanDataLine(Reader *r, char *line)
 {
   if (*line == ',' && !line[strspn(line, ", \t")]) return;
@@ -175,7 +195,10 @@ static void ScanDataLine(Reader *r, char *line)
   CardReader *read = r->card->keyword->read;
   if (read == ReadNodes) ScanNode(r, line);
   else if (read == ReadElements) ScanElement(r, line);
-  else if (read) StoreRow(r, line);
+  else {
+    CheckNotKeyword(r, line);
+    if (read) StoreRow(r, line);
+  }
 }
 
 void ScanCards(Reader *r)

@@ -74,8 +74,18 @@ bool Given(const Reader *r, size_t field)
 
 static char *Text(Reader *r, size_t field)
 {
-  if (!Given(r, field)) Fail(r, "too few values for %s: expected one in field %zu", r->card->title, field + 1);
+  if (!Given(r, field))
+    Fail(r, "too few values for %s: expected one in field %zu%s", r->card->title, field + 1,
+         r->fields.count == 1 ? "; separate values with commas" : "");
   return r->fields.item[field];
+}
+
+/* As 17 and BOLT-1.17 do. */
+static bool EndsInId(const char *text)
+{
+  const char *dot = strrchr(text, '.'), *tail = dot ? dot + 1 : text;
+
+  return IsInteger(tail + strspn(tail, " \t"));
 }
 
 /* The field stays as it is, since quotes would be lost on it. */
@@ -86,7 +96,9 @@ const char *Word(Reader *r, size_t field)
 
   if (snprintf(copy, sizeof r->words[0], "%s", text) >= (int)sizeof r->words[0])
     Fail(r, "'%.40s...' is longer than the limit of %d bytes for a name", text, MAX_NAME_BYTES);
-  return Canonical(r, copy);
+  if (EndsInId(Canonical(r, copy)) && !EndsInId(text) && !strchr(text, '"'))
+    Fail(r, "expected one id or name in %s, found '%.40s'; separate values with commas", r->card->title, text);
+  return copy;
 }
 
 bool IsInteger(const char *text)

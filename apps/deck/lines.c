@@ -147,6 +147,17 @@ static char *NextOfFile(Reader *r, Source *source)
   return NULL;
 }
 
+/* Text that was pasted, or joined from files, has characters that editors do not show. They become blanks. */
+static void BlankInvisibles(char *line)
+{
+  /* Form feed, DOS's end of file, and in UTF-8 the no-break space, the zero-width space and the byte order mark. */
+  static const char *const invisibles[] = {"\f", "\x1A", "\xC2\xA0", "\xE2\x80\x8B", "\xEF\xBB\xBF"};
+
+  for (; (line = strpbrk(line, "\f\x1A\xC2\xE2\xEF")); line++)
+    for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(invisibles); k++)
+      if (strncmp(line, invisibles[k], strlen(invisibles[k])) == 0) memset(line, ' ', strlen(invisibles[k]));
+}
+
 char *PeekLine(Reader *r)
 {
   Source *source = r->source;
@@ -155,7 +166,7 @@ char *PeekLine(Reader *r)
     char *line = NextOfFile(r, source);
 
     if (!line) return NULL;
-    if (line[0] == '\xEF' && strncmp(line, "\xEF\xBB\xBF", 3) == 0) line += 3; /* the byte order mark */
+    BlankInvisibles(line);
     while (*line == ' ' || *line == '\t') line++;
     if (*line && !(line[0] == '*' && line[1] == '*')) source->next = line;
   }

@@ -206,8 +206,8 @@ void ReadElements(Reader *r)
   Set *set = SetOfCard(r, ELEMENTS, "ELSET");
 
   for (; r->row < r->card->count; r->row++) {
-    Element    element = r->element_lines.item[r->card->first + r->row];
-    const int *id = element.nodes ? r->node_ids.item + element.first : NULL;
+    Element   element = r->element_lines.item[r->card->first + r->row];
+    const int listed = element.first;
 
     r->place = element.place;
     if (Lookup(r->scope, ELEMENTS, element.id) >= 0) Fail(r, "element %d is defined twice", element.id);
@@ -215,9 +215,9 @@ void ReadElements(Reader *r)
     element.first = (int)r->connectivity.count;
     /* Whether a missing node matters shows only with the sections. */
     for (int i = 0; i < element.nodes; i++) {
-      const int node = Lookup(r->scope, NODES, id[i]);
+      const int id = r->node_ids.item[listed + i], node = Lookup(r->scope, NODES, id);
 
-      PUSH(r, r->connectivity, node >= 0 ? node : -1 - PetscMax(id[i], 0));
+      PUSH(r, r->connectivity, node >= 0 ? node : -1 - PetscMax(id, 0));
     }
     PUSH(r, r->elements, element);
     if (set) SetAdd(r, set, ELEMENTS, index);

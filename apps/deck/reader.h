@@ -430,7 +430,6 @@ void       ReadPlacement(Reader *r, Placement *placement);
 void       PlacePoint(const Placement *placement, double x[3]);
 /* The rows are a node's directions 1 to 3. */
 void NodeDirections(const Reader *r, int node, double axes[3][3]);
-/* Gives the length that it had. */
 
 /* ---- unknowns.c, constraints.c ---- */
 

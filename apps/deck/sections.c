@@ -139,6 +139,7 @@ void GroupCells(Reader *r)
   Map      numbers = {0};
   PetscInt cell = 0;
 
+  RESERVE(r, groups, r->sections.count);
   FOR_EACH (element, r->elements) {
     if (!element->section) continue;
     size_t *number = MapPut(r, &numbers, (uint64_t)element->section << 32 | element->type->number);

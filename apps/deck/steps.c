@@ -25,7 +25,10 @@ void ReadProcedure(Reader *r)
 {
   History     *history = &r->history;
   const double start = RealValue(r, "TOTALTIMEATSTART", history->time);
+  const char  *solver = Value(r->card, "SOLVER");
 
+  if (solver && strncmp(solver, "ITERATIVE", strlen("ITERATIVE")) == 0)
+    Note(r, "SOLVER=ITERATIVE is passed over; CalculiX's iterative solvers stop early, so compare with its direct one");
   history->period = 1;
   if (NextRow(r)) {
     FieldsAtMost(r, 5);

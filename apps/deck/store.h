@@ -24,7 +24,7 @@ void *Enlarge(Reader *r, void *item, size_t *room, size_t needed, size_t size);
 
 #define RESERVE(r, list, more)                                                                                         \
   do {                                                                                                                 \
-    if ((list).count + (more) > (list).room)                                                                           \
+    if (!(list).item || (list).count + (more) > (list).room)                                                           \
       (list).item = Enlarge(r, (list).item, &(list).room, (list).count + (more), sizeof *(list).item);                 \
   } while (0)
 

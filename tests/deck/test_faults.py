@@ -58,7 +58,12 @@ FAULTS = [
     (changed("TIP, 2, 1.5", "TIP, 2, 1e308\n9, 2, 1e308"), "*STEP", "beyond the range"),
     (changed("TIP, 2, 1.5", "TIP, 2"), "TIP, 2", "too few values"),
     (changed("TIP, 2, 1.5", "TIP, 2., 1.5"), "TIP, 2", "whole number"),
-    (changed("TIP, 2, 1.5", "TIP\t2\t1.5"), "TIP\t", "too few values"),
+    (changed("TIP, 2, 1.5", "TIP\t2\t1.5"), "TIP\t", "expected one in field 2; separate values with commas"),
+    *((changed("\n1, 2, 3, 4\n", f"\n{ids}, 3, 4\n"), ids, "separate values with commas") for ids in ["1 2", "1\t2"]),
+    (assembly(TWO, static("*CLOAD\nA.1 2, 1, 1.\n")), "A.1 2", "expected one id or name"),
+    *((step(f"{card}\n{keyword}\nTIP, 2, 1.5\n"), keyword, "a keyword line starts with *") for card, keyword in [
+        ("*CONTROLS", "CLOAD"), ("*OUTPUT, FIELD", "Cload, op=NEW"), ("*RESTART, WRITE", '"*CLOAD"'),
+        ("*CONTACT PRINT\nCDIS", "\u2217CLOAD"), ("*SURFACE, NAME=UNUSED", "\u2003*CLOAD")]),
     *((changed(old, new), start, "comma") for old, new, start in [
         ("1.5", "1,5", "TIP, 2"), ("0.5", "0,5", "2, P4"), ("200., 0.25", "200, 0,25", "200"),
         ("200., 0.25", "200,0,25", "200"), ("\n2.\n", "\n7,85e-9\n", "7,85"),

@@ -101,6 +101,27 @@ def test_an_inverted_element_is_found_by_its_line(job, tmp_path):
     assert f"job.inp:{line_of(text, '7, 4')}: in instance B, element 107 is inverted" in message
 
 
+HINGED = ("*NODE\n13, 3, 1, 0\n14, 3, 2, 0\n15, 2, 2, 0\n16, 3, 1, 1\n17, 3, 2, 1\n18, 2, 2, 1\n"
+          "*ELEMENT, TYPE=C3D8, ELSET=EALL\n3, 10, 13, 14, 15, 11, 16, 17, 18\n")
+# Gmsh's own order has the last two nodes the other way round.
+SWAPPED = ("*NODE\n1\n2, 2\n3, 0, 2\n4, 0, 0, 2\n5, 1\n6, 1, 1\n7, 0, 1\n8, 0, 0, 1\n9, 1, 0, 1\n10, 0, 1, 1\n"
+           "*ELEMENT, TYPE=C3D10, ELSET=EALL\n1, 1, 2, 3, 4, 5, 6, 7, 8, 10, 9\n")
+ILL_POSED = {
+    "can move along z": deck(static("*BOUNDARY\nROOT, 1, 2\n")),
+    "element 3 can turn": deck(model=HINGED),
+    "element 101 can move": assembly({"A": "", "B": "0, 5, 0\n"}, static("*BOUNDARY\nA.ROOT, PINNED\n")),
+    "level is arbitrary": deck(heat("*CFLUX\n9, 11, 1.\n")),
+    "Poisson ratio": swap(CLEAN, "0.25", "0.5"),
+    "node order": SWAPPED + MATERIAL + SECTION + static(),
+}
+
+
+@pytest.mark.parametrize("cause", ILL_POSED)
+def test_a_deck_without_an_answer(job, tmp_path, cause):
+    assert cause in failure(run("solve", job(ILL_POSED[cause]), "--output", tmp_path / "out"), 2)
+    assert not list(tmp_path.glob("out/*"))
+
+
 def test_a_refusal_is_said_once_and_leaves_nothing(job, tmp_path):
     message = failure(run("solve", job(swap(CLEAN, "*CLOAD", "*CLAOD")), "--output", tmp_path / "out", ranks=3), 2)
     assert "*CLAOD" in message and not (tmp_path / "out").exists()

@@ -27,6 +27,8 @@ SPELLINGS = {
     "CR LF": swap(CLEAN, "\n", "\r\n"),
     "CR": swap(CLEAN, "\n", "\r"),
     "byte order marks": "\ufeff" + swap(CLEAN, "*STEP", "\ufeff*STEP"),
+    "pasted from a web page": swap(CLEAN, " ", "\xa0", "\n", "\u200b\n\xa0"),
+    "page breaks and DOS's end of file": swap(CLEAN, "*STEP", "\f*STEP").rstrip() + "\x1a",
     "no last line end": CLEAN.rstrip(),
     "lower case": swap(CLEAN.lower(), "nset=root", "NSet=Root"),
     "no blanks": swap(CLEAN, " ", ""),
@@ -47,6 +49,7 @@ SPELLINGS = {
     "abbreviated parameters": swap(CLEAN, "MATERIAL=", "MAT=", ROOT, "*NSET, NSET=ROOT, GEN\n1, 4, 1\n"),
     "quoted names": swap(CLEAN, "STEEL", '"Steel, 1.4301 (cold)"', "TIP", '"the tip"'),
     "odd names": swap(CLEAN, "STEEL", "Material(2)", "TIP", "1st-tip.2", "END\n2", "Träger\n2"),
+    "names that end in numbers": swap(CLEAN, "TIP", "Face 1 2", "END\n2", "END\n 2"),
     "Fortran numbers": swap(CLEAN, "200., 0.25", "2.D2, .25", "1.5", "+15.-1", "0.5", "5d-1", "\n2.\n", "\n.02+2\n"),
     "long numbers": swap(CLEAN, "0.5", "5.00000000000000000000000e-01", "1.5", "0." + "0" * 99 + "15e100"),
     "empty fields": swap(CLEAN, "ROOT, 1, 3", "ROOT, 1, 3, , ", "\n1, 0.0, 0.0, 0.0", "\n1", "5, 1.0, 0.0, 0.0",
@@ -95,6 +98,12 @@ def test_spelling(parse, name):
     model = parse(SPELLINGS[name])
     assert model | {"notes": []} == parse(CLEAN)
     assert len(model["notes"]) == (name in ("assembly", "unused part"))  # that Abaqus's C3D8 differs
+
+
+def test_calculix_s_iterative_solver(parse):
+    model = parse(swap(CLEAN, "*STATIC", "*STATIC, SOLVER=ITERATIVE CHOLESKY"))
+    [note] = model["notes"]
+    assert model | {"notes": []} == parse(CLEAN) and "SOLVER=ITERATIVE is passed over" in note
 
 
 def test_boundary_elements(parse):
