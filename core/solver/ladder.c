@@ -11,35 +11,27 @@ static const double SOFTNESS_OF_NULL = 1e-19;
 static PetscErrorCode ReadOptions(Ladder *ladder)
 {
   MPI_Comm  comm = ladder->system->comm;
-  char      name[64] = "multigrid", message[256] = "";
-  PetscBool escalates = PETSC_TRUE, named, precision, coarse_size, levels;
+  PetscBool escalates = PETSC_TRUE, precision, coarse_size, levels;
+  bool      named;
 
   PetscFunctionBegin;
-  PetscOptionsBegin(comm, NULL, "cofem method", NULL);
-  PetscCall(PetscOptionsString("-cofem_method", "multigrid or direct", NULL, "multigrid", name, sizeof name, &named));
+  PetscCall(MethodFromOptions(comm, &ladder->method, &named));
+  PetscOptionsBegin(comm, NULL, "cofem escalation", NULL);
   PetscCall(PetscOptionsBool("-cofem_escalate", "Go on to stronger methods if convergence is slow", NULL, escalates,
                              &escalates, NULL));
   PetscOptionsEnd();
-  const bool direct = strcmp(name, "direct") == 0;
-  if (!direct && strcmp(name, "multigrid") != 0)
-    PetscCall(
-        PetscSNPrintf(message, sizeof message, "the method '%s' is not supported; use multigrid or direct", name));
-  if (direct && !FactorIsAvailable())
-    PetscCall(PetscStrncpy(message, "the direct method needs a PETSc that was built with MUMPS", sizeof message));
-  PetscCall(CofemErrorShare(comm, PETSC_ERR_USER_INPUT, message));
   PetscCall(MultigridSettingsOfSolver(comm, &ladder->settings));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-pc_cofem_precision", &precision));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-pc_cofem_coarse_size", &coarse_size));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-pc_cofem_levels", &levels));
 
-  bool chosen[] = {direct, escalates, precision, coarse_size || levels, named && !direct};
+  bool chosen[] = {escalates, precision, coarse_size || levels};
   PetscCallMPI(MPI_Bcast(chosen, sizeof chosen, MPI_BYTE, 0, comm));
-  ladder->direct = chosen[0];
-  ladder->escalates = chosen[1];
-  ladder->rung[RUNG_DOUBLE].closed = chosen[2];
-  ladder->rung[RUNG_EXACT_LEVEL].closed = chosen[3] || !FactorIsAvailable();
-  ladder->never_direct = chosen[4];
-  ladder->rung[RUNG_DIRECT].closed = chosen[4] || !FactorIsAvailable();
+  ladder->escalates = chosen[0];
+  ladder->never_direct = named && !ladder->method->direct;
+  ladder->rung[RUNG_DOUBLE].closed = chosen[1];
+  ladder->rung[RUNG_EXACT_LEVEL].closed = chosen[2] || ladder->method->create || !FactorIsAvailable();
+  ladder->rung[RUNG_DIRECT].closed = ladder->never_direct || !FactorIsAvailable();
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -89,6 +81,29 @@ static PetscErrorCode BuildCycle(Ladder *ladder)
   PetscCall(error);
   PetscCall(MultigridCountWork(ladder->multigrid, &ladder->work));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode DestroyOwn(Ladder *ladder)
+{
+  PetscFunctionBegin;
+  if (ladder->own) PetscCall(ladder->method->destroy(ladder->own));
+  ladder->own = NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode BuildOwn(Ladder *ladder)
+{
+  PetscFunctionBegin;
+  PetscCall(DestroyOwn(ladder));
+  const PetscErrorCode error = ladder->method->create(ladder->system, &ladder->settings, &ladder->gauge, &ladder->own);
+  if (error && ErrorIsShared(error)) PetscCall(DestroyOwn(ladder));
+  PetscCall(error);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Build(Ladder *ladder)
+{
+  return ladder->method->create ? BuildOwn(ladder) : BuildCycle(ladder);
 }
 
 static PetscErrorCode Close(Ladder *ladder, Rung rung, Room room)
@@ -248,8 +263,8 @@ static PetscErrorCode StartDirect(Ladder *ladder)
 PetscErrorCode LadderSetUp(Ladder *ladder)
 {
   PetscFunctionBegin;
-  if (ladder->now != RUNG_DIRECT && !ladder->multigrid)
-    PetscCall(ladder->direct ? StartDirect(ladder) : BuildCycle(ladder));
+  if (ladder->now != RUNG_DIRECT && !ladder->multigrid && !ladder->own)
+    PetscCall(ladder->method->direct ? StartDirect(ladder) : Build(ladder));
   PetscCall(LadderRefuseSingular(ladder, false));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -279,7 +294,7 @@ PetscErrorCode LadderClimb(Ladder *ladder, PetscInt iterations)
   if (ladder->now == RUNG_DIRECT) PetscFunctionReturn(TakeDirect(ladder));
   if (ladder->now == RUNG_DOUBLE) ladder->settings.precision = PRECISION_DOUBLE;
   else ladder->settings.depth = DepthOfExactLevel(ladder);
-  PetscCall(BuildCycle(ladder));
+  PetscCall(Build(ladder));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -296,6 +311,7 @@ PetscErrorCode LadderApply(Ladder *ladder, Vec r, Vec z)
 {
   PetscFunctionBegin;
   if (ladder->now == RUNG_DIRECT) PetscCall(FactorApply(ladder->rung[RUNG_DIRECT].factor, r, z));
+  else if (ladder->own) PetscCall(ladder->method->apply(ladder->own, r, z));
   else PetscCall(MultigridApply(ladder->multigrid, r, z));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -305,6 +321,7 @@ PetscErrorCode LadderView(const Ladder *ladder, PetscViewer viewer)
   const FactorSize *size = &ladder->rung[RUNG_DIRECT].size;
 
   PetscFunctionBegin;
+  if (ladder->own) PetscCall(ladder->method->view(ladder->own, viewer));
   if (ladder->multigrid) PetscCall(MultigridView(ladder->multigrid, viewer));
   if (ladder->now == RUNG_DIRECT)
     PetscCall(PetscViewerASCIIPrintf(viewer, "Cholesky factor of %.3g entries, by MUMPS on %d of the ranks\n",
@@ -333,6 +350,7 @@ PetscErrorCode LadderDestroy(Ladder *ladder)
 {
   PetscFunctionBegin;
   PetscCall(MultigridDestroy(&ladder->multigrid));
+  PetscCall(DestroyOwn(ladder));
   for (int rung = 0; rung < RUNG_COUNT; rung++) PetscCall(FactorDestroy(&ladder->rung[rung].factor));
   PetscCall(GaugeDestroy(&ladder->gauge));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -2,8 +2,7 @@
 #ifndef COFEM_LADDER_H
 #define COFEM_LADDER_H
 
-#include "solver/gauge.h"
-#include "solver/multigrid.h"
+#include "solver/method.h"
 
 typedef enum { RUNG_FIRST, RUNG_EXACT_LEVEL, RUNG_DOUBLE, RUNG_DIRECT, RUNG_COUNT } Rung;
 
@@ -17,10 +16,12 @@ typedef struct {
   const System     *system;
   Gauge             gauge;
   MultigridSettings settings;
-  bool              direct, never_direct, escalates; /* by the options */
-  bool              probing;                         /* the present solve only looks for a null vector */
-  Multigrid        *multigrid;                       /* NULL on the direct rung */
-  CycleWork         work;                            /* of that */
+  const Method     *method;
+  void             *own; /* the preconditioner of a method that makes its own, in place of `multigrid` */
+  bool              never_direct, escalates; /* by the options */
+  bool              probing;                 /* the present solve only looks for a null vector */
+  Multigrid        *multigrid;               /* NULL on the direct rung */
+  CycleWork         work;                    /* of that */
   Rung              now, next;
   RungState         rung[RUNG_COUNT];
   int64_t           spent_before;   /* iterations of earlier solves on this rung */

@@ -1,6 +1,8 @@
 core_sources += files('accounts.c', 'aggregates.c', 'aggregation.c', 'block_matrix.c', 'calibration.c', 'choice.c',
   'coarsest.c', 'cycle.c', 'dense.c', 'diagonal.c', 'element_operator.c', 'engine.c', 'events.c', 'exchange.c',
   'factor.c', 'fit.c', 'flexible_cg.c', 'galerkin.c', 'gauge.c', 'ghost_rows.c', 'halo.c', 'hierarchy.c',
-  'host_operator.c', 'krylov.c', 'ladder.c', 'loader.c', 'mailbox.c', 'memory.c', 'modes.c', 'multigrid.c', 'outer.c',
+  'host_operator.c', 'krylov.c', 'ladder.c', 'loader.c', 'mailbox.c', 'memory.c',
+  'method.c',
+  'modes.c', 'multigrid.c', 'outer.c',
   'pace.c', 'pages.c', 'pattern.c', 'placement.c', 'prolongator.c', 'radius.c', 'settings.c', 'shares.c', 'solver.c',
   'spectrum.c', 'team.c', 'throughput.c', 'transpose.c', 'tuning.c', 'work.c')

@@ -18,7 +18,7 @@ static void UpdateInfo(Solver *solver)
 {
   const Ladder *ladder = &solver->ladder;
 
-  solver->info.method = ladder->direct || ladder->now == RUNG_DIRECT ? "direct" : "multigrid";
+  solver->info.method = ladder->now == RUNG_DIRECT ? "direct" : ladder->method->name;
   solver->info.iterations = solver->outer.iterations;
   solver->info.residual = solver->outer.residual;
   solver->info.escalation = ladder->history;
@@ -70,8 +70,9 @@ static PetscErrorCode Describe(Solver *solver)
   const Ladder *ladder = &solver->ladder;
 
   PetscFunctionBegin;
-  if (ladder->multigrid && (!solver->where.devices || solver->described != ladder->now))
-    PetscCall(MultigridDescribe(ladder->multigrid, &solver->where));
+  if (solver->where.devices && solver->described == ladder->now) PetscFunctionReturn(PETSC_SUCCESS);
+  if (ladder->multigrid) PetscCall(MultigridDescribe(ladder->multigrid, &solver->where));
+  if (ladder->own) PetscCall(ladder->method->describe(ladder->own, &solver->where));
   solver->described = ladder->now;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -94,7 +95,7 @@ PetscErrorCode SolverSetUp(Solver *solver)
   solver->has_options = true;
   PetscCall(LadderSetUp(&solver->ladder));
   if (solver->ladder.multigrid && solver->where.devices == 0) PetscCall(Tune(solver));
-  if (solver->system.may_be_singular && !solver->regular && !solver->ladder.direct) PetscCall(Probe(solver));
+  if (solver->system.may_be_singular && !solver->regular && !solver->ladder.method->direct) PetscCall(Probe(solver));
   PetscCall(Describe(solver));
   UpdateInfo(solver);
   PetscFunctionReturn(PETSC_SUCCESS);
