@@ -6,8 +6,8 @@
 
 typedef struct Solver Solver;
 
-/* It copies the description, but not the held flags. On a failure, *solver is still to be destroyed. */
-PetscErrorCode SolverCreate(const System *system, Solver **solver);
+/* It copies the description, but not the held flags. On a failure, *result is still to be destroyed. */
+PetscErrorCode SolverCreate(const System *system, Solver **result);
 /* The first solve does so otherwise. */
 PetscErrorCode SolverSetUp(Solver *solver);
 /* Solves for the free unknowns of u, from zero. The held ones stay as they are. */

@@ -4,7 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-int posix_memalign(void **memory, size_t alignment, size_t size)
+typedef int Allocator(void **memory, size_t alignment, size_t size);
+
+Allocator Allocate __asm__("posix_memalign");
+
+int Allocate(void **memory, size_t alignment, size_t size)
 {
   static long count;
   const char *failing = size >= 4096 ? getenv("FAILING_MALLOC") : NULL;
@@ -13,5 +17,5 @@ int posix_memalign(void **memory, size_t alignment, size_t size)
   if (failing && dladdr(__builtin_return_address(0), &caller) && caller.dli_sname &&
       !strcmp(caller.dli_sname, "PetscMallocAlign") && ++count == strtol(failing, NULL, 10))
     return ENOMEM;
-  return ((int (*)(void **, size_t, size_t))dlsym(RTLD_NEXT, "posix_memalign"))(memory, alignment, size);
+  return ((Allocator *)dlsym(RTLD_NEXT, "posix_memalign"))(memory, alignment, size);
 }
