@@ -1,6 +1,6 @@
 public_headers = include_directories('include')
 core_headers = include_directories('.', 'include')
-install_headers('include/cofem.h', 'include/cofem_compat.h')
+install_headers('include/cofem.h', 'include/cofem_compat.h', 'include/cofem_space.h')
 
 core_libraries = [petsc, mpi, libm, cc.find_library('metis', has_headers: 'metis.h'), dependency('dl')]
 core_sources = files('base/count.c', 'base/error.c', 'base/lu.c', 'base/star.c')

@@ -1,0 +1,75 @@
+/* Spaces of several fields, and forms that are given as element matrices. cofem.h has the rules for all functions. */
+#ifndef COFEM_SPACE_H
+#define COFEM_SPACE_H
+
+#include <cofem.h>
+
+/* ---- Spaces ---- */
+
+typedef struct CofemSpaceData *CofemSpace;
+
+typedef struct {
+  int         components;
+  bool        linear; /* its unknowns are at the cells' corners, as a Taylor-Hood pressure's are; else at all nodes */
+  const bool *cells;  /* [cells] where it exists, copies included; NULL for all. Fields side by side make a jump. */
+} CofemSpaceField;
+
+/* The first field, such as a displacement or a velocity, is on all nodes of all cells, with one component or one per
+ * dimension. The others are typically pressures. The mesh must outlive the space, and the space its forms.
+ *
+ * A vector of a space is a field in the sense of cofem.h, with the components of all its fields in turn at each node.
+ * So is `held`. A linear field is read at corners only. Its loads may also be at the other nodes, as CofemLoadAdd
+ * leaves them, and count for the corners then. */
+COFEM_API PetscErrorCode CofemSpaceCreate(CofemMesh mesh, int count, const CofemSpaceField fields[], CofemSpace *space);
+/* Completes a vector from its unknowns at owned nodes. Linear fields are interpolated to the other nodes of their
+ * cells, fields are zero where they do not exist, and copies get their owners' values. */
+COFEM_API PetscErrorCode CofemSpaceComplete(CofemSpace space, double *u);
+COFEM_API PetscErrorCode CofemSpaceDestroy(CofemSpace *space);
+
+/* ---- Forms of element matrices ---- */
+
+/* One field in one cell. Component c at its node a is the element's unknown first + a * components + c. */
+typedef struct {
+  int           nodes; /* the cell's first ones; none where the field does not exist */
+  int           first;
+  const double *value;    /* [points][nodes] shape functions */
+  const double *gradient; /* [points][nodes][3] */
+} CofemBasis;
+
+typedef struct {
+  PetscInt          cell;
+  int               points;  /* of a rule of degree 5, or 3 in a linear cell */
+  const CofemPoint *point;   /* [points] */
+  const double     *measure; /* [points] each one's share of the cell's volume or area */
+  const CofemBasis *basis;   /* [fields] */
+  int               unknowns;
+  const double     *u; /* [unknowns] the state */
+
+  /* To be filled in; all start as zero. One of the two arrays is wanted, and the other is NULL. */
+  double *matrix; /* [unknowns][unknowns] with a row per test function; it need not be symmetric */
+  double *vector; /* [unknowns] */
+  /* With the matrix [A G; B D], where A is the first field's block, the preconditioner takes B A^-1 G to be this times
+   * the mass matrix of the linear fields. For B = G' = -div it is about 1 / viscosity, or 1 / (2 mu) in a solid. */
+  double compliance;
+} CofemElement;
+
+typedef void CofemElementFunction(CofemElement *element, void *context);
+
+/* The sum of the matrices that `f` gives at the state zero. The form keeps `f` and its context.
+ *
+ * CofemFormApply, CofemFormDestroy and the solver's functions take such a form, and vectors of its space. CofemFormAdd
+ * and constraints are refused. The outer loop is flexible GMRES, on a residual whose rows are weighted so that units do
+ * not matter. Where the supports enclose a pressure, so that it is known only up to a constant, it gets a mean of zero.
+ * Net flow into such a region is refused, unless it is as small as interpolating the boundary's values may leave. */
+COFEM_API PetscErrorCode CofemFormCreateOfElements(CofemSpace space, CofemElementFunction *f, void *context,
+                                                   CofemForm *form);
+/* Replaces the matrix by that at the state u, which is read at owned nodes. Solvers follow at their next solve. */
+COFEM_API PetscErrorCode CofemFormAssemble(CofemForm form, const double *u);
+/* The sum of the element vectors at the state u, such as a nonlinear residual, at all local nodes. It is zero where
+ * there is no unknown. A NULL state is zero. */
+COFEM_API PetscErrorCode CofemFormAssembleVector(CofemForm form, const double *u, double *vector);
+/* For Newton's method. Leaves of the residual at the state u what a correction can remove: nothing at held unknowns,
+ * and no net flow into an enclosed region. Too much of that is refused, as in a solve. Only owned nodes are touched. */
+COFEM_API PetscErrorCode CofemSolverProject(CofemSolver solver, const double *u, double *residual);
+
+#endif
