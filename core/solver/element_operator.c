@@ -67,11 +67,10 @@ SPECIALIZED void AddCoupling(int dimension, int components, int points, double r
 
 /* Each pair of nodes is computed once, for both its rows. */
 SPECIALIZED void AddToMatrix(int dimension, int components, const ElementBlock *block, PetscInt e, Gradients g,
-                             uint8_t *position, BlockMatrix *matrix)
+                             uint8_t *position, Places place, BlockMatrix *matrix)
 {
   const PetscInt *node = block->node + (size_t)e * block->nodes;
   const size_t    size = (size_t)components * components;
-  Places          place;
 
   BlockMatrixFindClique(matrix, block->nodes, node, position, place);
   for (int a = 0; a < block->nodes; a++)
@@ -89,7 +88,8 @@ SPECIALIZED void AddToMatrix(int dimension, int components, const ElementBlock *
 typedef struct {
   PetscInt     rows;
   BlockMatrix *matrix;
-  uint8_t     *position; /* for BlockMatrixFindClique */
+  uint8_t     *position; /* for BlockMatrixFindClique, like the next */
+  Places      *place;
   double      *diagonal;
 } Target;
 
@@ -101,8 +101,8 @@ SPECIALIZED void AddElements(int dimension, int components, const ElementBlock *
     const PetscInt *node = block->node + (size_t)e * block->nodes;
 
     ComputeGradients(dimension, block, e, g);
-    if (to.matrix) AddToMatrix(dimension, components, block, e, g, to.position, to.matrix);
-    for (int a = 0; a < block->nodes && !to.matrix; a++)
+    if (to.matrix) AddToMatrix(dimension, components, block, e, g, to.position, *to.place, to.matrix);
+    for (int a = 0; a < block->nodes && to.diagonal; a++)
       if (node[a] < to.rows)
         AddCoupling(dimension, components, block->points, block->ratio[e], g[a], g[a],
                     to.diagonal + (size_t)node[a] * components * components);
@@ -129,6 +129,7 @@ PetscErrorCode ElementOperatorAssemble(const ElementOperator *op, BlockMatrix **
   const ElementBlock *end = op->block + op->blocks;
   PetscInt            elements = 0, entries = 0, *start, *node;
   uint8_t            *position;
+  Places              place = {{0}};
 
   PetscFunctionBegin;
   for (const ElementBlock *block = op->block; block < end; block++) {
@@ -144,7 +145,7 @@ PetscErrorCode ElementOperatorAssemble(const ElementOperator *op, BlockMatrix **
   PetscCall(BlockMatrixCreateOfCliques(&op->nodes, op->components, elements, start, node, matrix));
   PetscCall(PetscFree2(start, node));
   PetscCall(PetscCalloc1(op->nodes.owned + op->nodes.ghosts, &position));
-  AddAllElements(op, (Target){.matrix = *matrix, .position = position});
+  AddAllElements(op, (Target){.matrix = *matrix, .position = position, .place = &place});
   PetscCall(PetscFree(position));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -21,7 +21,9 @@ foreach ranks : ['1', '3']
   test('counts on ' + ranks, mpiexec, args: ['-n', ranks, test_counts], env: test_env, suite: 'solver', timeout: 120)
 endforeach
 
-ladder = executable('test_ladder', 'test_ladder.c', 'bar.c', dependencies: core_dep, override_options: quick_build)
+# With a limit so low that the ranks share some of the factors.
+ladder = executable('test_ladder', 'test_ladder.c', 'bar.c', '../../core/solver/ladder.c', c_args: '-DMOST_GATHERED=2e5',
+  dependencies: core_dep, override_options: quick_build)
 foreach ranks : ['1', '3']
   test('ladder on ' + ranks, mpiexec, args: ['-n', ranks, ladder, emulated_backend], env: test_env, suite: 'solver',
     timeout: 300)
