@@ -1,6 +1,8 @@
 /* The public forms. */
 #include "fem/form.h"
 
+#include "fem/element_form.h"
+
 /* With no lambda, mu is a conductivity. */
 static PetscErrorCode CheckCoefficients(CofemMesh mesh, const double *lambda, const double *mu)
 {
@@ -124,6 +126,8 @@ PetscErrorCode CofemFormAdd(CofemForm form, PetscInt group, CofemPointFunction *
   PetscSegBuffer restraints;
 
   PetscFunctionBegin;
+  PetscCheck(!form->elements, form->mesh->info.comm, PETSC_ERR_USER_INPUT,
+             "CofemFormAdd does not take a form of element matrices");
   PetscCall(PetscSegBufferCreate(sizeof(Restraint), 64, &restraints));
   PetscCall(PetscCalloc1(SumsLength(form), &sums));
   const PetscErrorCode error = FormIntegrate(form, group, f, context, &term, sums, restraints);
@@ -148,6 +152,7 @@ PetscErrorCode FormAssemble(CofemForm form, BlockMatrix **matrix)
 PetscErrorCode CofemFormApply(CofemForm form, const double *u, double *result)
 {
   PetscFunctionBegin;
+  if (form->elements) PetscFunctionReturn(ElementFormApply(form->elements, u, result));
   PetscCall(HostOperatorApply(&form->op, u, result));
   PetscCall(MeshUpdateNodes(form->mesh, form->components * sizeof *result, result));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -157,6 +162,7 @@ PetscErrorCode CofemFormDestroy(CofemForm *form)
 {
   PetscFunctionBegin;
   if (!*form) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(ElementFormDestroy(&(*form)->elements));
   PetscCall(HostOperatorDestroy(&(*form)->op));
   PetscCall(DiscretizationDestroy(&(*form)->fine));
   PetscCall(BlockMatrixDestroy(&(*form)->matrix));

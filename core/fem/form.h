@@ -36,6 +36,9 @@ struct CofemFormData {
   size_t          restraints;
   Restraint      *restraint; /* [restraints] of the assembled part, in owned cells */
   HostOperator    op;        /* applies the sum */
+  bool            general;   /* not symmetric */
+
+  struct ElementForm *elements; /* if it is of element matrices; all of the above is then of its first field */
 };
 
 /* The whole form as a new matrix, whose columns are numbered like form->nodes. */

@@ -159,6 +159,7 @@ PetscErrorCode FormCreateLevels(CofemForm form, const Constraints *c, PetscInt c
   } else if (d) PetscCall(ElementOperatorAssemble(d->elements, &level->matrix));
   PetscCall(RigidModes(mesh, corners.local, level, modes));
   if (c->layout->N > form->mesh->info.global_nodes) PetscCall(MarkHubs(ConstraintsHubs(c), level, modes));
+  for (level = *finest; level; level = level->coarser) level->traits.general = form->general;
   PetscCall(CornersDestroy(&corners));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

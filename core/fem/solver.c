@@ -2,6 +2,7 @@
 #include "solver/solver.h"
 
 #include "fem/levels.h"
+#include "fem/space_solver.h"
 #include "fem/substitution.h"
 #include "fem/supports.h"
 
@@ -11,6 +12,7 @@ struct CofemSolverData {
   Substitution substitution; /* if they are coupled */
   double      *u, *force;    /* likewise; at owned nodes */
   Solver      *solver;
+  SpaceSolver *of_space; /* in its place, for a form of element matrices */
 };
 
 static PetscErrorCode Apply(void *context, const double *x, double *y)
@@ -69,7 +71,11 @@ static PetscErrorCode Initialize(CofemSolver solver, const bool *held, const Cof
   bool         hourglass;
 
   PetscFunctionBegin;
-  PetscCall(ConstraintsCreate(form->mesh, form->components, held, constraints, c));
+  PetscCheck(!form->elements || !constraints || !(constraints->equations || constraints->extra_nodes),
+             form->mesh->info.comm, PETSC_ERR_USER_INPUT, "a form of element matrices takes no constraints");
+  if (form->elements) PetscCall(SpaceSolverCreate(form->elements, held, &solver->of_space));
+  SpaceSolver *of_space = solver->of_space;
+  PetscCall(ConstraintsCreate(form->mesh, form->components, of_space ? of_space->held : held, constraints, c));
   PetscCall(SupportsCheck(form, c, constraints));
   PetscCall(FormMayHourglass(form, &hourglass));
   if (c->coupled) PetscCall(SubstitutionCreate(c, PETSC_MAX_INT, &solver->substitution));
@@ -85,7 +91,8 @@ static PetscErrorCode Initialize(CofemSolver solver, const bool *held, const Cof
                          .levels = CreateLevels,
                          .assemble = Assemble,
                          .name = Name};
-  PetscCall(SolverCreate(&system, &solver->solver));
+  if (of_space) PetscCall(SaddleCreate(&system, &form->elements->matrix, of_space->held, &of_space->saddle));
+  else PetscCall(SolverCreate(&system, &solver->solver));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -111,14 +118,14 @@ PetscErrorCode CofemSolverCreate(CofemForm form, const bool *held, CofemSolver *
 PetscErrorCode CofemSolverGetKSP(CofemSolver solver, KSP *ksp)
 {
   PetscFunctionBegin;
-  *ksp = SolverKSP(solver->solver);
+  *ksp = solver->of_space ? SaddleKSP(solver->of_space->saddle) : SolverKSP(solver->solver);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode CofemSolverSetUp(CofemSolver solver)
 {
   PetscFunctionBegin;
-  PetscCall(SolverSetUp(solver->solver));
+  PetscCall(solver->of_space ? SpaceSolverSetUp(solver->of_space) : SolverSetUp(solver->solver));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -149,6 +156,7 @@ PetscErrorCode CofemSolverSolve(CofemSolver solver, const double *load, double *
   CofemForm form = solver->form;
 
   PetscFunctionBegin;
+  if (solver->of_space) PetscFunctionReturn(SpaceSolverSolve(solver->of_space, load, u));
   if (solver->constraints.members) {
     double *work;
 
@@ -167,6 +175,7 @@ PetscErrorCode CofemSolverGetReactions(CofemSolver solver, const double *load, c
   const size_t local = (size_t)form->mesh->info.nodes * form->components;
 
   PetscFunctionBegin;
+  if (solver->of_space) PetscFunctionReturn(SpaceSolverGetReactions(solver->of_space, load, u, reactions));
   PetscCall(HostOperatorApply(&form->op, u, reactions));
   for (size_t k = 0; k < form->op.unknowns; k++) reactions[k] -= load[k];
   for (size_t k = local; k < ConstraintsFieldLength(&solver->constraints); k++) reactions[k] = -load[k];
@@ -175,10 +184,19 @@ PetscErrorCode CofemSolverGetReactions(CofemSolver solver, const double *load, c
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode CofemSolverProject(CofemSolver solver, const double *u, double *residual)
+{
+  PetscFunctionBegin;
+  PetscCheck(solver->of_space, solver->form->mesh->info.comm, PETSC_ERR_USER_INPUT,
+             "CofemSolverProject needs a form of element matrices");
+  PetscCall(SpaceSolverProject(solver->of_space, u, residual));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode CofemSolverGetInfo(CofemSolver solver, const CofemSolverInfo **info)
 {
   PetscFunctionBegin;
-  *info = SolverInfo(solver->solver);
+  *info = solver->of_space ? SaddleInfo(solver->of_space->saddle) : SolverInfo(solver->solver);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -187,6 +205,7 @@ PetscErrorCode CofemSolverDestroy(CofemSolver *solver)
   PetscFunctionBegin;
   if (!*solver) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(SolverDestroy(&(*solver)->solver));
+  PetscCall(SpaceSolverDestroy(&(*solver)->of_space));
   PetscCall(SubstitutionDestroy(&(*solver)->substitution));
   PetscCall(ConstraintsDestroy(&(*solver)->constraints));
   PetscCall(PetscFree2((*solver)->u, (*solver)->force));

@@ -24,6 +24,8 @@ COFEM_API PetscErrorCode CofemSpaceCreate(CofemMesh mesh, int count, const Cofem
 /* Completes a vector from its unknowns at owned nodes. Linear fields are interpolated to the other nodes of their
  * cells, fields are zero where they do not exist, and copies get their owners' values. */
 COFEM_API PetscErrorCode CofemSpaceComplete(CofemSpace space, double *u);
+/* Local. Those of all ranks, held ones included. */
+COFEM_API PetscErrorCode CofemSpaceCountUnknowns(CofemSpace space, int64_t *count);
 COFEM_API PetscErrorCode CofemSpaceDestroy(CofemSpace *space);
 
 /* ---- Forms of element matrices ---- */

@@ -9,6 +9,7 @@ static const double SHIFT = 1e-14;
 
 struct Factor {
   MPI_Comm   comm;
+  FactorKind kind;
   bool       gathered;
   double    *weight; /* scales the matrix to a unit diagonal; zero where held. Like the next, on the working ranks. */
   Mat        matrix, factor;
@@ -43,13 +44,14 @@ static int SetBlasThreads(int threads)
   return before;
 }
 
-/* Rows of the scaled matrix's upper triangle of blocks, with global columns. */
+/* Rows of the scaled matrix's blocks, with global columns: all of them, or those of the upper triangle. */
 typedef struct {
+  bool      whole;
   PetscInt  rows, first;
   int       size;
   PetscInt *length, *column;
   double   *value, *weight;
-} Triangle;
+} Rows;
 
 static PetscErrorCode FindWeights(const Level *level, double **weight)
 {
@@ -57,28 +59,28 @@ static PetscErrorCode FindWeights(const Level *level, double **weight)
   const size_t       size = (size_t)level->size;
 
   PetscFunctionBegin;
-  PetscCall(PetscCalloc1((a->columns.owned + a->columns.ghosts) * size, weight));
+  PetscCall(PetscCalloc1(a->rows * size + 1, weight));
   for (PetscInt i = 0; i < a->rows; i++)
     for (PetscInt k = a->start[i]; k < a->start[i + 1]; k++)
       for (size_t c = 0; a->column[k] == i && c < size; c++) {
         const double diagonal = fabs(BlockMatrixBlock(a, k)[c * size + c]);
         if (diagonal > 0 && !level->held[i * size + c]) (*weight)[i * size + c] = 1 / sqrt(diagonal);
       }
-  PetscCall(HaloUpdate(&a->columns, size * sizeof **weight, *weight));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Every row starts with its diagonal block, even if the matrix has none. */
-static void FillRow(const BlockMatrix *a, PetscInt i, const double *weight, PetscInt *column, double *value)
+static void FillRow(const BlockMatrix *a, PetscInt i, const Rows *t, PetscInt *column, double *value)
 {
-  const size_t size = (size_t)a->height, block = size * size;
+  const double *weight = t->weight;
+  const size_t  size = (size_t)a->height, block = size * size;
 
   column[0] = HaloGlobal(&a->columns, i);
   memset(value, 0, block * sizeof *value);
   for (PetscInt k = a->start[i], count = 1; k < a->start[i + 1]; k++) {
     const PetscInt j = a->column[k], global = HaloGlobal(&a->columns, j);
 
-    if (global < column[0]) continue;
+    if (global < column[0] && !t->whole) continue;
     const PetscInt place = j == i ? 0 : count++;
     column[place] = global;
     for (size_t r = 0; r < size; r++)
@@ -89,26 +91,27 @@ static void FillRow(const BlockMatrix *a, PetscInt i, const double *weight, Pets
   for (size_t c = 0; c < size; c++) value[c * size + c] = weight[i * size + c] == 0 ? 1 : value[c * size + c] + SHIFT;
 }
 
-static PetscErrorCode TriangleCreate(const Level *level, bool gathered, Triangle *t)
+static PetscErrorCode RowsCreate(const BlockMatrix *a, const double *weight, bool whole, bool gathered, Rows *t)
 {
-  const BlockMatrix *a = level->matrix;
-  const size_t       size = (size_t)level->size;
-  MPI_Comm           comm = level->layout->comm;
-  PetscInt           columns = 0, nodes = a->rows;
+  const size_t size = (size_t)a->height;
+  MPI_Comm     comm = a->layout->comm;
+  PetscInt     columns = 0, nodes = a->rows;
 
   PetscFunctionBegin;
-  *t = (Triangle){.rows = a->rows, .first = gathered ? 0 : level->layout->rstart, .size = level->size};
-  PetscCall(FindWeights(level, &t->weight));
+  *t = (Rows){.whole = whole, .rows = a->rows, .first = gathered ? 0 : a->layout->rstart, .size = a->height};
+  PetscCall(PetscMalloc1((a->columns.owned + a->columns.ghosts) * size, &t->weight));
+  PetscCall(PetscArraycpy(t->weight, weight, a->rows * size));
+  PetscCall(HaloUpdate(&a->columns, size * sizeof *weight, t->weight));
   PetscCall(PetscMalloc1(a->rows, &t->length));
   for (PetscInt i = 0; i < a->rows; columns += t->length[i++]) {
     t->length[i] = 1;
     for (PetscInt k = a->start[i]; k < a->start[i + 1]; k++)
-      t->length[i] += HaloGlobal(&a->columns, a->column[k]) > level->layout->rstart + i;
+      t->length[i] += whole ? a->column[k] != i : HaloGlobal(&a->columns, a->column[k]) > a->layout->rstart + i;
   }
   PetscCall(PetscMalloc1(columns, &t->column));
   PetscCall(PetscMalloc1(columns * size * size, &t->value));
   for (PetscInt i = 0, k = 0; i < a->rows; k += t->length[i++])
-    FillRow(a, i, t->weight, t->column + k, t->value + k * size * size);
+    FillRow(a, i, t, t->column + k, t->value + k * size * size);
   if (!gathered) PetscFunctionReturn(PETSC_SUCCESS);
 
   PetscInt blocks = columns;
@@ -119,7 +122,7 @@ static PetscErrorCode TriangleCreate(const Level *level, bool gathered, Triangle
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode BuildMatrix(MPI_Comm comm, const Triangle *t, Mat *matrix)
+static PetscErrorCode BuildMatrix(MPI_Comm comm, const Rows *t, Mat *matrix)
 {
   const size_t block = (size_t)t->size * t->size;
   PetscInt    *inside, *outside;
@@ -128,29 +131,37 @@ static PetscErrorCode BuildMatrix(MPI_Comm comm, const Triangle *t, Mat *matrix)
   PetscCall(PetscCalloc2(t->rows + 1, &inside, t->rows + 1, &outside));
   for (PetscInt i = 0, k = 0; i < t->rows; i++)
     for (const PetscInt end = k + t->length[i]; k < end; k++)
-      (t->column[k] < t->first + t->rows ? inside : outside)[i]++;
-  PetscCall(MatCreateSBAIJ(comm, t->size, t->rows * t->size, t->rows * t->size, PETSC_DETERMINE, PETSC_DETERMINE, 0,
-                           inside, 0, outside, matrix));
+      (t->column[k] >= t->first && t->column[k] < t->first + t->rows ? inside : outside)[i]++;
+  PetscCall((t->whole ? MatCreateBAIJ : MatCreateSBAIJ)(comm, t->size, t->rows * t->size, t->rows * t->size,
+                                                        PETSC_DETERMINE, PETSC_DETERMINE, 0, inside, 0, outside,
+                                                        matrix));
   PetscCall(PetscFree2(inside, outside));
   for (PetscInt i = 0, k = 0, row = t->first; i < t->rows; i++, row++)
     for (const PetscInt end = k + t->length[i]; k < end; k++)
       PetscCall(MatSetValuesBlocked(*matrix, 1, &row, 1, &t->column[k], t->value + k * block, INSERT_VALUES));
   PetscCall(MatAssemblyBegin(*matrix, MAT_FINAL_ASSEMBLY));
   PetscCall(MatAssemblyEnd(*matrix, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatSetOption(*matrix, MAT_SPD, PETSC_TRUE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* The numbers are those of MUMPS's manual. */
 enum {
   CONTROL_ERROR_STREAM = 1,
+  CONTROL_MATCHING = 6,
   CONTROL_ORDERING = 7,
   CONTROL_SCALING = 8,
+  CONTROL_PAIRING = 12,
   CONTROL_SERIAL_ROOT = 13,
   CONTROL_SPARE_PERCENT = 14
 };
-enum { ORDERING_AMF = 2, ORDERING_PORD = 4 };
+enum { PAIRING_NONE = 1, ORDERING_AMF = 2, ORDERING_PORD = 4 };
 enum { GLOBAL_FLOPS = 1, GLOBAL_ENTRIES = 20, LOCAL_MEGABYTES = 15 };
+
+/* Of MUMPS's estimate of its workspace, in per cent. Pivots that it has to put off take more. */
+static PetscInt SpareRoom(const Factor *f)
+{
+  return f->size.ranks > 1 || f->kind != FACTOR_DEFINITE ? 30 : 5;
+}
 
 static PetscErrorCode Analyse(Factor *f)
 {
@@ -160,14 +171,19 @@ static PetscErrorCode Analyse(Factor *f)
   PetscFunctionBegin;
   PetscCall(MatGetSize(f->matrix, &unknowns, NULL));
   PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)f->matrix), &f->size.ranks));
-  PetscCall(MatGetFactor(f->matrix, MATSOLVERMUMPS, MAT_FACTOR_CHOLESKY, &f->factor));
+  if (f->kind == FACTOR_DEFINITE) PetscCall(MatSetOption(f->matrix, MAT_SPD, PETSC_TRUE));
+  PetscCall(MatGetFactor(f->matrix, MATSOLVERMUMPS, f->kind == FACTOR_GENERAL ? MAT_FACTOR_LU : MAT_FACTOR_CHOLESKY,
+                         &f->factor));
+  PetscCall(MatMumpsSetIcntl(f->factor, CONTROL_MATCHING, 0));
+  PetscCall(MatMumpsSetIcntl(f->factor, CONTROL_PAIRING, PAIRING_NONE));
   PetscCall(MatMumpsSetIcntl(f->factor, CONTROL_ERROR_STREAM, 0));
   PetscCall(MatMumpsSetIcntl(f->factor, CONTROL_ORDERING, unknowns < 5000 ? ORDERING_AMF : ORDERING_PORD));
   PetscCall(MatMumpsSetIcntl(f->factor, CONTROL_SCALING, 0));
   PetscCall(MatMumpsSetIcntl(f->factor, CONTROL_SERIAL_ROOT, 1)); /* ScaLAPACK stops at a negative pivot */
-  PetscCall(MatMumpsSetIcntl(f->factor, CONTROL_SPARE_PERCENT, f->size.ranks > 1 ? 30 : 5));
+  PetscCall(MatMumpsSetIcntl(f->factor, CONTROL_SPARE_PERCENT, SpareRoom(f)));
   PetscCall(MatFactorInfoInitialize(&info));
-  PetscCall(MatCholeskyFactorSymbolic(f->factor, f->matrix, NULL, &info));
+  if (f->kind == FACTOR_GENERAL) PetscCall(MatLUFactorSymbolic(f->factor, f->matrix, NULL, NULL, &info));
+  else PetscCall(MatCholeskyFactorSymbolic(f->factor, f->matrix, NULL, &info));
   PetscCall(MatMumpsGetRinfog(f->factor, GLOBAL_FLOPS, &f->size.flops));
   PetscCall(MatMumpsGetInfog(f->factor, GLOBAL_ENTRIES, &entries));
   PetscCall(MatMumpsGetInfo(f->factor, LOCAL_MEGABYTES, &megabytes));
@@ -187,19 +203,21 @@ double FactorBytesToAnalyse(MPI_Comm comm, double entries, bool gathered)
   return entries * (gathered ? 4. / ranks + (rank == 0 ? 16 : 0) : 12. / ranks + (rank == 0 ? 8 : 0));
 }
 
-PetscErrorCode FactorCreate(const Level *level, bool gathered, Factor **factor)
+PetscErrorCode FactorCreateWeighted(const BlockMatrix *a, const double *weight, FactorKind kind, bool gathered,
+                                    Factor **factor)
 {
   PetscMPIInt rank;
-  Triangle    t;
+  Rows        t;
 
   PetscFunctionBegin;
   PetscCall(EventBegin(EVENT_ANALYSE));
   PetscCall(PetscNew(factor));
   Factor *f = *factor;
-  PetscCall(PetscCommDuplicate(level->layout->comm, &f->comm, NULL));
+  PetscCall(PetscCommDuplicate(a->layout->comm, &f->comm, NULL));
   PetscCallMPI(MPI_Comm_rank(f->comm, &rank));
   f->gathered = gathered;
-  PetscCall(TriangleCreate(level, gathered, &t));
+  f->kind = kind;
+  PetscCall(RowsCreate(a, weight, kind == FACTOR_GENERAL, gathered, &t));
   f->weight = t.weight;
   if (!gathered || rank == 0) PetscCall(BuildMatrix(gathered ? PETSC_COMM_SELF : f->comm, &t, &f->matrix));
   PetscCall(PetscFree(t.length));
@@ -211,30 +229,52 @@ PetscErrorCode FactorCreate(const Level *level, bool gathered, Factor **factor)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode FactorCreate(const Level *level, bool gathered, Factor **factor)
+{
+  double *weight;
+
+  PetscFunctionBegin;
+  PetscCall(FindWeights(level, &weight));
+  PetscCall(FactorCreateWeighted(level->matrix, weight, level->traits.general ? FACTOR_GENERAL : FACTOR_DEFINITE,
+                                 gathered, factor));
+  PetscCall(PetscFree(weight));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 FactorSize FactorGetSize(const Factor *factor)
 {
   return factor->size;
 }
 
-PetscErrorCode FactorCompute(Factor *f, Room *room)
+static PetscErrorCode Eliminate(Factor *f, PetscInt spare, MatFactorError *error)
 {
-  MatFactorError error = MAT_FACTOR_NOERROR;
-  MatFactorInfo  info;
+  const int     threads = SetBlasThreads(1);
+  MatFactorInfo info;
 
   PetscFunctionBegin;
-  PetscCall(RoomFind(f->comm, f->bytes, room));
-  if (!RoomSuffices(*room)) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(EventBegin(EVENT_FACTOR));
-  if (f->matrix) {
-    const int threads = SetBlasThreads(1);
+  PetscCall(MatFactorClearError(f->factor));
+  PetscCall(MatMumpsSetIcntl(f->factor, CONTROL_SPARE_PERCENT, spare));
+  PetscCall(MatFactorInfoInitialize(&info));
+  PetscCall((f->kind == FACTOR_GENERAL ? MatLUFactorNumeric : MatCholeskyFactorNumeric)(f->factor, f->matrix, &info));
+  PetscCall(MatFactorGetError(f->factor, error));
+  (void)SetBlasThreads(threads);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
-    PetscCall(MatFactorInfoInitialize(&info));
-    PetscCall(MatCholeskyFactorNumeric(f->factor, f->matrix, &info));
-    PetscCall(MatFactorGetError(f->factor, &error));
-    (void)SetBlasThreads(threads);
+/* Where pivoting has outgrown the workspace, it tries again with twice as much. */
+PetscErrorCode FactorCompute(Factor *f, Room *room)
+{
+  MatFactorError error = MAT_FACTOR_OUTMEMORY;
+
+  PetscFunctionBegin;
+  for (int times = 1; error == MAT_FACTOR_OUTMEMORY && times <= (f->kind == FACTOR_DEFINITE ? 1 : 16); times *= 2) {
+    PetscCall(RoomFind(f->comm, times * f->bytes, room));
+    if (!RoomSuffices(*room)) PetscFunctionReturn(PETSC_SUCCESS);
+    PetscCall(EventBegin(EVENT_FACTOR));
+    if (f->matrix) PetscCall(Eliminate(f, times * (100 + SpareRoom(f)) - 100, &error));
+    PetscCall(EventEnd(EVENT_FACTOR));
+    PetscCallMPI(MPI_Bcast(&error, sizeof error, MPI_BYTE, 0, f->comm));
   }
-  PetscCall(EventEnd(EVENT_FACTOR));
-  PetscCallMPI(MPI_Bcast(&error, sizeof error, MPI_BYTE, 0, f->comm));
   if (error == MAT_FACTOR_OUTMEMORY) room->available = 0;
   else
     PetscCheck(error == MAT_FACTOR_NOERROR, f->comm, PETSC_ERR_NOT_CONVERGED,

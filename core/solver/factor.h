@@ -1,4 +1,4 @@
-/* The Cholesky factor of an assembled level, by MUMPS, with its cost known before it is computed. */
+/* The factor of an assembled level or of a matrix, by MUMPS, with its cost known before it is computed. */
 #ifndef COFEM_FACTOR_H
 #define COFEM_FACTOR_H
 
@@ -11,6 +11,14 @@ typedef struct {
   int    ranks;
 } FactorSize;
 
+/* Only the first needs no pivoting. */
+typedef enum { FACTOR_DEFINITE, FACTOR_SYMMETRIC, FACTOR_GENERAL } FactorKind;
+
+/* A matrix of up to this many entries is factored by rank 0 alone. That is about as fast, and repeats bit for bit. */
+#ifndef MOST_GATHERED
+#define MOST_GATHERED 1e7
+#endif
+
 /* Whether PETSc was built with MUMPS. Nothing else here may be called otherwise. */
 bool FactorIsAvailable(void);
 
@@ -19,6 +27,10 @@ double FactorBytesToAnalyse(MPI_Comm comm, double entries, bool gathered);
 
 /* Copies the matrix of a prepared level, to rank 0 if `gathered`, and orders it. */
 PetscErrorCode FactorCreate(const Level *level, bool gathered, Factor **factor);
+/* The same for any matrix. The owned unknowns' weights scale its rows and columns to about 1, and are zero where held.
+ */
+PetscErrorCode FactorCreateWeighted(const BlockMatrix *a, const double *weight, FactorKind kind, bool gathered,
+                                    Factor **factor);
 FactorSize     FactorGetSize(const Factor *factor);
 /* Computes the factor if the room suffices. */
 PetscErrorCode FactorCompute(Factor *factor, Room *room);

@@ -2,11 +2,6 @@
 
 #include "solver/events.h"
 
-/* A matrix of up to this many entries is factored by rank 0 alone. That is about as fast, and repeats bit for bit. */
-#ifndef MOST_GATHERED
-#define MOST_GATHERED 1e7
-#endif
-
 /* The softness of a null vector under a matrix-free operator stays below this. */
 static const double SOFTNESS_OF_NULL = 1e-19;
 

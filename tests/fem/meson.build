@@ -1,8 +1,8 @@
-lattice = static_library('lattice', 'lattice.c', 'tied.c', dependencies: core_dep, override_options: quick_build)
+lattice = static_library('lattice', 'lattice.c', 'oseen.c', 'tied.c', dependencies: core_dep, override_options: quick_build)
 
 programs = {}
 foreach name : ['test_assembled', 'test_constraints', 'test_loads', 'test_fields', 'test_forms', 'test_reduced',
-  'test_sides', 'test_ties', 'test_supports', 'test_solutions', 'write_samples']
+  'test_sides', 'test_spaces', 'test_ties', 'test_supports', 'test_solutions', 'write_samples']
   programs += {
     name: executable(name, name + '.c', link_with: lattice, dependencies: core_dep, override_options: quick_build),
   }
@@ -16,6 +16,7 @@ runs = {
   'assembled': [['1', '3'], programs['test_assembled']],
   'reduced': [['1', '3'], programs['test_reduced']],
   'sides': [['1', '3'], programs['test_sides']],
+  'spaces': [['1', '3'], programs['test_spaces']],
   'ties': [['1', '3'], programs['test_ties']],
   'supports': [['1', '4'], programs['test_supports']],
   'constraints': [['1', '3'], programs['test_constraints']],

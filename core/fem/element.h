@@ -1,0 +1,37 @@
+/* A walk over the local cells, which prepares each as an application's element function sees it. */
+#ifndef COFEM_FEM_ELEMENT_H
+#define COFEM_FEM_ELEMENT_H
+
+#include "fem/integral.h"
+#include "fem/space.h"
+
+/* The shape functions on all nodes, or on the corners, laid out as in CofemBasis. */
+typedef struct {
+  double value[QUADRATURE_MAX_POINTS * SHAPE_MAX_NODES];
+  double gradient[QUADRATURE_MAX_POINTS * SHAPE_MAX_NODES * 3];
+  double reference[QUADRATURE_MAX_POINTS * SHAPE_MAX_NODES][3]; /* gradients */
+} Functions;
+
+typedef struct {
+  CofemSpace   space;
+  Integral     integral;
+  CofemElement element;
+
+  int         shape;        /* that the functions are of */
+  Functions   functions[2]; /* on all nodes, and linear */
+  CofemPoint  point[QUADRATURE_MAX_POINTS];
+  double      measure[QUADRATURE_MAX_POINTS];
+  CofemBasis *basis;
+  double     *state; /* a whole vector of the space */
+  size_t     *index; /* [unknowns] of the element's in such a vector */
+  double     *u, *result;
+  bool        matrices; /* are wanted, and not vectors */
+} Walk;
+
+/* The state is read at owned nodes, and may be NULL. */
+PetscErrorCode WalkCreate(CofemSpace space, const double *state, bool matrices, Walk **walk);
+/* Local. The element is not prepared if the cell is inverted at one of its points. */
+PetscErrorCode WalkEnter(Walk *walk, PetscInt cell, bool *inverted);
+PetscErrorCode WalkDestroy(Walk **walk);
+
+#endif

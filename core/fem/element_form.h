@@ -1,0 +1,23 @@
+/* What a form of element matrices has beside its first field's block, which is a form like any assembled one. */
+#ifndef COFEM_ELEMENT_FORM_H
+#define COFEM_ELEMENT_FORM_H
+
+#include "fem/form.h"
+#include "fem/space.h"
+#include "solver/saddle_matrix.h"
+
+typedef struct ElementForm {
+  CofemSpace            space;
+  CofemElementFunction *f;
+  void                 *context;
+  SaddleMatrix          matrix;
+  bool                  broken; /* the last assembly was refused half way */
+} ElementForm;
+
+/* As CofemFormApply. */
+PetscErrorCode ElementFormApply(ElementForm *form, const double *u, double *result);
+/* Refuses a broken form. */
+PetscErrorCode ElementFormCheck(const ElementForm *form);
+PetscErrorCode ElementFormDestroy(ElementForm **form);
+
+#endif

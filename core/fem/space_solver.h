@@ -1,0 +1,24 @@
+/* The solver of a form of element matrices, between a space's vectors and the saddle-point system's. */
+#ifndef COFEM_SPACE_SOLVER_H
+#define COFEM_SPACE_SOLVER_H
+
+#include "fem/element_form.h"
+#include "solver/saddle.h"
+
+typedef struct {
+  ElementForm *form;
+  bool        *held;  /* like the system's vectors; so it starts with the first field's at the owned nodes */
+  double      *b, *x; /* work */
+  Saddle      *saddle;
+} SpaceSolver;
+
+/* All but the saddle. */
+PetscErrorCode SpaceSolverCreate(ElementForm *form, const bool *held, SpaceSolver **solver);
+/* As the public functions of these names. */
+PetscErrorCode SpaceSolverSetUp(SpaceSolver *solver);
+PetscErrorCode SpaceSolverSolve(SpaceSolver *solver, const double *load, double *u);
+PetscErrorCode SpaceSolverGetReactions(SpaceSolver *solver, const double *load, const double *u, double *reactions);
+PetscErrorCode SpaceSolverProject(SpaceSolver *solver, const double *u, double *residual);
+PetscErrorCode SpaceSolverDestroy(SpaceSolver **solver);
+
+#endif
