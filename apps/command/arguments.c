@@ -143,11 +143,12 @@ void ArgumentsParse(int count, char **words, Arguments *arguments)
   words[arguments->petsc_count] = NULL;
 }
 
-/* Those of a preconditioner may differ too, since rank 0's count. */
 static bool MayDiffer(const char *word)
 {
-  static const char *const starts[] = {"--backend", "-cofem_backend", "-cofem_weights", "-cofem_ranks_per_device",
-                                       "-pc_cofem_"};
+  static const char *const starts[] = {
+      "--backend", "-cofem_backend", "-cofem_weights", "-cofem_ranks_per_device", /* a rank's own */
+      "--output",  "-pc_cofem_",                                                  /* rank 0's count */
+      "-info",     "-fp_trap",       "-on_error_",     "-start_in_debugger"};
 
   for (size_t s = 0; s < PETSC_STATIC_ARRAY_LENGTH(starts); s++)
     if (strncmp(word, starts[s], strlen(starts[s])) == 0) return true;
@@ -163,8 +164,9 @@ static uint64_t Digest(uint64_t digest, const char *text)
 /* With -log_view on some ranks only, for one, PETSc would hang. The order of the options does not matter. */
 void ArgumentsCompareRanks(Arguments *arguments)
 {
-  uint64_t digest = Digest(arguments->command, arguments->model), range[2];
-  bool     faulty = arguments->fault[0];
+  const char *slash = arguments->model ? strrchr(arguments->model, '/') : NULL; /* only rank 0 opens it */
+  uint64_t    digest = Digest(arguments->command, slash ? slash + 1 : arguments->model), range[2];
+  bool        faulty = arguments->fault[0];
 
   for (Option o = 0; o < OPTIONS; o++)
     if (!MayDiffer(options[o].name)) digest += Digest(o, arguments->option[o]);

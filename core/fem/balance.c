@@ -1,5 +1,6 @@
 /* Gives the mesh, which knows no back end, the ranks' shares. */
 #include "mesh/mesh.h"
+#include "solver/events.h"
 #include "solver/shares.h"
 
 PetscErrorCode CofemMeshSetUp(CofemMesh mesh, PetscInt refinements)
@@ -7,6 +8,7 @@ PetscErrorCode CofemMeshSetUp(CofemMesh mesh, PetscInt refinements)
   double *share;
 
   PetscFunctionBegin;
+  PetscCall(EventsRegister());
   PetscCall(SharesFind(mesh->info.comm, &share));
   const PetscErrorCode error = MeshSetUp(mesh, share, refinements);
   PetscCall(PetscFree(share));

@@ -1,5 +1,7 @@
 #include "solver/events.h"
 
+#include <petscsf.h>
+
 static const char *const names[EVENT_COUNT] = {"CofemLevels", "CofemAggregate", "CofemPlace", "CofemCalibrate",
                                                "CofemCycle",  "CofemAnalyse",   "CofemFactor"};
 
@@ -12,15 +14,26 @@ static PetscErrorCode Forget(void)
   return PETSC_SUCCESS;
 }
 
+PetscErrorCode EventsRegister(void)
+{
+  PetscFunctionBegin;
+  if (registered) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(ISInitializePackage());
+  PetscCall(PetscSFInitializePackage());
+  PetscCall(VecInitializePackage());
+  PetscCall(MatInitializePackage());
+  PetscCall(PCInitializePackage());
+  PetscCall(KSPInitializePackage());
+  for (int k = 0; k < EVENT_COUNT; k++) PetscCall(PetscLogEventRegister(names[k], PC_CLASSID, &events[k]));
+  PetscCall(PetscRegisterFinalize(Forget));
+  registered = true;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode EventBegin(Event event)
 {
   PetscFunctionBegin;
-  if (!registered) {
-    PetscCall(PCInitializePackage());
-    for (int k = 0; k < EVENT_COUNT; k++) PetscCall(PetscLogEventRegister(names[k], PC_CLASSID, &events[k]));
-    PetscCall(PetscRegisterFinalize(Forget));
-    registered = true;
-  }
+  PetscCall(EventsRegister());
   PetscCall(PetscLogEventBegin(events[event], 0, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -15,6 +15,9 @@ typedef enum {
   EVENT_COUNT
 } Event;
 
+/* -log_view matches the ranks' events by number, and PETSc numbers a package's when it is first used. So all ranks call
+ * this before one of them uses a package alone. */
+PetscErrorCode EventsRegister(void);
 PetscErrorCode EventBegin(Event event);
 PetscErrorCode EventEnd(Event event);
 

@@ -22,7 +22,7 @@ class Fault(NamedTuple):
 
 # A stand-in that ran everything at once, in the host's memory, would miss the first two.
 FAULTS = {
-    "copy": Fault("sliced_matrix.cu", r"device\.Copy\(a\.column, \w+\)", "const_cast<int32_t *>(a.column)",
+    "copy": Fault("sliced_matrix.cu", r"first \+ count, column,", "first + count, a.column + first,",
                   "sliced_matrix.cu", "matrices", "a kernel was given host memory"),
     "wait": Fault("vectors.cu", r"device\.Wait\(\);", "", "vectors.cu", "vectors", "FAILED single, dot of"),
     "barrier": Fault("element_kernels.cuh", r"__syncthreads\(\);", "", "element_operator.cu", "elements", "FAILED"),

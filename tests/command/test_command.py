@@ -124,7 +124,8 @@ def test_folder_in_the_way_is_found_before_solving(case):
 
 
 def test_error_on_some_ranks_ends_all(case):
-    done = run("solve", case, ":", "-n", 2, COFEM, "solve", case, "-ksp_max_it", "many", ranks=2, cwd=case.parent)
+    done = run("solve", case, ":", "-n", 2, COFEM, "solve", case, "-pc_cofem_degree", "many", ranks=2,
+               cwd=case.parent)
     assert done.returncode == 2
     assert done.stderr.count("cofem: ") == 1 and "many" in done.stderr and "PETSC ERROR" not in done.stderr
 
