@@ -5,16 +5,6 @@
 #include "fem/interpolation.h"
 #include "fem/substitution.h"
 
-static PetscErrorCode Multiply(const BlockMatrix *r, const BlockMatrix *a, const BlockMatrix *p, BlockMatrix **product)
-{
-  Galerkin *galerkin = NULL;
-
-  PetscFunctionBegin;
-  PetscCall(GalerkinMultiply(r, a, p, &galerkin, product));
-  PetscCall(GalerkinDestroy(&galerkin));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 PetscErrorCode FormAssembleSystem(CofemForm form, const Constraints *c, PetscInt longest, BlockMatrix **matrix)
 {
   Substitution s;
@@ -24,7 +14,8 @@ PetscErrorCode FormAssembleSystem(CofemForm form, const Constraints *c, PetscInt
   if (!c->coupled) PetscFunctionReturn(FormAssemble(form, matrix));
   if (form->fine) PetscCall(FormAssemble(form, &k));
   PetscCall(SubstitutionCreate(c, longest, &s));
-  PetscCall(Multiply(s.transpose, k ? k : form->matrix, s.t, matrix));
+  *matrix = NULL;
+  PetscCall(GalerkinMultiply(s.transpose, k ? k : form->matrix, s.t, matrix));
   PetscCall(SubstitutionDestroy(&s));
   PetscCall(BlockMatrixDestroy(&k));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -49,7 +40,7 @@ static PetscErrorCode AssembleCoarser(Level *level)
   PetscFunctionBegin;
   PetscCall(ExpandBlocks(level->restrictor, level->size, &r));
   PetscCall(ExpandBlocks(level->prolongator, level->size, &p));
-  PetscCall(Multiply(&r, level->matrix, &p, &level->coarser->matrix));
+  PetscCall(GalerkinMultiply(&r, level->matrix, &p, &level->coarser->matrix));
   PetscCall(PetscFree(r.value));
   PetscCall(PetscFree(p.value));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -69,7 +60,7 @@ static PetscErrorCode AddCoupledLinearLevel(const Constraints *c, const Corners 
     const PetscInt j = i < nodes ? corners->local[i] : corners->halo.owned - (nodes + hubs - i);
     if (j >= 0) PetscCall(PetscArraycpy(level->coarser->held + j * size, level->held + i * size, size));
   }
-  PetscCall(Multiply(level->restrictor, level->matrix, level->prolongator, &level->coarser->matrix));
+  PetscCall(GalerkinMultiply(level->restrictor, level->matrix, level->prolongator, &level->coarser->matrix));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -161,8 +161,7 @@ static PetscErrorCode HoldNullVectors(Level *level)
 PetscErrorCode GalerkinProduct(Level *level)
 {
   PetscFunctionBegin;
-  PetscCall(GalerkinMultiply(level->restrictor, level->matrix, level->prolongator, &level->galerkin,
-                             &level->coarser->matrix));
+  PetscCall(GalerkinMultiply(level->restrictor, level->matrix, level->prolongator, &level->coarser->matrix));
   level->coarser->traits = level->traits;
   if (level->traits.singular) PetscCall(HoldNullVectors(level));
   PetscFunctionReturn(PETSC_SUCCESS);

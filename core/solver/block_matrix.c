@@ -2,13 +2,20 @@
 
 #include "solver/dense.h"
 
-PetscErrorCode BlockMatrixCreate(PetscLayout rows, int height, int width, BlockMatrix **matrix)
+PetscErrorCode BlockMatrixCreateLocal(MPI_Comm comm, PetscInt rows, int height, int width, BlockMatrix **matrix)
 {
   PetscFunctionBegin;
   PetscCall(PetscNew(matrix));
-  **matrix = (BlockMatrix){.rows = rows->n, .height = height, .width = width};
+  **matrix = (BlockMatrix){.comm = comm, .rows = rows, .height = height, .width = width};
+  PetscCall(PetscCalloc1(rows + 1, &(*matrix)->start));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BlockMatrixCreate(PetscLayout rows, int height, int width, BlockMatrix **matrix)
+{
+  PetscFunctionBegin;
+  PetscCall(BlockMatrixCreateLocal(rows->comm, rows->n, height, width, matrix));
   PetscCall(PetscLayoutReference(rows, &(*matrix)->layout));
-  PetscCall(PetscCalloc1(rows->n + 1, &(*matrix)->start));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -26,7 +33,7 @@ PetscErrorCode BlockMatrixAllocate(BlockMatrix *a)
     blocks += a->start[i];
     a->start[i] = (PetscInt)blocks;
   }
-  PetscCall(BlockMatrixCheckCount(a->layout->comm, blocks));
+  PetscCall(BlockMatrixCheckCount(a->comm, blocks));
   PetscCall(AllocateLarge((size_t)blocks * sizeof *a->column, &a->column));
   PetscCall(AllocateLarge((size_t)blocks * a->height * a->width * sizeof *a->value, &a->value));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -6,7 +6,8 @@
 #include "solver/halo.h"
 
 typedef struct {
-  PetscLayout layout;        /* of the block rows */
+  MPI_Comm    comm;
+  PetscLayout layout;        /* of the block rows; NULL in a local matrix */
   PetscInt    rows;          /* that this rank owns */
   int         height, width; /* of one block */
   PetscInt   *start;         /* [rows + 1] into column */
@@ -26,6 +27,8 @@ PetscErrorCode BlockMatrixCreate(PetscLayout rows, int height, int width, BlockM
 PetscErrorCode BlockMatrixAllocate(BlockMatrix *a);
 PetscErrorCode BlockMatrixLocalize(BlockMatrix *a, PetscLayout columns);
 PetscErrorCode BlockMatrixDestroy(BlockMatrix **matrix);
+/* The first step for a local matrix: some rows on this rank, with no layout and no halo. */
+PetscErrorCode BlockMatrixCreateLocal(MPI_Comm comm, PetscInt rows, int height, int width, BlockMatrix **matrix);
 
 /* Refuses, on all ranks, more blocks than one of them can number. */
 PetscErrorCode BlockMatrixCheckCount(MPI_Comm comm, int64_t blocks);
@@ -56,16 +59,13 @@ static inline void BlockMatrixFindClique(const BlockMatrix *matrix, int nodes, c
 /* Adds b to a matrix whose columns are numbered alike, or to NULL. The sum may be a new matrix. */
 PetscErrorCode BlockMatrixAdd(BlockMatrix **matrix, const BlockMatrix *b);
 
-/* In transpose.c */
+/* In transpose.c. The second gives a local matrix with a row for each ghost column of a. Its columns are the local rows
+ * of a plus `offset`. */
 PetscErrorCode BlockMatrixTranspose(const BlockMatrix *a, BlockMatrix **transpose);
+PetscErrorCode BlockMatrixTransposeGhosts(const BlockMatrix *a, PetscInt offset, BlockMatrix **transpose);
 
-/* In galerkin.c. What a product keeps, so that it can be formed again from new values in the same factors. */
-typedef struct Galerkin Galerkin;
-
-/* c = r a p, where r has the block sizes of p's transpose. If *galerkin is there from an earlier call, only the values
- * of c are computed. */
-PetscErrorCode GalerkinMultiply(const BlockMatrix *r, const BlockMatrix *a, const BlockMatrix *p, Galerkin **galerkin,
-                                BlockMatrix **c);
-PetscErrorCode GalerkinDestroy(Galerkin **galerkin);
+/* In galerkin.c. c = r a p, where r is the transpose of p. If *c is there from factors with the same patterns, only its
+ * values are computed. */
+PetscErrorCode GalerkinMultiply(const BlockMatrix *r, const BlockMatrix *a, const BlockMatrix *p, BlockMatrix **c);
 
 #endif

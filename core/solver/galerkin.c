@@ -1,18 +1,20 @@
 /* The Galerkin product P' A P of block matrices. Each coarse row is formed at once, through its row of P' A, so no
- * intermediate matrix is stored. */
+ * intermediate matrix is stored. A rank takes only its own rows of A, and sends on what they add to other ranks' coarse
+ * rows: fetching rows of A instead would bring it most of a small level. */
 #include "solver/dense.h"
 #include "solver/ghost_rows.h"
 
 /* A factor with a row for each local column of what stands to its left. */
 typedef struct {
   const BlockMatrix *own;
-  GhostRows          ghost;
-  Halo               columns; /* of both kinds of row */
+  BlockMatrix       *ghost;
 } Factor;
 
-struct Galerkin {
-  Factor a, p;
-};
+typedef struct {
+  Factor       a, p;     /* the former has no ghost rows */
+  Halo         columns;  /* of both kinds of row of p, and of `received` */
+  BlockMatrix *received; /* what other ranks add to the coarse rows, once it is here */
+} Galerkin;
 
 /* A sparse row of blocks that is being summed. Its arrays have room for every column. */
 typedef struct {
@@ -53,6 +55,16 @@ static PetscErrorCode SumDestroy(Sum *sum)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Where column j is in a row, which gains it if need be. */
+static inline PetscInt Place(PetscInt *place, PetscInt *column, PetscInt *length, PetscInt j)
+{
+  if (place[j] < 0) {
+    place[j] = *length;
+    column[(*length)++] = j;
+  }
+  return place[j];
+}
+
 /* The rows of one coarse row lie in many short stretches, which the processor does not foresee. */
 SPECIALIZED void PrefetchRow(int block, const BlockMatrix *a, PetscInt i)
 {
@@ -67,37 +79,30 @@ SPECIALIZED void PrefetchRow(int block, const BlockMatrix *a, PetscInt i)
 SPECIALIZED void AddRow(int height, int inner, int width, const Factor *factor, PetscInt i, const double *right,
                         Sum *sum)
 {
-  const BlockMatrix *own = factor->own;
-  const bool         ghost = i >= own->rows;
-  const PetscInt    *start = ghost ? factor->ghost.start + (i - own->rows) : own->start + i;
-  const PetscInt    *column = ghost ? factor->ghost.column : own->column;
-  const double      *value = ghost ? factor->ghost.value : own->value;
+  const bool         ghost = i >= factor->own->rows;
+  const BlockMatrix *rows = ghost ? factor->ghost : factor->own;
+  const PetscInt    *start = rows->start + (ghost ? i - factor->own->rows : i), *column = rows->column;
+  const double      *value = rows->value;
   PetscInt *const places = sum->place, *const columns = sum->column;
   double *const sums = sum->value;
   PetscInt      length = sum->length;
   double        held[MAX_BLOCK * MAX_BLOCK];
 
   memcpy(held, right, sizeof *held * inner * width);
-  for (PetscInt k = start[0], end = start[1]; k < end; k++) {
-    const PetscInt j = column[k];
-
-    if (places[j] < 0) {
-      places[j] = length;
-      columns[length++] = j;
-    }
+  for (PetscInt k = start[0], end = start[1]; k < end; k++)
     DenseTransposeMultiplyAdd(height, inner, width, value + (size_t)k * inner * height, held,
-                              sums + (size_t)places[j] * height * width);
-  }
+                              sums + (size_t)Place(places, columns, &length, column[k]) * height * width);
   sum->length = length;
 }
 
-/* Leaves the transposed blocks of coarse row `row` in `whole`. */
+/* Leaves in `whole` the transposed blocks that this rank's rows of A give to coarse row `row`. */
 SPECIALIZED void FormRow(int size, int width, const Galerkin *g, const BlockMatrix *r, PetscInt row, Sum *half,
                          Sum *whole)
 {
   for (PetscInt k = r->start[row]; k < r->start[row + 1]; k++) {
     double p[MAX_BLOCK * MAX_BLOCK];
 
+    if (r->column[k] >= g->a.own->rows) continue;
     if (size > 1 && k + 1 < r->start[r->rows]) PrefetchRow(size * size, g->a.own, r->column[k + 1]);
     DenseTranspose(width, size, r->value + (size_t)k * size * width, p);
     AddRow(size, size, width, &g->a, r->column[k], p, half);
@@ -117,6 +122,19 @@ VECTORIZED static void FormAnyRow(const Galerkin *g, const BlockMatrix *r, Petsc
   else if (size == 2 && width == 3) FormRow(2, 3, g, r, row, half, whole);
   else if (size == 3 && width == 3) FormRow(3, 3, g, r, row, half, whole);
   else FormRow(size, width, g, r, row, half, whole);
+}
+
+static void AddReceived(const BlockMatrix *received, PetscInt row, Sum *sum)
+{
+  const int width = received->width;
+
+  for (PetscInt k = received->start[row]; k < received->start[row + 1]; k++) {
+    const double *block = BlockMatrixBlock(received, k);
+    double *to = sum->value + (size_t)Place(sum->place, sum->column, &sum->length, received->column[k]) * sum->block;
+
+    for (int i = 0; i < width; i++)
+      for (int j = 0; j < width; j++) to[j * width + i] += block[i * width + j];
+  }
 }
 
 /* Lets the first `count` blocks of a matrix that is being built have room for `needed`. */
@@ -146,19 +164,19 @@ static PetscErrorCode FormRows(const Galerkin *g, const BlockMatrix *r, bool fir
   Sum          half, whole;
 
   PetscFunctionBegin;
-  PetscCall(SumCreate(&g->a.columns, r->height * r->width, &half));
-  PetscCall(SumCreate(&g->p.columns, (int)block, &whole));
+  PetscCall(SumCreate(&g->a.own->columns, r->height * r->width, &half));
+  PetscCall(SumCreate(&g->columns, (int)block, &whole));
   /* Counting first would take as long as the product of scalars. Few coarse rows are longer than this guess. */
-  if (first) PetscCall(Reserve(c, 0, (size_t)c->rows * 48, &room));
+  if (first) PetscCall(Reserve(c, 0, (size_t)c->rows * 64, &room));
   for (PetscInt i = 0; i < c->rows; i++) {
     FormAnyRow(g, r, i, &half, &whole);
+    if (g->received) AddReceived(g->received, i, &whole);
     if (first) {
       blocks += whole.length;
       if (blocks > MOST_ITEMS) break;
       PetscCall(Reserve(c, (size_t)c->start[i], blocks, &room));
       c->start[i + 1] = c->start[i] + whole.length;
-      for (PetscInt k = 0; k < whole.length; k++)
-        c->column[c->start[i] + k] = HaloGlobal(&g->p.columns, whole.column[k]);
+      for (PetscInt k = 0; k < whole.length; k++) c->column[c->start[i] + k] = HaloGlobal(&g->columns, whole.column[k]);
     }
     for (PetscInt k = 0; k < whole.length; k++)
       DenseTranspose(c->width, c->height, whole.value + k * block, BlockMatrixBlock(c, c->start[i] + k));
@@ -166,44 +184,42 @@ static PetscErrorCode FormRows(const Galerkin *g, const BlockMatrix *r, bool fir
   }
   PetscCall(SumDestroy(&half));
   PetscCall(SumDestroy(&whole));
-  if (first) PetscCall(BlockMatrixCheckCount(c->layout->comm, (int64_t)blocks));
+  if (first) PetscCall(BlockMatrixCheckCount(c->comm, (int64_t)blocks));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode GalerkinMultiply(const BlockMatrix *r, const BlockMatrix *a, const BlockMatrix *p, Galerkin **galerkin,
-                                BlockMatrix **c)
+static PetscErrorCode ExchangeParts(Galerkin *g)
 {
-  const bool first = !*galerkin;
+  const BlockMatrix *p = g->p.own;
+  Halo               known = g->columns;
+  BlockMatrix       *r, *parts;
 
   PetscFunctionBegin;
-  if (first) PetscCall(PetscNew(galerkin));
-  Galerkin *g = *galerkin;
-  if (first) {
-    g->a.own = a;
-    g->p.own = p;
-    PetscCall(GhostRowsFetchPattern(&r->columns, a, &g->a.ghost, &g->a.columns));
-    PetscCall(GhostRowsFetchPattern(&g->a.columns, p, &g->p.ghost, &g->p.columns));
-    PetscCall(BlockMatrixCreate(r->layout, r->height, r->height, c));
-  }
-  PetscCall(GhostRowsFetchValues(a, &g->a.ghost));
-  PetscCall(GhostRowsFetchValues(p, &g->p.ghost));
-  PetscCall(FormRows(g, r, first, *c));
-  PetscCall(PetscFree(g->a.ghost.value));
-  PetscCall(PetscFree(g->p.ghost.value));
+  PetscCall(BlockMatrixTransposeGhosts(p, 0, &r));
+  PetscCall(BlockMatrixCreateLocal(p->comm, r->rows, p->width, p->width, &parts));
+  PetscCall(FormRows(g, r, true, parts));
+  PetscCall(BlockMatrixDestroy(&r));
+  PetscCall(BlockMatrixCreate(p->columns.layout, p->width, p->width, &g->received));
+  PetscCall(GhostRowsSend(&p->columns, parts, g->received));
+  PetscCall(BlockMatrixDestroy(&parts));
+  PetscCall(HaloExtend(&known, g->received->start[g->received->rows], g->received->column, &g->columns));
+  PetscCall(HaloDestroy(&known));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode GalerkinMultiply(const BlockMatrix *r, const BlockMatrix *a, const BlockMatrix *p, BlockMatrix **c)
+{
+  const bool first = !*c;
+  Galerkin   g = {.a.own = a, .p.own = p};
+
+  PetscFunctionBegin;
+  if (first) PetscCall(BlockMatrixCreate(r->layout, r->height, r->height, c));
+  PetscCall(GhostRowsFetch(&a->columns, p, &g.p.ghost, &g.columns));
+  PetscCall(ExchangeParts(&g));
+  PetscCall(FormRows(&g, r, first, *c));
+  PetscCall(BlockMatrixDestroy(&g.p.ghost));
+  PetscCall(BlockMatrixDestroy(&g.received));
+  PetscCall(HaloDestroy(&g.columns));
   if (first) PetscCall(BlockMatrixLocalize(*c, r->layout));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode GalerkinDestroy(Galerkin **galerkin)
-{
-  Galerkin *g = *galerkin;
-
-  PetscFunctionBegin;
-  if (!g) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(GhostRowsDestroy(&g->a.ghost));
-  PetscCall(GhostRowsDestroy(&g->p.ghost));
-  PetscCall(HaloDestroy(&g->a.columns));
-  PetscCall(HaloDestroy(&g->p.columns));
-  PetscCall(PetscFree(*galerkin));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

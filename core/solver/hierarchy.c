@@ -46,6 +46,8 @@ PetscErrorCode HierarchyComplete(Level *finest, Modes modes, Depth depth)
       continue;
     if (!directions) directions = PetscMin(level->size, modes.count);
     PetscCall(AggregationCoarsen(level, directions, count >= depth.levels, &modes));
+    /* Values that only aggregation needed would add to the peak, above all on ranks that gather coarse nodes. */
+    if (level->elements && level->coarser) PetscCall(PetscFree(level->matrix->value));
   }
   PetscCall(PetscFree(modes.value));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -88,7 +90,6 @@ PetscErrorCode HierarchyDestroy(Level **finest)
   PetscFunctionBegin;
   if (!level) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(HierarchyDestroy(&level->coarser));
-  PetscCall(GalerkinDestroy(&level->galerkin));
   PetscCall(BlockMatrixDestroy(&level->matrix));
   PetscCall(BlockMatrixDestroy(&level->prolongator));
   PetscCall(BlockMatrixDestroy(&level->restrictor));

@@ -45,8 +45,7 @@ typedef struct Level {
 
   /* To and from the coarser level. With 1 x 1 blocks between nodes of more components, they act on each alike. */
   BlockMatrix  *prolongator, *restrictor;
-  Galerkin     *galerkin; /* if aggregation made the coarser matrix */
-  double       *gross;    /* [nodes * size] of a singular one: the diagonal if nothing had cancelled in that product */
+  double       *gross; /* [nodes * size] of a singular one: the diagonal if nothing had cancelled in that product */
   bool          aggregated; /* this level was made by aggregation, not given */
   struct Level *coarser;
 } Level;

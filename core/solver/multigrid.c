@@ -78,11 +78,15 @@ static PetscErrorCode PlaceVectors(const Level *level, double scale, PetscInt fi
 }
 
 /* Aggregation is much the weakest coarsening. Below given levels, the first level that it coarsens therefore gets as
- * many cycles as calibration finds it to need, which spares iterations of the dearer levels above. */
-static int CyclesOfLevel(const Level *level, int index, const MultigridSettings *settings)
+ * many cycles as calibration finds it to need, which spares iterations of the dearer levels above. The first level
+ * that it makes gets two where they cost little, and iterations then hardly grow with the levels below. */
+static int CyclesOfLevel(const Level *level, int index, const LevelCounts *counts, const MultigridSettings *settings)
 {
   if (index == 0) return (int)PetscMax(settings->cycles, 1);
-  return !level->aggregated && level->coarser && level->coarser->aggregated ? 0 : 1;
+  if (!level->coarser || !level->coarser->aggregated) return 1;
+  if (!level->aggregated) return 0;
+  const bool cheap = counts[index].product < 0.1 * counts[0].product;
+  return !counts[index - 1].aggregated && level->coarser->layout->N > 0 && cheap ? 2 : 1;
 }
 
 /* A matrix-free product is cheap, and what lies below it is dear. */
@@ -96,13 +100,13 @@ static PetscErrorCode DescribeLevels(Multigrid *mg, const Level *level, const Mu
 {
   PetscFunctionBegin;
   for (int l = 0; level && l < mg->levels; l++, level = level->coarser) {
+    PetscCall(LevelCount(level, &mg->counts[l]));
     mg->stage[l] = (Stage){.engine = &mg->engine,
                            .size = level->size,
                            .degree = DegreeOfLevel(level, l, settings),
-                           .cycles = CyclesOfLevel(level, l, settings),
+                           .cycles = CyclesOfLevel(level, l, mg->counts, settings),
                            .coarsest = level->coarser ? NULL : &mg->coarsest,
                            .coarser = l + 1 < mg->levels ? &mg->stage[l + 1] : NULL};
-    PetscCall(LevelCount(level, &mg->counts[l]));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -175,9 +175,10 @@ static void TestBlocks(void)
   OK(BlockMatrixCreate(a->layout, 3, 3, &b));
   for (PetscInt i = 0; i < b->rows; i++) b->start[i + 1] = 1500000000;
   REFUSED(BlockMatrixAllocate(b), "on one rank: at least 4500000000");
-  const Halo halo = {.layout = a->layout, .ghosts = b->rows};
-  GhostRows  ghosts = {.start = (PetscInt[]){0, 1500000000, 1500000000, 1500000000}};
-  REFUSED(GhostRowsLink(&halo, NULL, a, &ghosts), "on one rank: at least 4500000000");
+  OK(BlockMatrixDestroy(&b));
+  OK(BlockMatrixCreateLocal(world, a->rows, 3, 3, &b)); /* as ghost rows are */
+  for (PetscInt i = 0; i < b->rows; i++) b->start[i + 1] = 1500000000;
+  REFUSED(BlockMatrixAllocate(b), "on one rank: at least 4500000000");
   OK(BlockMatrixDestroy(&a));
   OK(BlockMatrixDestroy(&b));
 }
@@ -185,15 +186,13 @@ static void TestBlocks(void)
 /* The product has n * n blocks. At 101 its room has last been doubled well below the limit. */
 static void TestProduct(PetscInt n)
 {
-  BlockMatrix *r = MakeOnes(n, 1), *a = MakeOnes(1, 1), *p = MakeOnes(1, n), *c;
-  Galerkin    *galerkin = NULL;
+  BlockMatrix *r = MakeOnes(n, 1), *a = MakeOnes(1, 1), *p = MakeOnes(1, n), *c = NULL;
 
-  if (n * n > 10000) REFUSED(GalerkinMultiply(r, a, p, &galerkin, &c), "blocks of a matrix on one rank");
+  if (n * n > 10000) REFUSED(GalerkinMultiply(r, a, p, &c), "blocks of a matrix on one rank");
   else {
-    OK(GalerkinMultiply(r, a, p, &galerkin, &c));
+    OK(GalerkinMultiply(r, a, p, &c));
     CHECK(c->start[c->rows] == c->rows * n);
   }
-  OK(GalerkinDestroy(&galerkin));
   OK(BlockMatrixDestroy(&r));
   OK(BlockMatrixDestroy(&a));
   OK(BlockMatrixDestroy(&p));

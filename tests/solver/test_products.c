@@ -65,8 +65,7 @@ static void CheckEqual(const BlockMatrix *a, Mat expected)
 /* The second round has new values in the same patterns. */
 static void CheckSizes(PetscLayout fine, PetscLayout coarse, int size, int width)
 {
-  BlockMatrix *a = Draw(fine, size, fine, size), *p = Draw(fine, size, coarse, width), *r, *c;
-  Galerkin    *galerkin = NULL;
+  BlockMatrix *a = Draw(fine, size, fine, size), *p = Draw(fine, size, coarse, width), *r, *c = NULL;
   Mat          right = ToPetsc(p), expected;
 
   OK(BlockMatrixTranspose(p, &r));
@@ -75,14 +74,13 @@ static void CheckSizes(PetscLayout fine, PetscLayout coarse, int size, int width
   for (int round = 0; round < 2; round++) {
     Mat middle = ToPetsc(a);
 
-    OK(GalerkinMultiply(r, a, p, &galerkin, &c));
+    OK(GalerkinMultiply(r, a, p, &c));
     OK(MatPtAP(middle, right, MAT_INITIAL_MATRIX, PETSC_DEFAULT, &expected));
     CheckEqual(c, expected);
     OK(MatDestroy(&middle));
     Randomize(a);
   }
   OK(MatDestroy(&right));
-  OK(GalerkinDestroy(&galerkin));
   OK(BlockMatrixDestroy(&a));
   OK(BlockMatrixDestroy(&p));
   OK(BlockMatrixDestroy(&r));
