@@ -44,12 +44,13 @@ static void Reduce(const Work *work)
   MPI_Allreduce(work->b, work->a, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
 }
 
-/* Until the last rank is done. */
+/* From the first rank's start to the last one's end. */
 static double TimeBatch(void (*volatile step)(const Work *), const Work *work, int repeats)
 {
   MPI_Barrier(MPI_COMM_WORLD);
   const double start = MPI_Wtime();
   for (int k = 0; k < repeats; k++) step(work);
+  MPI_Barrier(MPI_COMM_WORLD);
   double seconds = MPI_Wtime() - start;
   MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
   return seconds;
@@ -147,7 +148,7 @@ int main(int count, char **words)
   MPI_Init(&count, &words);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  const double bytes = count == 2 ? strtod(words[1], &end) : 0;
+  const double bytes = strtod(count == 2 ? words[1] : "", &end);
   const int    valid = bytes >= 1 && bytes <= 1e12 && !*end;
 
   if (valid) Measure(bytes, rank, ranks);

@@ -1,1 +1,2 @@
-benchmark_programs = {'against-gamg': files('against_gamg.c', 'model.c'), 'kernels': files('kernels.c', 'model.c')}
+benchmark_programs = {'against-gamg': files('against_gamg.c', 'model.c'), 'kernels': files('kernels.c', 'model.c'),
+  'machine': files('machine.c')}

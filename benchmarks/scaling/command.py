@@ -26,7 +26,8 @@ def make_cases(arguments: Namespace) -> dict[tuple[str, int], Case]:
     load = arguments.load
     sizes = {ranks: Size(load * counts[0], load, counts[-1]) if arguments.strong else Size(load * ranks, load, ranks)
              for ranks in counts}
-    return {(problem, ranks): PROBLEMS[problem](size) for problem in arguments.problems for ranks, size in sizes.items()}
+    return {(problem, ranks): PROBLEMS[problem](size)
+            for problem in arguments.problems for ranks, size in sizes.items()}
 
 
 def prepare(arguments: Namespace, slurm: jobs.Slurm | None) -> Study:

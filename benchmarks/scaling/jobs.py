@@ -26,13 +26,20 @@ class Slurm:
         nodes = math.ceil(run.ranks / self.ranks_per_node)
         per_node = math.ceil(run.ranks / nodes)
         gpus = 0 if run.backend == "cpu" else math.ceil(self.gpus_per_node * per_node / self.ranks_per_node)
-        settings = [f"job-name=cofem-{run.job}", f"output={run.job}/slurm.log", f"nodes={nodes}", f"ntasks={run.ranks}",
-                    f"time={self.minutes}", "exclusive", "mem=0"]
+        settings = [f"job-name=cofem-{run.job}", f"nodes={nodes}", f"ntasks={run.ranks}", f"time={self.minutes}",
+                    "exclusive", "mem=0"]
         if run.ranks % nodes == 0:
             settings.append(f"ntasks-per-node={per_node}")
         if gpus:
             settings.append(f"gres=gpu:{gpus}")
         return [f"#SBATCH --{setting}" for setting in settings]
+
+    def submission(self, job: Path) -> str:
+        """Slurm takes the log's whole path for a pattern, in which one backslash turns off every percent sign."""
+        log = str(job / "slurm.log")
+        special = "\\" if "\\" in log else "%"
+        return shlex.join(["sbatch", f"--output={log.replace(special, 2 * special)}", *self.options,
+                           str(job / "job.sh")])
 
 
 def by_job(study: Study) -> dict[str, list[Run]]:
@@ -78,8 +85,7 @@ def write_scripts(study: Study, folder: Path, build: Path, slurm: Slurm | None) 
         header = slurm.header(runs[0]) if slurm else []
         write_script(folder / job / "job.sh", header + commands(study, runs, folder, build))
     if slurm:
-        submissions = [shlex.join(["sbatch", *slurm.options, f"{job}/job.sh"]) for job in by_job(study)]
-        write_script(folder / "submit.sh", ["set -e", f"cd {shlex.quote(str(folder))}", *submissions])
+        write_script(folder / "submit.sh", ["set -e", *(slurm.submission(folder / job) for job in by_job(study))])
 
 
 class Failure(Exception):
@@ -98,7 +104,7 @@ def read_machine(run: Run, folder: Path) -> dict[str, Any]:
         raise Failure(f"the machine was not measured; see {name}")
     machine: dict[str, Any] = json.loads(lines[0])
     if machine["ranks"] != run.ranks:
-        raise Failure(f"the launcher started jobs of {machine['ranks']} rank(s), not one of {run.ranks}; see --launcher")
+        raise Failure(f"the launcher started jobs of {machine['ranks']} rank(s), not one of {run.ranks}")
     return machine
 
 

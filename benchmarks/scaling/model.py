@@ -7,7 +7,7 @@ import numpy as np
 
 from .results import Point
 
-# A GPU's preconditioner gains at most 1e-4 in fp32, which leaves this many outer iterations.
+# An application of the preconditioner gains at most 1e-4 in fp32, which leaves about this many outer iterations.
 FEWEST_ITERATIONS = 3
 MOST_CYCLES = 15
 
@@ -98,8 +98,8 @@ def sample_of(point: Point, gpu: Gpu) -> Sample:
               None if point.hardware == "CPU" else gpu)
     counts = Counts(point.iterations, *(accounting[key] for key in
                                         ("cycles", "exchanges", "messages", "network_bytes", "bus_bytes")))
-    parts = accounting["seconds"]
-    seconds = Seconds(point.seconds - point.solve_seconds, *(parts[key] for key in ("host", "device", "bus", "network")))
+    parts = (accounting["seconds"][key] for key in ("host", "device", "bus", "network"))
+    seconds = Seconds(point.seconds - point.solve_seconds, *parts)
     return Sample(job, counts, None if point.oversubscribed or point.hardware == "emulated" else seconds)
 
 

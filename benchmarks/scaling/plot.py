@@ -4,7 +4,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import LogLocator, NullLocator
 
 from .results import figures, series_of
 from .study import Study
@@ -14,7 +14,8 @@ Row = dict[str, Any]
 # Each panel's label, and the keys of its solid and its dashed line.
 MEASURED = [("seconds", "seconds", "solve_seconds"), ("iterations", "iterations", ""),
             ("efficiency", "efficiency", "solve_efficiency")]
-PREDICTED = [("predicted seconds", "seconds", "solve_seconds"), ("predicted efficiency", "efficiency", "solve_efficiency"),
+PREDICTED = [("predicted seconds", "seconds", "solve_seconds"),
+             ("predicted efficiency", "efficiency", "solve_efficiency"),
              ("predicted speed-up over the CPU", "speed_up", "solve_speed_up")]
 PHASES = [Line2D([], [], color="gray", label="assembly, set-up and solve"),
           Line2D([], [], color="gray", linestyle="--", label="solve")]
@@ -36,6 +37,9 @@ def finish(axes: Any, label: str, across: str, ticks: list[int]) -> None:
     values = [value for line in axes.lines for value in line.get_ydata()]
     if "seconds" in label and values and max(values) > 20 * min(values):
         axes.set_yscale("log")
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 3)))
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_locator(NullLocator())
     else:
         axes.set_ylim(0, 1.1 * max(values, default=1))
 

@@ -11,12 +11,11 @@ from typing import Any
 
 import meshio
 import numpy as np
-import yaml
 
 from . import ROOT, Refusal
 
 # Gmsh gives the bracket about this many unknowns over the cube of the elements' size, in mm.
-BRACKET_DENSITY = 4e6
+BRACKET_DENSITY = 5e6
 # Larger elements no longer make a smaller mesh, only a worse one.
 LARGEST_ELEMENT = 20.0
 # Unknowns of the mesh before it is refined: some 50 cells, with which METIS can balance the ranks.
@@ -46,8 +45,8 @@ def cube(nodes: float) -> dict[str, Any]:
 
 def poisson(size: Size) -> Case:
     walls = {axis + end: {"temperature": 0} for axis in "xyz" for end in ("min", "max")}
-    return Case({"mesh": cube(size.unknowns), "physics": "heat", "materials": {"body": {"conductivity": 1, "source": 1}},
-                 "boundaries": walls})
+    return Case({"mesh": cube(size.unknowns), "physics": "heat",
+                 "materials": {"body": {"conductivity": 1, "source": 1}}, "boundaries": walls})
 
 
 def elasticity(size: Size) -> Case:
@@ -56,16 +55,24 @@ def elasticity(size: Size) -> Case:
                  "boundaries": {"xmin": {"displacement": [0, 0, 0]}, "xmax": {"force": [0, 0, -1]}}})
 
 
+@dataclass(frozen=True)
+class Mesh:
+    file: bytes
+    counts: list[int]  # of corners, edges, faces and cells
+    sound: bool  # Gmsh had no warning, such as of an element that curving has turned inside out
+
+
 @functools.cache
-def mesh_bracket(h: float) -> tuple[bytes, list[int]]:
-    """The file, and its numbers of corners, edges, faces and cells."""
+def mesh_bracket(h: float) -> Mesh:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "bracket.msh")
-        subprocess.run(["gmsh", "-3", "-v", "1", "-bin", "-setnumber", "h", str(h), ROOT / "meshes" / "bracket.geo",
-                        "-o", path], stdin=subprocess.DEVNULL, check=True)
+        done = subprocess.run(["gmsh", "-3", "-v", "2", "-bin", "-setnumber", "h", str(h), "-o", str(path),
+                               ROOT / "meshes" / "bracket.geo"], stdin=subprocess.DEVNULL, capture_output=True)
+        if done.returncode:
+            raise Refusal(f"Gmsh could not mesh the bracket with h = {h}:\n{done.stderr.decode(errors='replace')}")
         corners = np.sort(meshio.read(path, "gmsh").cells_dict["tetra10"][:, :4])
         parts = (corners[:, list(itertools.combinations(range(4), k))].reshape(-1, k) for k in range(1, 5))
-        return path.read_bytes(), [len(np.unique(part, axis=0)) for part in parts]
+        return Mesh(path.read_bytes(), [len(np.unique(part, axis=0)) for part in parts], b"Warning" not in done.stderr)
 
 
 def refined_unknowns(counts: list[int], refine: int) -> int:
@@ -74,24 +81,37 @@ def refined_unknowns(counts: list[int], refine: int) -> int:
     return 3 * sum(count * math.comb(steps - 1, dimension) for dimension, count in enumerate(counts))
 
 
+def find_element_size(unknowns: int, refine: int) -> float:
+    """By the secant method on logarithms. The holes keep the count from falling with the cube of large sizes."""
+    def excess(h: float) -> float:
+        return math.log(refined_unknowns(mesh_bracket(h).counts, refine) / unknowns)
+
+    tried: list[float] = []
+    h, power = (BRACKET_DENSITY * 8 ** refine / unknowns) ** (1 / 3), 2.5
+    for _ in range(8):
+        h = round(min(h, LARGEST_ELEMENT), 3)
+        if tried and h != tried[-1]:
+            power = min(3, max(1.3, (excess(tried[-1]) - excess(h)) / math.log(h / tried[-1])))
+        tried.append(h)
+        if abs(excess(h)) < 0.02 and mesh_bracket(h).sound:
+            break
+        h = min(h * math.exp(excess(h) / power), LARGEST_ELEMENT) * (1 if mesh_bracket(h).sound else 0.99)
+    return min(tried, key=lambda h: (not mesh_bracket(h).sound, abs(excess(h))))
+
+
 def bracket(size: Size) -> Case:
     """One rank reads and partitions the mesh, so refinement has to keep that mesh within one rank's load."""
     refine = max(1, math.ceil(math.log2(size.unknowns / size.load) / 3))
     while refine > 1 and size.unknowns / 8 ** refine < FEWEST_PER_RANK * size.ranks:
         refine -= 1
-    h, tried = (BRACKET_DENSITY * 8 ** refine / size.unknowns) ** (1 / 3), {}
-    for _ in range(6):
-        h = round(min(h, LARGEST_ELEMENT), 3)
-        ratio = tried[h] = refined_unknowns(mesh_bracket(h)[1], refine) / size.unknowns
-        if abs(ratio - 1) < 0.02:
-            break
-        h *= ratio ** 0.4
-    h = min(tried, key=lambda h: abs(tried[h] - 1))
-    if tried[h] > 1.25:
-        raise Refusal(f"the refined bracket has at least {tried[h] * size.unknowns:.0f} unknowns, not {size.unknowns}; "
-                      "raise --load, or leave it out of --problems")
-    keys = yaml.safe_load((ROOT / "meshes" / "bracket.yaml").read_text())
-    return Case(keys | {"mesh": f"bracket-{h}.msh"}, refine, mesh_bracket(h)[0])
+    h = find_element_size(size.unknowns, refine)
+    unknowns = refined_unknowns(mesh_bracket(h).counts, refine)
+    if unknowns > 1.25 * size.unknowns:
+        raise Refusal(f"the refined bracket has at least {unknowns} unknowns, not {size.unknowns}; raise --load, or "
+                      "leave it out of --problems")
+    keys = {"mesh": f"bracket-{h}.msh", "physics": "solid", "materials": {"body": {"young": 210000, "poisson": 0.3}},
+            "boundaries": {"bolts": {"displacement": [0, 0, 0]}, "pin": {"force": [-1000, 500, 0]}}}
+    return Case(keys, refine, mesh_bracket(h).file)
 
 
 PROBLEMS: dict[str, Callable[[Size], Case]] = {"poisson": poisson, "elasticity": elasticity, "bracket": bracket}

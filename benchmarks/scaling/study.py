@@ -46,7 +46,8 @@ def read(folder: Path) -> Study:
         keys = json.loads(path.read_bytes())
         if keys["format"] != FORMAT:
             raise Refusal(f"{path} has format {keys['format']}, and this version reads only {FORMAT}")
-        return Study(**known(Study, keys) | {"runs": [Run(**known(Run, run)) for run in keys["runs"]]})
+        keys["runs"] = [Run(**known(Run, run)) for run in keys["runs"]]
+        return Study(**known(Study, keys))
     except (ValueError, KeyError, TypeError) as error:
         raise Refusal(f"{path} is not a study: {error!r}") from error
 

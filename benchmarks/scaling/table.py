@@ -45,8 +45,8 @@ PREDICTED: Columns = {
     "of solve ": shown("solve_speed_up", ".1f"),
 }
 CHECKED: Columns = {
-    "problem": lambda row: row["problem"],
-    "back end": lambda row: row["backend"],
+    "problem": lambda row: str(row["problem"]),
+    "back end": lambda row: str(row["backend"]),
     "ranks": shown("ranks", ".0f"),
     "iterations": error("iterations"),
     "exchanges": error("exchanges"),
