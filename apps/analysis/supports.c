@@ -1,10 +1,16 @@
-/* Prescribed displacements and temperatures, and the reactions to them. */
+/* Prescribed displacements, temperatures and velocities, and the reactions to them. */
 #include "analysis/problem.h"
 #include "base/world.h"
 
 /* Two values for one node agree if they differ by less than this part of the largest prescribed value. Formulas
  * that meet at an edge differ by round-off. */
 static const double agreement = 1e-9;
+
+/* Where a lid or an inlet meets a wall, the wall must not leak. */
+static bool ZeroPrevails(const Problem *problem)
+{
+  return problem->step->physics == PHYSICS_FLOW;
+}
 
 static double Prescribed(const Problem *problem, int b, PetscInt node, int c)
 {
@@ -18,6 +24,7 @@ static void HoldGroup(const Problem *problem, int b, int c, double *largest)
   for (PetscInt i = 0; i < group->nodes; i++) {
     const size_t k = (size_t)problem->components * group->node[i] + c;
 
+    if (problem->held[k] && ZeroPrevails(problem) && Prescribed(problem, b, group->node[i], c) == 0) problem->u[k] = 0;
     if (problem->held[k]) continue;
     problem->held[k] = true;
     problem->holder[k] = b + 1;
@@ -28,18 +35,21 @@ static void HoldGroup(const Problem *problem, int b, int c, double *largest)
 
 static PetscErrorCode CheckAgreement(const Problem *problem, int b, int c, double tolerance)
 {
-  static const char *const along[] = {"displacements along x", "displacements along y", "displacements along z"};
-  const CofemGroupInfo    *group = problem->group[b].info;
-  const Boundary          *boundary = problem->step->boundary;
-  int64_t                  id = 0;
-  int                      first = b;
-  double                   value = 0, earlier = 0;
+  static const char *const names[PHYSICS_COUNT][3] = {
+      [PHYSICS_SOLID] = {"displacements along x", "displacements along y", "displacements along z"},
+      [PHYSICS_HEAT] = {"temperatures"},
+      [PHYSICS_FLOW] = {"velocities along x", "velocities along y", "velocities along z"}};
+  const CofemGroupInfo *group = problem->group[b].info;
+  const Boundary       *boundary = problem->step->boundary;
+  int64_t               id = 0;
+  int                   first = b;
+  double                value = 0, earlier = 0;
 
   PetscFunctionBegin;
   for (PetscInt i = 0; i < group->nodes && fabs(value - earlier) <= tolerance; i++) {
     const size_t k = (size_t)problem->components * group->node[i] + c;
 
-    if (problem->holder[k] == b + 1) continue;
+    if (problem->holder[k] == b + 1 || (ZeroPrevails(problem) && problem->u[k] == 0)) continue;
     id = problem->mesh->node_id[group->node[i]];
     first = problem->holder[k] - 1;
     earlier = problem->u[k];
@@ -48,7 +58,7 @@ static PetscErrorCode CheckAgreement(const Problem *problem, int b, int c, doubl
   PetscCall(FormulaSetCheck(&problem->model->formulas));
   PetscCall(RefuseIfAny(fabs(value - earlier) > tolerance, FormulaPlace(BoundaryHeld(&boundary[b], c)),
                         "conflicting %s at node %" PRId64 ": '%s' gives %.12g and '%s' gives %.12g",
-                        boundary[b].temperature ? "temperatures" : along[c], id, boundary[first].group.text, earlier,
+                        names[problem->step->physics][c], id, boundary[first].group.text, earlier,
                         boundary[b].group.text, value));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -61,6 +71,7 @@ static PetscErrorCode HoldGroups(const Problem *problem)
   PetscFunctionBegin;
   for (int b = 0; b < step->boundaries; b++) {
     PetscCall(VectorCheck(&step->boundary[b].displacement, "displacement", problem->mesh->dimension));
+    PetscCall(VectorCheck(&step->boundary[b].velocity, "velocity", problem->mesh->dimension));
     for (int c = 0; c < problem->components; c++)
       if (BoundaryHeld(&step->boundary[b], c)) HoldGroup(problem, b, c, &largest);
   }
@@ -127,7 +138,7 @@ PetscErrorCode ProblemAddReactions(const Problem *problem, const double *reactio
   for (int n = 0; n < names; n++) {
     const Boundary *boundary = n < step->boundaries ? &step->boundary[n] : NULL;
 
-    if (boundary && !boundary->displacement.place.file && !boundary->temperature) continue;
+    if (boundary && !BoundaryHeld(boundary, 0) && !BoundaryHeld(boundary, 1) && !BoundaryHeld(boundary, 2)) continue;
     result->reaction[result->reactions++] =
         (Reaction){boundary ? boundary->group.text : step->listed.reaction_name[n - step->boundaries],
                    {sum[n][0], sum[n][1], sum[n][2]}};

@@ -5,6 +5,7 @@
 #include "command/failure.h"
 #include "command/unused_options.h"
 #include "deck/deck.h"
+#include "flow/flow.h"
 #include "heat/heat.h"
 #include "model/case_file.h"
 #include "results/field_files.h"
@@ -29,7 +30,9 @@ typedef struct {
 static const struct {
   PetscErrorCode (*check)(const Domain *domain);
   PetscErrorCode (*solve)(Pool *pool, Domain *domain, Result *result);
-} modules[PHYSICS_COUNT] = {[PHYSICS_SOLID] = {SolidCheck, SolidSolve}, [PHYSICS_HEAT] = {HeatCheck, HeatSolve}};
+} modules[PHYSICS_COUNT] = {[PHYSICS_SOLID] = {SolidCheck, SolidSolve},
+                            [PHYSICS_HEAT] = {HeatCheck, HeatSolve},
+                            [PHYSICS_FLOW] = {FlowCheck, FlowSolve}};
 
 static const struct {
   const char *extension, *reason;
@@ -75,7 +78,8 @@ static PetscErrorCode PrepareFiles(Run *run)
 
 static PetscErrorCode DistributeMesh(Run *run)
 {
-  const int            components = ModelHas(&run->model, PHYSICS_SOLID) ? PETSC_DETERMINE : 1;
+  const int components =
+      ModelHas(&run->model, PHYSICS_SOLID) || ModelHas(&run->model, PHYSICS_FLOW) ? PETSC_DETERMINE : 1;
   const CofemMeshInfo *mesh;
 
   PetscFunctionBegin;

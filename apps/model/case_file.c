@@ -17,6 +17,12 @@ typedef struct {
 
 /* ---- Materials and probes ---- */
 
+static const Key fluid_keys[] = {
+    {"density", ReadNumber, offsetof(Material, density), KEY_REQUIRED},
+    {"viscosity", ReadNumber, offsetof(Material, viscosity), KEY_REQUIRED},
+    {0},
+};
+
 static PetscErrorCode ReadMaterial(Entry entry, bool solid, bool heat, Material *material)
 {
   const Key keys[] = {
@@ -31,7 +37,7 @@ static PetscErrorCode ReadMaterial(Entry entry, bool solid, bool heat, Material 
 
   PetscFunctionBegin;
   material->group = (Name){entry.place, entry.key};
-  PetscCall(ReadKeys(entry, keys, material));
+  PetscCall(ReadKeys(entry, solid || heat ? keys : fluid_keys, material));
   REQUIRE(heat || !material->source, FormulaPlace(material->source), "a source needs a step with 'physics: heat'");
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -30,8 +30,13 @@ static const Key heat_boundary_keys[] = {
     {0},
 };
 
+static const Key flow_boundary_keys[] = {
+    {"velocity", ReadDirections, offsetof(Boundary, velocity), KEY_OPTIONAL},
+    {0},
+};
+
 static const Key *const boundary_keys[PHYSICS_COUNT] = {
-    [PHYSICS_SOLID] = solid_boundary_keys, [PHYSICS_HEAT] = heat_boundary_keys};
+    [PHYSICS_SOLID] = solid_boundary_keys, [PHYSICS_HEAT] = heat_boundary_keys, [PHYSICS_FLOW] = flow_boundary_keys};
 
 static PetscErrorCode ReadBoundary(Entry entry, Physics physics, Boundary *boundary)
 {
@@ -122,14 +127,32 @@ static PetscErrorCode RefuseBesideSteps(Entry entry, void *target)
   REQUIRE(false, entry.place, "'%s' cannot stand beside 'steps'; put it in each step that needs it", entry.key);
 }
 
+static PetscErrorCode CheckFlowSteps(const Model *model)
+{
+  PetscFunctionBegin;
+  for (const Step *step = model->step; step < model->step + model->steps; step++) {
+    REQUIRE(step->physics == PHYSICS_FLOW, step->place,
+            "a %s step cannot share a case with a flow step, as nothing couples them", physics_names[step->physics]);
+    REQUIRE(!step->gravity.place.file, step->gravity.place,
+            "gravity does not apply to flow, whose pressure leaves out the hydrostatic part");
+    REQUIRE(!step->temperature, FormulaPlace(step->temperature), "temperature does not apply to flow");
+  }
+  REQUIRE(!model->formulation.place.file, model->formulation.place, "formulation does not apply to flow");
+  REQUIRE(!model->plane.place.file, model->plane.place, "plane does not apply to flow; a 2D mesh gives plane flow");
+  REQUIRE(!model->thickness.place.file, model->thickness.place,
+          "thickness does not apply to flow; forces in 2D are per unit of depth");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CheckSteps(const Model *model)
 {
   const Place reference = model->reference_temperature.place;
   const bool  handed_on = ModelHandsOnTemperatures(model);
 
   PetscFunctionBegin;
+  if (ModelHas(model, PHYSICS_FLOW)) PetscCall(CheckFlowSteps(model));
   for (const Step *step = model->step; step < model->step + model->steps; step++) {
-    if (step->physics == PHYSICS_SOLID) continue;
+    if (step->physics != PHYSICS_HEAT) continue;
     REQUIRE(!step->gravity.place.file, step->gravity.place, "gravity does not apply to heat");
     REQUIRE(!step->temperature, FormulaPlace(step->temperature),
             "in heat, a temperature belongs to a group under 'boundaries'");

@@ -2,7 +2,8 @@
 
 #include "model/deck_output.h"
 
-const char *const physics_names[PHYSICS_COUNT + 1] = {[PHYSICS_SOLID] = "solid", [PHYSICS_HEAT] = "heat"};
+const char *const physics_names[PHYSICS_COUNT + 1] = {
+    [PHYSICS_SOLID] = "solid", [PHYSICS_HEAT] = "heat", [PHYSICS_FLOW] = "flow"};
 
 bool ModelHas(const Model *model, Physics physics)
 {
@@ -24,6 +25,7 @@ bool ModelHandsOnTemperatures(const Model *model)
 
 Formula *BoundaryHeld(const Boundary *boundary, int component)
 {
+  if (boundary->velocity.place.file) return boundary->velocity.component[component];
   return boundary->temperature && component == 0 ? boundary->temperature : boundary->displacement.component[component];
 }
 

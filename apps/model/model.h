@@ -32,14 +32,14 @@ typedef struct {
   Formula *component[3]; /* NULL where not given */
 } Vector;
 
-typedef enum { PHYSICS_SOLID, PHYSICS_HEAT, PHYSICS_COUNT } Physics;
+typedef enum { PHYSICS_SOLID, PHYSICS_HEAT, PHYSICS_FLOW, PHYSICS_COUNT } Physics;
 typedef enum { FORMULATION_DISPLACEMENT } Formulation;
 typedef enum { PLANE_STRAIN, PLANE_STRESS, PLANE_AXISYMMETRIC /* about y */ } Plane;
 
 /* What a group of cells is made of, and how it is modelled. */
 typedef struct {
   Name     group;
-  Number   young, poisson, density, expansion, conductivity;
+  Number   young, poisson, density, expansion, conductivity, viscosity;
   Number   expansion_zero; /* the temperature from which the expansion is a mean */
   Formula *source;         /* heat per volume */
   /* In place of the above, in the material's axes, or NULL. Tensors are xx, yy, zz, xy, yz, zx. */
@@ -55,7 +55,7 @@ typedef struct {
 
 typedef struct {
   Name     group;
-  Vector   displacement, force, traction;
+  Vector   displacement, force, traction, velocity;
   Formula *pressure;
   Formula *temperature, *flux, *film_coefficient, *film_ambient;
 } Boundary;

@@ -50,8 +50,8 @@ typedef struct {
   int         step; /* index into model->step */
   Quantities  quantities;
   int64_t     unknowns;
-  const char *method, *escalation; /* as in CofemSolverInfo */
-  PetscInt    iterations;
+  const char *method, *escalation;       /* as in CofemSolverInfo */
+  PetscInt    iterations, linear_solves; /* the latter only for flow */
   double      residual;
   int         fields;
   Field       field[MAX_FIELDS];

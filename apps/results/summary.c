@@ -89,6 +89,7 @@ static json_t *StepSummary(const Model *model, const Result *result)
                                "iterations", (json_int_t)result->iterations);
   char        key[64];
 
+  if (given->physics == PHYSICS_FLOW) step = With(step, "linear_solves", json_integer(result->linear_solves));
   for (const Field *field = result->field; field < result->field + result->fields; field++) {
     snprintf(key, sizeof key, "max_%s", field->data.name);
     if (field->report & REPORT_PEAK) step = With(step, key, json_real(field->peak));

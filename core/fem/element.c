@@ -91,6 +91,7 @@ PetscErrorCode WalkEnter(Walk *walk, PetscInt cell, bool *inverted)
 
   const int unknowns = GatherFields(walk, cell);
   PetscCall(PetscArrayzero(walk->result, walk->matrices ? unknowns * unknowns : unknowns));
+  PetscCall(PetscArrayzero(walk->wind, integral->table->rule.points));
   walk->element = (CofemElement){.cell = cell,
                                  .points = integral->table->rule.points,
                                  .point = walk->point,
@@ -99,7 +100,8 @@ PetscErrorCode WalkEnter(Walk *walk, PetscInt cell, bool *inverted)
                                  .unknowns = unknowns,
                                  .u = walk->u,
                                  .matrix = walk->matrices ? walk->result : NULL,
-                                 .vector = walk->matrices ? NULL : walk->result};
+                                 .vector = walk->matrices ? NULL : walk->result,
+                                 .wind = walk->wind};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -21,6 +21,7 @@ typedef struct {
   Functions   functions[2]; /* on all nodes, and linear */
   CofemPoint  point[QUADRATURE_MAX_POINTS];
   double      measure[QUADRATURE_MAX_POINTS];
+  double      wind[QUADRATURE_MAX_POINTS][3];
   CofemBasis *basis;
   double     *state; /* a whole vector of the space */
   size_t     *index; /* [unknowns] of the element's in such a vector */

@@ -115,6 +115,27 @@ static void AddColumnOfG(Assembly *assembly, Later column)
   }
 }
 
+/* For the pressures of one field and component that entry k couples. */
+static void AddTransport(const CofemElement *e, Later row, Later column, PetscInt k, SaddleMatrix *m)
+{
+  const CofemBasis *basis = &e->basis[row.field];
+  double            diffusion = 0, convection = 0;
+
+  for (int q = 0; q < e->points; q++) {
+    const int     i = q * basis->nodes + row.node, j = q * basis->nodes + column.node;
+    const double *slope = basis->gradient + 3 * i;
+
+    for (int d = 0; d < 3; d++) {
+      diffusion += e->measure[q] * slope[d] * basis->gradient[3 * j + d];
+      convection -= e->measure[q] * slope[d] * e->wind[q][d] * basis->value[j];
+      if (i == j) m->normal[row.pressure][d] += e->measure[q] * slope[d];
+    }
+  }
+  m->diffusion[k] += diffusion / e->compliance;
+  m->convection[k] += convection;
+  m->windy |= convection != 0;
+}
+
 static void AddLaterRow(Assembly *assembly, Later row)
 {
   const Walk         *walk = assembly->walk;
@@ -137,6 +158,7 @@ static void AddLaterRow(Assembly *assembly, Later row)
       mass += e->measure[q] * basis->value[q * basis->nodes + row.node] * basis->value[q * basis->nodes + column.node];
     m->volume[row.pressure] += mass;
     if (walk->space->field[row.field].linear) m->mass[k] += e->compliance * mass;
+    if (e->compliance > 0) AddTransport(e, row, column, k, m);
   }
 }
 
@@ -238,6 +260,7 @@ PetscErrorCode CofemFormAssemble(CofemForm form, const double *u)
   PetscCall(PetscFree(assembly.position));
   PetscCall(WalkDestroy(&assembly.walk));
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, assembly.unsymmetric, 2, MPI_C_BOOL, MPI_LOR, info->comm));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &assembly.matrix->windy, 1, MPI_C_BOOL, MPI_LOR, info->comm));
   form->general = assembly.unsymmetric[0];
   assembly.matrix->symmetric = !assembly.unsymmetric[1];
   form->elements->broken = true;

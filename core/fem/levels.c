@@ -64,6 +64,19 @@ static PetscErrorCode AddCoupledLinearLevel(const Constraints *c, const Corners 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* `d` is that of the parent mesh, or NULL if the level is assembled. */
+static PetscErrorCode AddParentLevel(CofemMesh mesh, const Discretization *d, Level *level)
+{
+  BlockMatrix *interpolation = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(InterpolateFromParent(mesh, level->layout, &interpolation));
+  PetscCall(LevelAddCoarser(level, interpolation));
+  if (d) level->coarser->elements = d->elements;
+  else PetscCall(AssembleCoarser(level));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* `d` is NULL if the level is assembled. */
 static PetscErrorCode AddLinearLevel(CofemMesh mesh, const Discretization *d, const Corners *corners, Level *level)
 {
@@ -131,14 +144,9 @@ PetscErrorCode FormCreateLevels(CofemForm form, const Constraints *c, PetscInt c
   else PetscCall(FormAssembleSystem(form, c, longest, &level->matrix));
 
   for (; mesh->parent.mesh && !c->coupled && !LevelIsSmall(level, coarse_size); level = level->coarser) {
-    BlockMatrix *interpolation = NULL;
-
-    PetscCall(InterpolateFromParent(mesh, level->layout, &interpolation));
-    PetscCall(LevelAddCoarser(level, interpolation));
-    mesh = mesh->parent.mesh;
     if (d) d = d->parent;
-    if (d) level->coarser->elements = d->elements;
-    else PetscCall(AssembleCoarser(level));
+    PetscCall(AddParentLevel(mesh, d, level));
+    mesh = mesh->parent.mesh;
   }
 
   PetscCall(IsQuadratic(mesh, &quadratic));
@@ -151,6 +159,23 @@ PetscErrorCode FormCreateLevels(CofemForm form, const Constraints *c, PetscInt c
   PetscCall(RigidModes(mesh, corners.local, level, modes));
   if (c->layout->N > form->mesh->info.global_nodes) PetscCall(MarkHubs(ConstraintsHubs(c), level, modes));
   for (level = *finest; level; level = level->coarser) level->traits.general = form->general;
+  PetscCall(CornersDestroy(&corners));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode LevelAddMeshLevels(Level *level, const Constraints *c, PetscInt coarse_size)
+{
+  CofemMesh mesh = c->mesh;
+  Corners   corners = {0};
+  bool      quadratic;
+
+  PetscFunctionBegin;
+  for (; mesh->parent.mesh && !LevelIsSmall(level, coarse_size); level = level->coarser, mesh = mesh->parent.mesh)
+    PetscCall(AddParentLevel(mesh, NULL, level));
+  PetscCall(IsQuadratic(mesh, &quadratic));
+  if (!quadratic || LevelIsSmall(level, coarse_size)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(CornersCreate(mesh, c, &corners));
+  PetscCall(AddLinearLevel(mesh, NULL, &corners, level));
   PetscCall(CornersDestroy(&corners));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -11,5 +11,7 @@ PetscErrorCode FormAssembleSystem(CofemForm form, const Constraints *c, PetscInt
  * most `coarse_size` unknowns. */
 PetscErrorCode FormCreateLevels(CofemForm form, const Constraints *c, PetscInt coarse_size, Level **finest,
                                 Modes *modes);
+/* Adds the same levels below an assembled one on the mesh of constraints that are not coupled. */
+PetscErrorCode LevelAddMeshLevels(Level *level, const Constraints *c, PetscInt coarse_size);
 
 #endif

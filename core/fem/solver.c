@@ -36,6 +36,13 @@ static PetscErrorCode CreateLevels(void *context, PetscInt coarse_size, Level **
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode Coarsen(void *context, PetscInt coarse_size, Level *finest)
+{
+  CofemSolver solver = context;
+
+  return LevelAddMeshLevels(finest, &solver->constraints, coarse_size);
+}
+
 static PetscErrorCode Assemble(void *context, BlockMatrix **matrix)
 {
   CofemSolver solver = context;
@@ -89,6 +96,7 @@ static PetscErrorCode Initialize(CofemSolver solver, const bool *held, const Cof
                          .context = solver,
                          .apply = Apply,
                          .levels = CreateLevels,
+                         .coarsen = Coarsen,
                          .assemble = Assemble,
                          .name = Name};
   if (of_space) PetscCall(SaddleCreate(&system, &form->elements->matrix, of_space->held, &of_space->saddle));

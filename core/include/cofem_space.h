@@ -53,6 +53,8 @@ typedef struct {
   /* With the matrix [A G; B D], where A is the first field's block, the preconditioner takes B A^-1 G to be this times
    * the mass matrix of the linear fields. For B = G' = -div it is about 1 / viscosity, or 1 / (2 mu) in a solid. */
   double compliance;
+  /* [points] If A has a term (w . grad u) . v, this is w, such as density times velocity. It too only preconditions. */
+  double (*wind)[3];
 } CofemElement;
 
 typedef void CofemElementFunction(CofemElement *element, void *context);

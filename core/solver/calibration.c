@@ -56,6 +56,8 @@ static PetscErrorCode CalibrateSmoother(Stage *stage)
   PetscFunctionBegin;
   PetscCall(SpectrumRadius(&space, stage->traits.general, 10, stage->b, stage->x, stage->spare, &radius));
   stage->smoothed = (Interval){0.1 * radius, 1.1 * radius};
+  /* Off the real axis, the polynomial of a wide interval would amplify. */
+  if (stage->traits.convective) stage->smoothed = (Interval){0.4 * radius, 0.9 * radius};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,6 +1,7 @@
 #include "solver/hierarchy.h"
 
 #include "solver/aggregation.h"
+#include "solver/upwind.h"
 
 PetscErrorCode LevelCreate(PetscLayout layout, int size, Level **level)
 {
@@ -39,6 +40,7 @@ PetscErrorCode HierarchyComplete(Level *finest, Modes modes, Depth depth)
   int      directions = 0;
 
   PetscFunctionBegin;
+  if (finest->traits.convective) PetscFunctionReturn(UpwindComplete(finest, modes, depth));
   for (Level *level = finest; level; level = level->coarser, count++) {
     if (!level->inverse) PetscCall(LevelPrepare(level));
     /* The direct solve of a singular matrix is blind to some residuals, so it needs a smoother above it. */

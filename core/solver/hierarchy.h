@@ -6,8 +6,9 @@
 
 /* How an operator differs from a symmetric positive definite one. Coarser levels inherit it. */
 typedef struct {
-  bool general;  /* unsymmetric among its coupled unknowns, or negative on the diagonal */
-  bool singular; /* or so nearly that rounding cannot tell */
+  bool general;    /* unsymmetric among its coupled unknowns, or negative on the diagonal */
+  bool singular;   /* or so nearly that rounding cannot tell */
+  bool convective; /* general, since it is a scalar's convection and diffusion; see upwind.h */
 } Traits;
 
 /* What makes a matrix unfit, the worst last. */

@@ -1,5 +1,5 @@
 core_sources += files('accounts.c', 'aggregates.c', 'aggregation.c', 'block_matrix.c', 'calibration.c', 'choice.c',
-  'coarsest.c', 'cycle.c', 'dense.c', 'diagonal.c', 'element_operator.c', 'engine.c', 'events.c', 'exchange.c',
+  'coarsest.c', 'convection.c', 'upwind.c', 'cycle.c', 'dense.c', 'diagonal.c', 'element_operator.c', 'engine.c', 'events.c', 'exchange.c',
   'factor.c', 'fit.c', 'flexible_cg.c', 'galerkin.c', 'gauge.c', 'ghost_rows.c', 'halo.c', 'hierarchy.c',
   'host_operator.c', 'krylov.c', 'ladder.c', 'loader.c', 'mailbox.c', 'memory.c',
   'method.c',

@@ -93,7 +93,7 @@ static int CyclesOfLevel(const Level *level, int index, const LevelCounts *count
 static int DegreeOfLevel(const Level *level, int index, const MultigridSettings *settings)
 {
   if (index == 0 && settings->degree) return (int)settings->degree;
-  return level->elements ? 3 : 2;
+  return level->traits.convective ? 4 : level->elements ? 3 : 2;
 }
 
 static PetscErrorCode DescribeLevels(Multigrid *mg, const Level *level, const MultigridSettings *settings)

@@ -54,6 +54,8 @@ PetscErrorCode SaddleMatrixCreate(HostOperator *a, const PetscInt *first, const 
   PetscCall(CreateBlock(m, pressures, true, true, &m->d));
   PetscCall(PetscMalloc3(Entries(m->d) + 1, &m->mass, pressures->owned + 1, &m->volume,
                          pressures->owned + pressures->ghosts + 1, &m->pressure));
+  PetscCall(PetscMalloc3(Entries(m->d) + 1, &m->diffusion, Entries(m->d) + 1, &m->convection, pressures->owned + 1,
+                         &m->normal));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -65,6 +67,10 @@ PetscErrorCode SaddleMatrixZero(SaddleMatrix *m)
   PetscCall(PetscArrayzero(m->d->value, Entries(m->d)));
   PetscCall(PetscArrayzero(m->mass, Entries(m->d)));
   PetscCall(PetscArrayzero(m->volume, m->d->rows));
+  PetscCall(PetscArrayzero(m->diffusion, Entries(m->d)));
+  PetscCall(PetscArrayzero(m->convection, Entries(m->d)));
+  PetscCall(PetscArrayzero(m->normal, m->d->rows));
+  m->windy = false;
   m->version++;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -176,5 +182,6 @@ PetscErrorCode SaddleMatrixDestroy(SaddleMatrix *m)
   PetscCall(BlockMatrixDestroy(&m->d));
   PetscCall(PetscFree(m->offset));
   PetscCall(PetscFree3(m->mass, m->volume, m->pressure));
+  PetscCall(PetscFree3(m->diffusion, m->convection, m->normal));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -19,6 +19,12 @@ typedef struct {
   bool    symmetric;
   int64_t version; /* changes with the values */
 
+  /* For convection.h. With test function q, the first two are in D's pattern. */
+  double *diffusion;   /* grad p . grad q over the compliance */
+  double *convection;  /* -p wind . grad q */
+  double (*normal)[3]; /* [pressures] grad q, whose integral is nothing except on the boundary */
+  bool windy;          /* some element has a wind, on any rank */
+
   double *pressure; /* work, with room for ghosts */
 } SaddleMatrix;
 

@@ -143,11 +143,14 @@ PetscErrorCode SaddlePCSetUp(SaddlePC *pc)
 {
   PetscFunctionBegin;
   PetscCall(FactorDestroy(&pc->factor));
+  PetscCall(ConvectionDestroy(&pc->convection));
   PetscCall(LadderDestroy(&pc->ladder));
   PetscCall(CreateLadder(pc));
   PetscCall(ComplementDestroy(&pc->complement));
   PetscCall(ComplementCreate(pc->matrix, pc->held + pc->first->unknowns, &pc->complement));
   PetscCall(FindWeights(pc));
+  if (!pc->direct && pc->matrix->windy)
+    PetscFunctionReturn(ConvectionCreate(pc->first, pc->matrix, pc->held, &pc->convection));
   if (!pc->direct) PetscFunctionReturn(LadderSetUp(&pc->ladder));
   PetscCall(TryDirect(pc, INFINITY));
   PetscCheck(pc->factor, pc->first->comm, PETSC_ERR_NOT_CONVERGED, "the direct solver %s; try the multigrid method",
@@ -164,12 +167,14 @@ static PetscErrorCode SolveByBlocks(SaddlePC *pc, double *values)
 
   PetscFunctionBegin;
   PetscCall(ComplementSolve(&pc->complement, values + split, values + split));
+  if (pc->convection) PetscCall(ConvectionCorrectPressure(pc->convection, values + split));
   PetscCall(VecZeroEntries(pc->r));
   PetscCall(VecGetArray(pc->r, &r));
   PetscCall(SaddleMatrixAddGradient(pc->matrix, values + split, r));
   for (size_t i = 0; i < split; i++) r[i] = pc->held[i] ? 0 : values[i] - r[i];
   PetscCall(VecRestoreArray(pc->r, &r));
-  PetscCall(LadderApply(&pc->ladder, pc->r, pc->z));
+  if (pc->convection) PetscCall(ConvectionSolveFirst(pc->convection, pc->r, pc->z));
+  else PetscCall(LadderApply(&pc->ladder, pc->r, pc->z));
   PetscCall(VecGetArrayRead(pc->z, &z));
   PetscCall(PetscArraycpy(values, z, split));
   PetscCall(VecRestoreArrayRead(pc->z, &z));
@@ -197,7 +202,8 @@ PetscErrorCode SaddlePCApply(SaddlePC *pc, Vec r, Vec z)
 PetscErrorCode SaddlePCChoose(SaddlePC *pc, Progress progress)
 {
   const CycleWork *work = &pc->ladder.work;
-  const double     iteration = 2 * work->outer + work->above + work->below;
+  const double     iteration =
+      pc->convection ? ConvectionWork(pc->convection) : 2 * work->outer + work->above + work->below;
   const double remaining = progress.failed ? INFINITY : iteration * fmin(progress.expected, HORIZON * progress.spent);
 
   PetscFunctionBegin;
@@ -205,7 +211,7 @@ PetscErrorCode SaddlePCChoose(SaddlePC *pc, Progress progress)
   if (!progress.failed && (progress.spent < FIRST_CHOICE || progress.spent + progress.expected <= ORDINARY))
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(TryDirect(pc, fmin(remaining, ORDINARY * iteration)));
-  if (!SaddlePCHasChosen(pc)) PetscCall(LadderChoose(&pc->ladder, progress));
+  if (!SaddlePCHasChosen(pc) && !pc->convection) PetscCall(LadderChoose(&pc->ladder, progress));
   if (!SaddlePCHasChosen(pc)) PetscCall(TryDirect(pc, remaining));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -218,6 +224,7 @@ PetscErrorCode SaddlePCClimb(SaddlePC *pc, PetscInt iterations)
   step[0] = '\0';
   pc->direct = pc->direct_next;
   if (pc->direct) {
+    PetscCall(ConvectionDestroy(&pc->convection));
     PetscCall(LadderDestroy(&pc->ladder));
     PetscCall(CreateLadder(pc));
     PetscCall(
@@ -242,6 +249,7 @@ PetscErrorCode SaddlePCDescribe(SaddlePC *pc, Whereabouts *where)
   const Ladder *ladder = &pc->ladder;
 
   PetscFunctionBegin;
+  if (pc->convection) PetscCall(ConvectionDescribe(pc->convection, where));
   if (ladder->multigrid) PetscCall(MultigridDescribe(ladder->multigrid, where));
   if (ladder->own) PetscCall(ladder->method->describe(ladder->own, where));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -256,6 +264,7 @@ PetscErrorCode SaddlePCView(const SaddlePC *pc, PetscViewer viewer)
   if (pc->direct) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscViewerASCIIPrintf(viewer, "%d steps on the complement of %" PetscInt_FMT " pressures, and then:\n",
                                    pc->complement.steps, pc->matrix->d->layout->N));
+  if (pc->convection) PetscCall(ConvectionView(pc->convection, viewer));
   PetscCall(LadderView(&pc->ladder, viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -279,6 +288,7 @@ PetscErrorCode SaddlePCDestroy(SaddlePC *pc)
   PetscCall(FactorDestroy(&pc->factor));
   PetscCall(LadderDestroy(&pc->ladder));
   PetscCall(ComplementDestroy(&pc->complement));
+  PetscCall(ConvectionDestroy(&pc->convection));
   PetscCall(VecDestroy(&pc->r));
   PetscCall(VecDestroy(&pc->z));
   PetscCall(PetscFree(pc->weight));

@@ -4,7 +4,7 @@
 #define COFEM_SADDLE_PC_H
 
 #include "solver/complement.h"
-#include "solver/ladder.h"
+#include "solver/convection.h"
 
 typedef struct {
   const System *first; /* A's */
@@ -14,9 +14,10 @@ typedef struct {
    * unit of an energy's root in all its rows. */
   double *weight;
 
-  Ladder     ladder; /* its own direct rung is closed */
-  Complement complement;
-  Vec        r, z; /* the first field's part of those of an application */
+  Ladder      ladder; /* its own direct rung is closed */
+  Complement  complement;
+  Convection *convection; /* with a wind; it does the ladder's work */
+  Vec         r, z;       /* the first field's part of those of an application */
 
   bool    direct, direct_next, direct_closed;
   Factor *factor;    /* from its analysis on */

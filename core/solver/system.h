@@ -20,6 +20,8 @@ typedef struct {
   /* New levels from the finest down to an assembled one, and the modes there. They should end at the first that has at
    * most `coarse_size` unknowns. */
   PetscErrorCode (*levels)(void *context, PetscInt coarse_size, Level **finest, Modes *modes);
+  /* Adds levels as above to an assembled one of any other operator on the same nodes. Only convection.h needs it. */
+  PetscErrorCode (*coarsen)(void *context, PetscInt coarse_size, Level *finest);
   /* A new matrix of the operator. */
   PetscErrorCode (*assemble)(void *context, BlockMatrix **matrix);
   /* An unknown in a user's words, such as "node 17". */

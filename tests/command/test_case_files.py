@@ -127,7 +127,7 @@ FAULTS_OF_FORM = {
     "overflow": (edit("1.5", "1e999"), ":7: .*not a finite number"),
     "assignment": (edit("1.5", "x = 1"), ":7: .*single '='"),
     "varying material": (edit("210000", "1 + x"), ":4: young must not depend on x"),
-    "flow": (edit("solid", "flow", edit("young", "viscosity")), ":2: physics 'flow' is not supported"),
+    "flow": (edit("solid", "flow", edit("young", "viscosity")), ":6: unknown key 'displacement' in 'xmin'"),
     "no physics": (edit("physics: solid\n", ""), ": 'case.yaml' lacks the key 'physics'"),
     "source without heat": (edit("poisson: 0", "poisson: 0, source: 1"), ":4: a source needs .*heat"),
     "no conductivity": (edit("conductivity", "density", HEAT), ":4: 'body' lacks the key 'conductivity'"),
