@@ -91,6 +91,11 @@ static PetscErrorCode IndexIds(Domain *domain)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode DestroySpace(void *memory)
+{
+  return CofemSpaceDestroy(memory);
+}
+
 PetscErrorCode DomainCreate(Pool *pool, Clock *clock, const Model *model, Domain *domain)
 {
   PetscFunctionBegin;
@@ -101,6 +106,7 @@ PetscErrorCode DomainCreate(Pool *pool, Clock *clock, const Model *model, Domain
   for (int s = 0; s < model->steps; s++)
     PetscCall(GroupsOfBoundaries(pool, model, &model->step[s], &domain->boundary[s]));
   if (ModelIsDeck(model)) PetscCall(IndexIds(domain));
+  PetscCall(PoolAllocate(pool, sizeof *domain->space, DestroySpace, &domain->space));
   PetscCall(SetUpsCreate(domain));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -7,6 +7,8 @@
 #include "model/groups.h"
 #include "results/accounting.h"
 
+#include <cofem_space.h>
+
 /* How a material's cells stand for a body. In 3D the plane is PLANE_STRAIN and the thickness 1. */
 typedef struct {
   Plane  plane;
@@ -35,6 +37,7 @@ typedef struct {
   /* Fields, or NULL until a step needs them: */
   double        *initial_temperature, *temperature;
   History        history[PHYSICS_COUNT];
+  CofemSpace    *space; /* of mixed solids, once a step has made it; it outlives the set-ups */
   struct SetUps *set_ups;
   Accounting     accounting;
 } Domain;

@@ -140,7 +140,9 @@ static PetscErrorCode ReadMesh(Entry entry, void *target)
 
 static PetscErrorCode ReadFormulation(Entry entry, void *target)
 {
-  return ReadChoice(entry, (const char *const[]){[FORMULATION_DISPLACEMENT] = "displacement", NULL}, target);
+  static const char *const names[] = {[FORMULATION_DISPLACEMENT] = "displacement", [FORMULATION_MIXED] = "mixed", NULL};
+
+  return ReadChoice(entry, names, target);
 }
 
 static PetscErrorCode ReadPlane(Entry entry, void *target)

@@ -33,7 +33,7 @@ typedef struct {
 } Vector;
 
 typedef enum { PHYSICS_SOLID, PHYSICS_HEAT, PHYSICS_FLOW, PHYSICS_COUNT } Physics;
-typedef enum { FORMULATION_DISPLACEMENT } Formulation;
+typedef enum { FORMULATION_DISPLACEMENT, FORMULATION_MIXED } Formulation;
 typedef enum { PLANE_STRAIN, PLANE_STRESS, PLANE_AXISYMMETRIC /* about y */ } Plane;
 
 /* What a group of cells is made of, and how it is modelled. */

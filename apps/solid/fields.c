@@ -36,12 +36,21 @@ static inline void StrainAt(Solid *solid, const CofemPoint *point, Strain *strai
   strain->total[ZZ] = thinned + thermal[ZZ];
 }
 
+static double Pressure(const double stress[TENSOR])
+{
+  return -(stress[XX] + stress[YY] + stress[ZZ]) / 3;
+}
+
 static void Stress(const CofemPoint *point, double *stress, void *context)
 {
+  Solid *solid = context;
   Strain strain;
 
-  StrainAt(context, point, &strain);
+  StrainAt(solid, point, &strain);
   LawApply(strain.law, strain.mechanical, stress);
+  if (!solid->pressure_of) return;
+  const double lacking = PressureAt(solid, point) - Pressure(stress);
+  for (int d = XX; d <= ZZ; d++) stress[d] -= lacking;
 }
 
 static void TotalStrain(const CofemPoint *point, double *tensor, void *context)
@@ -99,6 +108,18 @@ static PetscErrorCode AddQuantities(Solid *solid, const double *product)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Where materials meet it is a mean, like the stress. */
+static PetscErrorCode AddPressure(const Problem *problem, const double *stress)
+{
+  double *pressure;
+
+  PetscFunctionBegin;
+  PetscCall(ProblemNewField(problem, 1, &pressure));
+  for (size_t node = 0; node < (size_t)problem->mesh->nodes; node++) pressure[node] = Pressure(&stress[TENSOR * node]);
+  ResultAddField(problem->result, "pressure", 1, pressure, REPORT_PROBES);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode SolidAddFields(Solid *solid, const double *product)
 {
   Result *result = solid->problem.result;
@@ -113,6 +134,7 @@ PetscErrorCode SolidAddFields(Solid *solid, const double *product)
   ResultAddField(result, "displacement", 3, result->quantities.nodal[QUANTITY_U], REPORT_PROBES | REPORT_PEAK);
   ResultAddField(result, "stress", TENSOR, stress, REPORT_PROBES);
   ResultAddField(result, "von_mises", 1, von_mises, REPORT_PEAK | REPORT_PEAK_POINT);
+  if (solid->pressure_of) PetscCall(AddPressure(&solid->problem, stress));
   if (solid->temperature) ResultAddField(result, "temperature", 1, solid->temperature, REPORT_PROBES | REPORT_PEAK);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -27,12 +27,13 @@ void LameConstants(const Material *material, Plane plane, double temperature, do
 }
 
 /* Plane stress is stated directly, since it allows a Poisson ratio of 0.5. */
-static void Isotropic(const Material *material, Plane plane, double temperature, Law *law)
+static void Isotropic(const Material *material, Plane plane, double temperature, bool mixed, Law *law)
 {
   const int stressed = plane == PLANE_STRESS ? 2 : 3;
   double    lame[2];
 
   LameConstants(material, plane, temperature, lame);
+  if (mixed) lame[0] = MixtureOf(material).lambda;
   for (int i = 0; i < stressed; i++)
     for (int j = 0; j < stressed; j++) law->stiffness[i][j] = lame[0] + (i == j ? 2 * lame[1] : 0);
   for (int k = XY; k < TENSOR; k++) law->stiffness[k][k] = lame[1];
@@ -101,7 +102,7 @@ const Law *LawAt(Solid *solid, const CofemPoint *point)
   *law = (Law){0};
   solid->law_of = turns || StiffnessVaries(material) ? NULL : material;
   if (!material->stiffness) {
-    Isotropic(material, plane, temperature, law);
+    Isotropic(material, plane, temperature, ModelIsMixed(solid->domain->model), law);
     return law;
   }
   Anisotropic(material, temperature, point->x, law);

@@ -5,14 +5,16 @@
 static PetscErrorCode CheckIsotropic(const Model *model, const Material *material, Plane plane, double temperature)
 {
   const double E = NumberAt(&material->young, temperature), nu = NumberAt(&material->poisson, temperature);
-  const bool   thin = plane == PLANE_STRESS;
+  const bool   mixed = ModelIsMixed(model), closed = mixed || plane == PLANE_STRESS;
   double       lame[2];
 
   PetscFunctionBegin;
   REQUIRE(E > 0, material->young.place, "Young's modulus must be positive, not %g", E);
-  REQUIRE(nu > -1 && (thin ? nu <= 0.5 : nu < 0.5), material->poisson.place,
-          "the Poisson ratio must be above -1 and %s 0.5, not %g", thin ? "at most" : "below", nu);
+  REQUIRE(nu > -1 && (closed ? nu <= 0.5 : nu < 0.5), material->poisson.place,
+          "the Poisson ratio must be above -1 and %s 0.5, not %g%s", closed ? "at most" : "below", nu,
+          nu == 0.5 && !ModelIsDeck(model) ? "; that needs 'formulation: mixed'" : "");
   LameConstants(material, plane, temperature, lame);
+  if (mixed) lame[0] = MixtureOf(material).lambda + MixtureOf(material).softness;
   REQUIRE(isfinite(lame[0]) && isnormal(lame[1]), material->group.place,
           "the constants of '%s' leave the range of floating-point numbers; check their units",
           MaterialName(model, material));
@@ -55,6 +57,7 @@ PetscErrorCode SolidCheck(const Domain *domain)
   const Needs needs = NeedsOf(domain->model);
 
   PetscFunctionBegin;
+  if (ModelIsMixed(domain->model)) PetscCall(SolidCheckMixed(domain));
   for (int m = 0; m < domain->model->materials; m++) {
     const Material *material = &domain->model->material[m];
     const Name      group = material->group;

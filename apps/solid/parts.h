@@ -18,6 +18,9 @@ typedef struct {
   const double *temperature;  /* a field; NULL if there is none, or if the step's formula takes its place */
   bool          heated;       /* there may be a thermal strain */
   double       *thermal_load; /* a field; NULL unless heated */
+  /* In the mixed formulation: */
+  Problem whole;       /* with the pressures' components after the displacement's */
+  int    *pressure_of; /* [materials] which of those is its own; NULL in the other formulation */
   /* The last law, and its material if it holds throughout that: */
   Law             law;
   const Material *law_of;
@@ -38,6 +41,28 @@ void       LawApply(const Law *law, const double strain[TENSOR], double stress[T
 void       ThermalStrainAt(Solid *solid, const CofemPoint *point, double strain[TENSOR]);
 /* Refuses what those have found to be `warped`. */
 PetscErrorCode SolidCheckPlane(const Solid *solid);
+
+/* ---- mixed.c ---- */
+
+/* A material in the mixed formulation. */
+typedef struct {
+  double lambda, mu; /* of the displacement's own term, which is the material's Law then */
+  double share;      /* of the bulk modulus that is left to the pressure */
+  double softness;   /* one over the bulk modulus */
+} Mixture;
+
+static inline bool ModelIsMixed(const Model *model)
+{
+  return model->formulation.value == FORMULATION_MIXED;
+}
+
+Mixture        MixtureOf(const Material *material);
+PetscErrorCode SolidCheckMixed(const Domain *domain);
+/* Makes `whole`, with the pressures' loads, and counts the unknowns. */
+PetscErrorCode SolidWiden(Solid *solid);
+/* Solves, and adds the reactions to the result. */
+PetscErrorCode SolidSolveMixed(Solid *solid);
+double         PressureAt(const Solid *solid, const CofemPoint *point);
 
 /* ---- The other files ---- */
 

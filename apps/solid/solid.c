@@ -5,10 +5,24 @@
 #include "base/world.h"
 #include "solid/parts.h"
 
+/* `product` is as for SolidAddFields. */
+static PetscErrorCode SolveForDisplacements(Solid *solid, double **product)
+{
+  const Problem *problem = &solid->problem;
+
+  PetscFunctionBegin;
+  PetscCall(
+      SetUpsSolve(problem, (FormRecipe){SolidCreateForm, solid, SolidFormVaries(solid) ? solid->temperature : NULL}));
+  if (ProblemWants(problem, QUANTITY_RF)) PetscCall(PoolArray(problem->pool, problem->size, product));
+  PetscCall(ProblemFinish(problem, *product));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode SolidSolve(Pool *pool, Domain *domain, Result *result)
 {
-  Solid  *solid;
-  double *product = NULL;
+  const bool mixed = ModelIsMixed(domain->model);
+  Solid     *solid;
+  double    *product = NULL;
 
   PetscFunctionBegin;
   PetscCall(PoolArray(pool, 1, &solid));
@@ -20,12 +34,9 @@ PetscErrorCode SolidSolve(Pool *pool, Domain *domain, Result *result)
   solid->heated = problem->step->temperature || solid->temperature;
   if (domain->ring) result->balances = false; /* hoop stresses carry radial loads */
   PetscCall(SolidSetLoads(solid));
-  Say("Physics    solid in %s, %" PRId64 " unknowns\n", DomainKind(domain), result->unknowns);
-
-  PetscCall(
-      SetUpsSolve(problem, (FormRecipe){SolidCreateForm, solid, SolidFormVaries(solid) ? solid->temperature : NULL}));
-  if (ProblemWants(problem, QUANTITY_RF)) PetscCall(PoolArray(pool, problem->size, &product));
-  PetscCall(ProblemFinish(problem, product));
+  if (mixed) PetscCall(SolidWiden(solid));
+  Say("Physics    %ssolid in %s, %" PRId64 " unknowns\n", mixed ? "mixed " : "", DomainKind(domain), result->unknowns);
+  PetscCall(mixed ? SolidSolveMixed(solid) : SolveForDisplacements(solid, &product));
   PetscCall(SolidAddFields(solid, product));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

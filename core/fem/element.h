@@ -33,6 +33,8 @@ typedef struct {
 PetscErrorCode WalkCreate(CofemSpace space, const double *state, bool matrices, Walk **walk);
 /* Local. The element is not prepared if the cell is inverted at one of its points. */
 PetscErrorCode WalkEnter(Walk *walk, PetscInt cell, bool *inverted);
+/* In stabilize.c. Adds what the cell's shape needs to the element that the application has filled in. */
+void           WalkStabilize(Walk *walk);
 PetscErrorCode WalkDestroy(Walk **walk);
 
 #endif

@@ -208,9 +208,13 @@ static PetscErrorCode Visit(const ElementForm *form, Walk *walk, PetscInt cell, 
 
   PetscFunctionBegin;
   PetscCall(WalkEnter(walk, cell, &inverted));
-  if (inverted) FaultSet(fault, "element %" PRId64 " " INVERTED_IN_PLACES, id);
-  else form->f(&walk->element, form->context);
-  if (!inverted && walk->matrices && !IsFinite(&walk->element))
+  if (inverted) {
+    FaultSet(fault, "element %" PRId64 " " INVERTED_IN_PLACES, id);
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  form->f(&walk->element, form->context);
+  WalkStabilize(walk);
+  if (walk->matrices && !IsFinite(&walk->element))
     FaultSet(fault, "element %" PRId64 " has a matrix that is not finite", id);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

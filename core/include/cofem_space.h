@@ -51,7 +51,8 @@ typedef struct {
   double *matrix; /* [unknowns][unknowns] with a row per test function; it need not be symmetric */
   double *vector; /* [unknowns] */
   /* With the matrix [A G; B D], where A is the first field's block, the preconditioner takes B A^-1 G to be this times
-   * the mass matrix of the linear fields. For B = G' = -div it is about 1 / viscosity, or 1 / (2 mu) in a solid. */
+   * the mass matrix of the linear fields. For B = G' = -div it is about 1 / viscosity, or 1 / (2 mu) in a solid.
+   * Give it with the vector too. */
   double compliance;
   /* [points] If A has a term (w . grad u) . v, this is w, such as density times velocity. It too only preconditions. */
   double (*wind)[3];
@@ -60,6 +61,9 @@ typedef struct {
 typedef void CofemElementFunction(CofemElement *element, void *context);
 
 /* The sum of the matrices that `f` gives at the state zero. The form keeps `f` and its context.
+ *
+ * A linear field is not stable by itself in a hex20 or wedge15. There the form subtracts from D half the compliance
+ * times the mass matrix of the field's part that is not affine, and from the vector that times the state.
  *
  * CofemFormApply, CofemFormDestroy and the solver's functions take such a form, and vectors of its space. CofemFormAdd
  * and constraints are refused. The outer loop is flexible GMRES, on a residual whose rows are weighted so that units do

@@ -64,12 +64,40 @@ PetscErrorCode SaddleCreate(const System *first, SaddleMatrix *matrix, const boo
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A pressure that nothing determines has an empty row, once the held unknowns are left out. */
+static PetscErrorCode RefuseIdle(Saddle *saddle)
+{
+  SaddleMatrix *m = saddle->pc.matrix;
+  const bool   *held = saddle->pc.held;
+  const size_t  n = SaddleMatrixUnknowns(m), split = saddle->first.unknowns;
+  char          name[64], message[256] = "";
+  double       *x, *y;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc2(n + 1, &x, n + 1, &y));
+  for (size_t i = 0; i < n; i++) x[i] = held[i] ? 0 : 2 + sin((double)i + m->d->layout->rstart);
+  PetscCall(SaddleMatrixApply(m, x, y));
+  for (PetscInt node = 0; node < m->g->rows && !message[0]; node++)
+    for (size_t i = split + m->first[node]; i < split + m->first[node + 1]; i++) {
+      if (held[i] || y[i] != 0) continue;
+      saddle->first.name(saddle->first.context, (size_t)node * m->g->height, name, sizeof name);
+      PetscCall(PetscSNPrintf(message, sizeof message,
+                              "nothing determines the pressure at %s, since all nodes of its elements are held; mesh "
+                              "so that one of them reaches into the interior",
+                              name));
+    }
+  PetscCall(PetscFree2(x, y));
+  PetscCall(CofemErrorShare(saddle->first.comm, PETSC_ERR_USER_INPUT, message));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode FindEnclosures(Saddle *saddle)
 {
   const SaddlePC *pc = &saddle->pc;
 
   PetscFunctionBegin;
   if (saddle->enclosed == pc->matrix->version) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(RefuseIdle(saddle));
   PetscCall(EnclosuresDestroy(&saddle->enclosures));
   PetscCall(EnclosuresFind(pc->matrix, pc->held, &saddle->enclosures));
   saddle->enclosed = pc->matrix->version;

@@ -143,7 +143,7 @@ FAULTS_OF_FORM = {
     "idle reference": (CASE + "reference_temperature: 20", ":10: reference_temperature is for"),
     "too many boundaries": (STEPS + "  - &s {physics: heat, boundaries: {" + ", ".join(
         f"g{i}: {{flux: 1}}" for i in range(50)) + "}}\n" + "  - *s\n" * 2000, ":5: .*100000 boundaries"),
-    "mixed": (CASE + "formulation: mixed", ":10: formulation 'mixed' is not supported"),
+    "hybrid": (CASE + "formulation: hybrid", ":10: formulation 'hybrid' is not supported"),
     "missing mesh": (edit("bar.msh", "beam.msh"), ":1: cannot read the mesh .*beam.msh"),
     "fraction of a cell": (edit("[2, 1]", "[2.5, 1]", SHEET), ":1: cells must be whole numbers"),
 }
@@ -178,7 +178,7 @@ FAULTS_OF_VALUE = {
     "long vector": (edit("pressure: 1.5", "force: [1,5, 0]", SHEET), ":7: force has 3 components, but the mesh is 2D"),
     "z in 2D": (edit("[0, 0]", "{x: 0, y: 0, z: 0}", SHEET), ":6: displacement has a z component"),
     "no stiffness": (edit("210000", "0"), ":4: Young's modulus must be positive"),
-    "incompressible": (edit("poisson: 0", "poisson: 0.5"), ":4: the Poisson ratio"),
+    "incompressible": (edit("poisson: 0", "poisson: 0.5"), ":4: the Poisson ratio.*formulation: mixed"),
     "Poisson ratio of -1": (edit("poisson: 0", "poisson: -1"), ":4: the Poisson ratio"),
     "ring with a thickness": (SHEET + "plane: axisymmetric\nthickness: 1", ":11: .*no thickness"),
     "insulator": (edit("50", "0", HEAT), ":4: conductivity must be positive"),

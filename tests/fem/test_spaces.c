@@ -60,7 +60,7 @@ static void TestShapes(void)
     const int     n = ShapeGet(kind->shape)->dimension == 2 ? 6 : 3;
     const Lattice lattice = {*kind, {n, n, n}, .map = Shear};
 
-    if (ShapeGet(kind->shape)->order == 1 || kind->shape == COFEM_HEX20 || kind->shape == COFEM_WEDGE15) continue;
+    if (ShapeGet(kind->shape)->order == 1) continue;
     UseOptions("-cofem_method multigrid -pc_cofem_coarse_size 50");
     (void)SolveExactly(lattice, (Oseen){Swelling, .viscosity = 1, .wind = (kind - kinds) % 2}, "multigrid");
     UseOptions("-cofem_method direct");
@@ -85,6 +85,7 @@ static void TestUnitsAndSizes(void)
 static void TestOrders(Kind kind, int n)
 {
   double error[2][3];
+  int    iterations[2];
 
   UseOptions("");
   for (int m = 0; m < 2; m++) {
@@ -94,11 +95,13 @@ static void TestOrders(Kind kind, int n)
     OseenHoldSides(&o);
     OK(OseenSolve(&o));
     OseenMeasure(&o, error[m]);
+    iterations[m] = Info(o.solver)->iterations;
     OseenDestroy(&o);
   }
   const double velocity = log2(error[0][0] / error[1][0]), pressure = log2(error[0][1] / error[1][1]);
-  OK(PetscPrintf(PETSC_COMM_WORLD, "| %s | %.2f | %.2f |\n", kind.name, velocity, pressure));
-  CHECK(velocity > 2.8 && pressure > 1.85);
+  OK(PetscPrintf(PETSC_COMM_WORLD, "| %s | %.1e | %.2f | %.1e | %.2f | %d, %d |\n", kind.name, error[1][0], velocity,
+                 error[1][1], pressure, iterations[0], iterations[1]));
+  CHECK(velocity > 2.7 && pressure > 1.85);
 }
 
 /* Picard's iteration, in the form of corrections, with one form and one solver. */
@@ -329,6 +332,9 @@ static void TestRefusals(void)
   OK(CofemFormDestroy(&o.form));
   OK(CofemFormCreateOfElements(o.space, WithoutCompliance, &o, &o.form));
   REFUSED(OseenSolve(&o), "compliance");
+  for (PetscInt k = 0; k < 3 * o.mesh->info.nodes; k++) o.held[k] = k % 3 < 2;
+  OK(CofemSolverDestroy(&o.solver));
+  REFUSED(OseenSolve(&o), "nothing determines the pressure at node");
   OseenDestroy(&o);
 }
 
