@@ -9,8 +9,8 @@
 /* GMRES's estimate drifts from the true residual, so it may have to start again from that. */
 enum { MAX_ROUNDS = 6 };
 
-/* Shares of the solution. The correction that the last residual leads to is to be below the first, in proportion to a
- * tolerance above its default. The second is accepted once the residual is down to rounding. */
+/* Shares of the solution. The preconditioner is to make less than the first of the last residual, in proportion to a
+ * tolerance above its default. The second is accepted of a whole correction, once the residual is down to rounding. */
 static const double WANTED_ERROR = 1e-6, MOST_ERROR = 1e-4;
 
 /* The net flow into an enclosure that interpolation may leave of boundary values that have none. */
@@ -29,13 +29,20 @@ struct Saddle {
 
 typedef enum { OUTCOME_SOLVED, OUTCOME_INTERRUPTED, OUTCOME_FAILED, OUTCOME_ILL_CONDITIONED } Outcome;
 
+/* Of free unknowns. The first favours stiff parts, and the second soft ones. */
+typedef struct {
+  double weighted; /* the 2-norm, in the unit of a weighted residual */
+  double largest;  /* of the first field, or what a pressure amounts to in that over a cell */
+} Size;
+
 /* One solve. Norms are weighted. */
 typedef struct {
   const double      *load;
   double            *x;
   double             rtol, atol;
   double             first, norm; /* of the residual: at the start, and now */
-  double             error;       /* estimated, as a share of x */
+  Size               size;        /* of x */
+  double             change;      /* the last corrections' share of that */
   KSPConvergedReason reason;
 } Solve;
 
@@ -185,18 +192,46 @@ static PetscErrorCode StartFromZero(Saddle *saddle, Solve *s)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The size of unknowns, in the unit of a weighted residual. */
-static PetscErrorCode Measure(const Saddle *saddle, const double *x, double *size)
+static PetscErrorCode Measure(const Saddle *saddle, const double *x, Size *size)
 {
-  double sum = 0;
+  const SaddleMatrix *m = saddle->pc.matrix;
+  const double       *weight = saddle->pc.weight;
+  const size_t        split = saddle->first.unknowns, components = (size_t)m->g->height;
 
   PetscFunctionBegin;
-  for (size_t i = 0, n = SaddleMatrixUnknowns(saddle->pc.matrix); i < n; i++)
-    if (!saddle->pc.held[i]) sum += PetscSqr(x[i] / saddle->pc.weight[i]);
-  const double start = MPI_Wtime();
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_DOUBLE, MPI_SUM, saddle->first.comm));
-  AccountReduction(start, saddle->first.comm);
-  *size = sqrt(sum);
+  *size = (Size){0};
+  for (size_t i = 0, n = SaddleMatrixUnknowns(m); i < n; i++)
+    if (weight[i] != 0) size->weighted += PetscSqr(x[i] / weight[i]);
+  for (size_t i = 0; i < split; i++) {
+    if (weight[i] == 0) continue;
+    size->largest = PetscMax(size->largest, fabs(x[i]));
+    for (size_t p = split + m->first[i / components]; p < split + m->first[i / components + 1]; p++)
+      if (weight[p] != 0) size->largest = PetscMax(size->largest, fabs(x[p]) / weight[p] * weight[i]);
+  }
+  for (int k = 0; k < 2; k++) {
+    const double start = MPI_Wtime();
+
+    PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, k ? &size->largest : &size->weighted, 1, MPI_DOUBLE, k ? MPI_MAX : MPI_SUM,
+                               saddle->first.comm));
+    AccountReduction(start, saddle->first.comm);
+  }
+  size->weighted = sqrt(size->weighted);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The share of x that the loop's correction has. */
+static PetscErrorCode MeasureCorrection(Saddle *saddle, const Solve *s, double *share)
+{
+  double *values;
+  Size    size;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetArray(saddle->krylov.correction, &values));
+  PetscCall(EnclosuresCentre(&saddle->enclosures, values));
+  PetscCall(Measure(saddle, values, &size));
+  PetscCall(VecRestoreArray(saddle->krylov.correction, &values));
+  *share = size.weighted == 0 ? 0 : size.weighted / s->size.weighted;
+  if (size.largest > *share * s->size.largest) *share = size.largest / s->size.largest;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -211,49 +246,45 @@ static PetscErrorCode Correct(Saddle *saddle, double reduction, Solve *s)
   for (size_t i = 0, n = SaddleMatrixUnknowns(saddle->pc.matrix); i < n; i++) s->x[i] += values[i];
   PetscCall(VecRestoreArrayRead(saddle->krylov.correction, &values));
   PetscCall(EnclosuresCentre(&saddle->enclosures, s->x));
+  PetscCall(Measure(saddle, s->x, &s->size));
   PetscCall(Read(saddle, s, &excess));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A small residual can hide a large error of a slender or soft part. The preconditioner brings that out. */
-static PetscErrorCode EstimateError(Saddle *saddle, double size, Solve *s)
-{
-  double *values;
-
-  PetscFunctionBegin;
-  PetscCall(SaddlePCApply(&saddle->pc, saddle->krylov.r, saddle->krylov.correction));
-  PetscCall(VecGetArray(saddle->krylov.correction, &values));
-  PetscCall(EnclosuresCentre(&saddle->enclosures, values));
-  PetscCall(Measure(saddle, values, &s->error));
-  PetscCall(VecRestoreArray(saddle->krylov.correction, &values));
-  if (s->error != 0) s->error /= size;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
+/* A small residual can hide a large error of a slender or soft part, which the preconditioner brings out. Where
+ * rounding leaves a large residual, only a correction for all of it tells. */
 static PetscErrorCode Iterate(Saddle *saddle, Solve *s, Outcome *outcome)
 {
-  const double target = fmax(s->rtol * s->first, s->atol), loose = fmax(1, s->rtol / 1e-8);
-  double       reduction = s->norm == s->first ? s->rtol : fmin(0.1, target / s->norm), size;
+  SaddleKrylov *krylov = &saddle->krylov;
+  const double  target = fmax(s->rtol * s->first, s->atol), loose = fmax(1, s->rtol / 1e-8);
+  double        reduction = s->norm == s->first ? s->rtol : fmin(0.1, target / s->norm), error, before = INFINITY;
+  bool          at_noise = false;
 
   PetscFunctionBegin;
-  saddle->krylov.spent = 0;
+  krylov->spent = 0;
   for (int round = 0; round < MAX_ROUNDS; round++) {
     PetscCall(Correct(saddle, reduction, s));
     *outcome = SaddlePCHasChosen(&saddle->pc) ? OUTCOME_INTERRUPTED : OUTCOME_FAILED;
     if (*outcome == OUTCOME_INTERRUPTED || !isfinite(s->norm)) break;
-    PetscCall(Measure(saddle, s->x, &size));
-    const bool at_noise = s->norm <= 8 * DBL_EPSILON * size;
+    const bool confirming = at_noise && s->reason > 0;
 
-    reduction = at_noise ? 0.01 : target / s->norm;
-    if (s->norm <= target || at_noise) {
-      PetscCall(EstimateError(saddle, size, s));
-      if (at_noise) *outcome = OUTCOME_ILL_CONDITIONED;
-      if (s->norm <= s->atol || s->error <= loose * (at_noise && round > 0 ? MOST_ERROR : WANTED_ERROR))
-        *outcome = OUTCOME_SOLVED;
-      reduction = fmax(1e-4, 0.5 * loose * WANTED_ERROR / s->error);
+    at_noise = s->norm <= 8 * DBL_EPSILON * s->size.weighted;
+    reduction = target / s->norm;
+    if (confirming && at_noise) {
+      PetscCall(MeasureCorrection(saddle, s, &error));
+      const bool twice = error <= loose * MOST_ERROR && before <= loose * MOST_ERROR; /* once may be luck */
+
+      *outcome = twice || error <= loose * WANTED_ERROR ? OUTCOME_SOLVED : OUTCOME_ILL_CONDITIONED;
+      s->change = isfinite(before) ? fmax(before, error) : error;
+      before = error;
+    } else if (s->norm <= target || (at_noise && s->norm <= 1e-8 * s->first)) {
+      PetscCall(SaddlePCApply(&saddle->pc, krylov->r, krylov->correction));
+      PetscCall(MeasureCorrection(saddle, s, &error));
+      if (s->norm <= s->atol || error <= loose * WANTED_ERROR) *outcome = OUTCOME_SOLVED;
+      reduction = 0.3 * loose * WANTED_ERROR / error;
     }
     if (*outcome == OUTCOME_SOLVED || s->reason < 0) break;
-    reduction = fmin(reduction, 0.5);
+    reduction = at_noise ? 1e-6 : fmin(fmax(reduction, 1e-8), 0.5);
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -268,7 +299,7 @@ static PetscErrorCode Conclude(const Saddle *saddle, const Solve *s, Outcome out
   PetscCheck(outcome != OUTCOME_ILL_CONDITIONED, comm, PETSC_ERR_NOT_CONVERGED,
              "the model is too ill-conditioned for fp64: rounding alone moves the solution by %.0e of its size; look "
              "for a part that only a far softer one holds, or one that is extremely slender",
-             s->error);
+             s->change);
   PetscCall(SaddlePCAdvise(&saddle->pc, advice, sizeof advice));
   SETERRQ(comm, PETSC_ERR_NOT_CONVERGED,
           "no convergence: the relative residual is %.1e after %" PetscInt_FMT " iterations (%s); %s",

@@ -198,6 +198,20 @@ PetscErrorCode SaddlePCApply(SaddlePC *pc, Vec r, Vec z)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The ladder takes fp64 only for vectors that are soft enough, such as the last one that it gave. */
+static PetscErrorCode ChooseCycle(SaddlePC *pc, Progress progress)
+{
+  Gauge *gauge = &pc->ladder.gauge;
+
+  PetscFunctionBegin;
+  if (pc->matrix->symmetric && !progress.failed) {
+    PetscCall(GaugeMultiply(gauge, pc->z, pc->r));
+    PetscCall(GaugeMeasure(gauge, pc->z, pc->r));
+  }
+  PetscCall(LadderChoose(&pc->ladder, progress));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* A stronger cycle does nothing for a poor complement, so the direct solver comes first if it is cheap. */
 PetscErrorCode SaddlePCChoose(SaddlePC *pc, Progress progress)
 {
@@ -211,7 +225,7 @@ PetscErrorCode SaddlePCChoose(SaddlePC *pc, Progress progress)
   if (!progress.failed && (progress.spent < FIRST_CHOICE || progress.spent + progress.expected <= ORDINARY))
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(TryDirect(pc, fmin(remaining, ORDINARY * iteration)));
-  if (!SaddlePCHasChosen(pc) && !pc->convection) PetscCall(LadderChoose(&pc->ladder, progress));
+  if (!SaddlePCHasChosen(pc) && !pc->convection) PetscCall(ChooseCycle(pc, progress));
   if (!SaddlePCHasChosen(pc)) PetscCall(TryDirect(pc, remaining));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -274,8 +288,8 @@ PetscErrorCode SaddlePCAdvise(const SaddlePC *pc, char *text, size_t size)
   PetscFunctionBegin;
   if (pc->direct)
     PetscCall(PetscStrncpy(text,
-                           "check the materials and any -ksp options, and mesh finer where prescribed values "
-                           "leave a cell no way to keep its volume",
+                           "check any -ksp options, and look for a part that only a far softer one holds, or for "
+                           "elements that prescribed values leave no way to keep their volume",
                            size));
   else if (pc->lack[0]) PetscCall(PetscSNPrintf(text, size, "the direct solver %s", pc->lack));
   else PetscCall(PetscStrncpy(text, "try -cofem_method direct", size));

@@ -113,6 +113,15 @@ def test_enclosed_materials(mixed, layers):
     assert_close(solution["pressure"].ravel()[inside], (mu.mean() - mu)[layer])
 
 
+def test_contrast(tmp_path, bar):
+    """A rigid half on a soft one gives the same answer however rigid it is, until rounding forbids one."""
+    def case(contrast):
+        return mixed_case(tmp_path, bar, {"left": rubber(young=1), "right": rubber(0.3, contrast)},
+                          boundaries={"xmin": {"displacement": [0, 0, 0]}, "xmax": {"force": [0, 1, 0]}})
+    assert_close(solve(case(1e9))["displacement"], solve(case(1e6))["displacement"], 1e-4)
+    assert "too ill-conditioned for fp64" in failure(run("solve", case(1e13), "--output", tmp_path), 1)
+
+
 def test_orders(mixed):
     """From the stream function x exp(x) sin(y), with mu = 1."""
     motion = {"displacement": ["x * exp(x) * cos(y)", "-(1 + x) * exp(x) * sin(y)"]}

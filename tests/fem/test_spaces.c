@@ -363,5 +363,6 @@ int main(int argc, char **argv)
   TestCascade(3, (CofemSpaceField[]){{.components = 1}, {1, .linear = true}, {.components = 1}}, 625 + 169 + 625,
               "direct");
   TestRefusals();
+  OK(PetscPopErrorHandler());
   return PetscFinalize();
 }
