@@ -1,6 +1,7 @@
 /* The matrix of an integral that a function defines point by point. */
 #include "fem/form.h"
 #include "fem/integral.h"
+#include "fem/seam.h"
 #include "mesh/fault.h"
 
 /* A function has three derivatives and a value. A tile is four nodes, as one SIMD vector. */
@@ -23,6 +24,9 @@ typedef struct {
   Restraint restraint;
   double   *sums;
   uint8_t  *position; /* for BlockMatrixFindClique */
+
+  bool        *on_seam; /* [local nodes] */
+  BlockMatrix *seam;
 } Assembly;
 
 /* The bits of the terms that the matrix uses. Only cells have derivatives. */
@@ -127,6 +131,16 @@ SPECIALIZED void MultiplyTiles(int components, Assembly *assembly, int row, int 
 }
 
 /* Entries below the diagonal are taken from above it. */
+SPECIALIZED void AddEntry(int components, const Assembly *assembly, int a, int b, double *block)
+{
+  const int     low = PetscMin(a, b), high = PetscMax(a, b);
+  const double *from = (const double *)assembly->entry[low][high / TILE] + high % TILE;
+  const int     down = a <= b ? TILE * components : TILE, across = a <= b ? TILE : TILE * components;
+
+  for (int c = 0; c < components; c++)
+    for (int d = 0; d < components; d++) block[c * components + d] += from[c * down + d * across];
+}
+
 SPECIALIZED void Scatter(int components, Assembly *assembly, BlockMatrix *matrix)
 {
   const Cell *element = &assembly->integral.cell;
@@ -135,16 +149,27 @@ SPECIALIZED void Scatter(int components, Assembly *assembly, BlockMatrix *matrix
   BlockMatrixFindClique(matrix, element->nodes, element->node, assembly->position, place);
   for (int a = 0; a < element->nodes; a++) {
     if (element->node[a] >= matrix->rows) continue;
-    for (int b = 0; b < element->nodes; b++) {
-      const int     low = PetscMin(a, b), high = PetscMax(a, b);
-      const double *from = (const double *)assembly->entry[low][high / TILE] + high % TILE;
-      const int     down = a <= b ? TILE * components : TILE, across = a <= b ? TILE : TILE * components;
-      double       *block = matrix->value + (size_t)place[a][b + 1] * components * components;
-
-      for (int c = 0; c < components; c++)
-        for (int d = 0; d < components; d++) block[c * components + d] += from[c * down + d * across];
-    }
+    for (int b = 0; b < element->nodes; b++)
+      AddEntry(components, assembly, a, b, matrix->value + (size_t)place[a][b + 1] * components * components);
   }
+}
+
+SPECIALIZED void ScatterToSeam(int components, Assembly *assembly)
+{
+  const Cell *element = &assembly->integral.cell;
+  PetscInt    node[SHAPE_MAX_NODES];
+  int         index[SHAPE_MAX_NODES], count = 0;
+  Places      place;
+
+  for (int a = 0; a < element->nodes; a++) {
+    node[count] = element->node[a];
+    index[count] = a;
+    count += assembly->on_seam[element->node[a]];
+  }
+  BlockMatrixFindClique(assembly->seam, count, node, assembly->position, place);
+  for (int a = 0; a < count; a++)
+    for (int b = 0; b < count; b++)
+      AddEntry(components, assembly, index[a], index[b], BlockMatrixBlock(assembly->seam, place[a][b + 1]));
 }
 
 static bool IsSymmetric(int rows, const double *matrix)
@@ -183,6 +208,7 @@ SPECIALIZED const char *AddElement(int components, Assembly *assembly, BlockMatr
   for (int pair = 0; pair < components * components; pair++) trace += assembly->entry[0][0][pair][0];
   if (!isfinite(trace)) return "has coefficients that are not finite";
   Scatter(components, assembly, matrix);
+  if (integral->point.cell < integral->mesh->info.owned_cells) ScatterToSeam(components, assembly);
   return NULL;
 }
 
@@ -217,11 +243,13 @@ static PetscErrorCode AddElements(Assembly *assembly, BlockMatrix *matrix, Petsc
 }
 
 /* Zeros that couple the nodes of each element. */
-static PetscErrorCode CreateMatrix(CofemForm form, const MeshGroup *group, BlockMatrix **matrix)
+static PetscErrorCode CreateMatrices(Assembly *assembly, BlockMatrix **matrix)
 {
-  CofemMesh      mesh = form->mesh;
-  const PetscInt count = group ? group->members : mesh->info.cells;
-  PetscInt      *start = mesh->start, *node = mesh->node;
+  CofemForm        form = assembly->form;
+  const MeshGroup *group = assembly->integral.group;
+  CofemMesh        mesh = form->mesh;
+  const PetscInt   count = group ? group->members : mesh->info.cells;
+  PetscInt        *start = mesh->start, *node = mesh->node;
 
   PetscFunctionBegin;
   if (group) {
@@ -232,6 +260,9 @@ static PetscErrorCode CreateMatrix(CofemForm form, const MeshGroup *group, Block
       NodesOfMask(mesh->node + mesh->start[group->cell[e]], group->mask[e], node + start[e]);
   }
   PetscCall(BlockMatrixCreateOfCliques(&form->nodes, form->components, count, start, node, matrix));
+  PetscCall(SeamFind(mesh, &assembly->on_seam));
+  PetscCall(SeamCreateMatrix(mesh, assembly->on_seam, form->components, count, group ? group->cell : NULL, start, node,
+                             &assembly->seam));
   if (!group) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscFree(start));
   PetscCall(PetscFree(node));
@@ -251,15 +282,17 @@ PetscErrorCode FormIntegrate(CofemForm form, PetscInt group, CofemPointFunction 
   assembly->context = context;
   assembly->fault.source = form->mesh->source;
   PetscCall(IntegralCreate(form->mesh, group, FOR_STIFFNESS, &assembly->integral));
-  PetscCall(CreateMatrix(form, assembly->integral.group, matrix));
+  PetscCall(CreateMatrices(assembly, matrix));
   PetscCall(PetscCalloc1(form->mesh->info.nodes, &assembly->position));
   PetscCall(AddElements(assembly, *matrix, restraints));
 
-  const Fault fault = assembly->fault;
-
+  const PetscErrorCode error = FaultShare(form->mesh->info.comm, &assembly->fault);
+  if (!error) PetscCall(BlockMatrixAdd(&form->seam, assembly->seam));
+  PetscCall(BlockMatrixDestroy(&assembly->seam));
+  PetscCall(PetscFree(assembly->on_seam));
   PetscCall(IntegralDestroy(&assembly->integral));
   PetscCall(PetscFree(assembly->position));
   PetscCall(PetscFree(assembly));
-  PetscCall(FaultShare(form->mesh->info.comm, &fault));
+  PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

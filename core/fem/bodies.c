@@ -77,6 +77,18 @@ static PetscErrorCode JoinBySides(CofemMesh mesh, PetscInt *forest)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode BodiesFindPieces(CofemMesh mesh, PetscInt *count, PetscInt *of_cell)
+{
+  PetscInt *forest;
+
+  PetscFunctionBegin;
+  PetscCall(ForestCreate(mesh->info.cells, &forest));
+  PetscCall(JoinBySides(mesh, forest));
+  *count = NumberSets(forest, mesh->info.cells, of_cell);
+  PetscCall(PetscFree(forest));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 int PairsCompare(const void *first, const void *second)
 {
   const Pair *a = first, *b = second;

@@ -21,6 +21,8 @@ typedef struct {
 /* Cells are one body if they share a side, or with `by_nodes` any node. */
 PetscErrorCode BodiesCreate(CofemMesh mesh, bool by_nodes, Bodies *bodies);
 PetscErrorCode BodiesDestroy(Bodies *bodies);
+/* Local. Numbers the sets of a rank's cells that are joined by their sides. */
+PetscErrorCode BodiesFindPieces(CofemMesh mesh, PetscInt *count, PetscInt *of_cell);
 
 /* The nodes that two bodies share, or those of one body that are held in one component. A rigid motion is affine, so
  * up to three of them, far apart, restrain it as all do. */

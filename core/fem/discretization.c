@@ -56,7 +56,7 @@ static bool FillElement(int dimension, const Cell *cell, const Basis *basis, Coe
 }
 
 /* `inverted` becomes a cell for which FillElement fails, if there is one. */
-static PetscErrorCode FillBlock(const Discretization *d, const uint8_t *kind, int b, PetscInt *inverted)
+static PetscErrorCode FillBlock(Discretization *d, const uint8_t *kind, int b, PetscInt *inverted)
 {
   const int        dimension = d->mesh->info.dimension;
   const CofemShape shape = d->shape[b];
@@ -75,6 +75,7 @@ static PetscErrorCode FillBlock(const Discretization *d, const uint8_t *kind, in
     Cell cell;
 
     if (kind[c] != Kind(shape, d->reduced[b], block->affine)) continue;
+    d->owned[b] += c < d->mesh->info.owned_cells;
     CellGet(d->mesh, c, NULL, &cell);
     if (!FillElement(dimension, &cell, basis, d->coefficients[c], e++, block)) *inverted = c;
   }

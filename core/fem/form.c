@@ -166,6 +166,7 @@ PetscErrorCode CofemFormDestroy(CofemForm *form)
   PetscCall(HostOperatorDestroy(&(*form)->op));
   PetscCall(DiscretizationDestroy(&(*form)->fine));
   PetscCall(BlockMatrixDestroy(&(*form)->matrix));
+  PetscCall(BlockMatrixDestroy(&(*form)->seam));
   PetscCall(PetscFree((*form)->sums));
   PetscCall(PetscFree((*form)->restraint));
   PetscCall(HaloDestroy(&(*form)->nodes));

@@ -22,6 +22,7 @@ typedef struct Discretization {
   ElementOperator       *elements;
   CofemShape             shape[MAX_BLOCKS];   /* of each of its blocks */
   bool                   reduced[MAX_BLOCKS]; /* likewise */
+  PetscInt               owned[MAX_BLOCKS];   /* likewise: its first elements, which are owned cells */
   struct Discretization *parent;              /* on the parent mesh, if there is one */
 } Discretization;
 
@@ -33,6 +34,7 @@ struct CofemFormData {
   Discretization *fine;
   BlockMatrix    *matrix; /* its columns are numbered like `nodes` */
   double         *sums;   /* [owned nodes] blocks: its product with constant fields, free of cancellation */
+  BlockMatrix    *seam;   /* what the owned cells gave to it between nodes of the seam, or NULL; see seam.h */
   size_t          restraints;
   Restraint      *restraint; /* [restraints] of the assembled part, in owned cells */
   HostOperator    op;        /* applies the sum */
@@ -49,7 +51,7 @@ PetscErrorCode FormAssemble(CofemForm form, BlockMatrix **matrix);
 PetscErrorCode FormMayHourglass(CofemForm form, bool *may);
 
 /* In assemble.c. Makes the matrix of CofemFormAdd's integral, even if that is refused, adds to `sums`, and appends its
- * restraints. */
+ * restraints. Unless it is refused, it adds to the form's seam. */
 PetscErrorCode FormIntegrate(CofemForm form, PetscInt group, CofemPointFunction *f, void *context, BlockMatrix **matrix,
                              double *sums, PetscSegBuffer restraints);
 

@@ -36,7 +36,8 @@ PetscErrorCode CornersCreate(CofemMesh mesh, const Constraints *c, Corners *corn
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(info->nodes + 1, &local));
-  for (PetscInt i = 0; i < info->nodes; i++) local[i] = -1;
+  PetscCall(PetscArrayzero(local, info->nodes)); /* a subdomain has nodes in no cell, and they stay */
+  for (PetscInt k = 0; k < mesh->start[info->cells]; k++) local[mesh->node[k]] = -1;
   for (PetscInt cell = 0; cell < info->cells; cell++)
     for (int a = 0, count = ShapeGet(mesh->shape[cell])->corners; a < count; a++)
       local[mesh->node[mesh->start[cell] + a]] = 0;

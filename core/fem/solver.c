@@ -2,6 +2,7 @@
 #include "solver/solver.h"
 
 #include "fem/levels.h"
+#include "fem/part.h"
 #include "fem/space_solver.h"
 #include "fem/substitution.h"
 #include "fem/supports.h"
@@ -52,6 +53,13 @@ static PetscErrorCode Assemble(void *context, BlockMatrix **matrix)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode CreateSubdomain(void *context, Subdomain **subdomain)
+{
+  CofemSolver solver = context;
+
+  return FormCreateSubdomain(solver->form, &solver->constraints, subdomain);
+}
+
 static void Name(void *context, size_t unknown, char *text, size_t size)
 {
   const Constraints *c = &((CofemSolver)context)->constraints;
@@ -98,6 +106,7 @@ static PetscErrorCode Initialize(CofemSolver solver, const bool *held, const Cof
                          .levels = CreateLevels,
                          .coarsen = Coarsen,
                          .assemble = Assemble,
+                         .subdomain = of_space ? NULL : CreateSubdomain,
                          .name = Name};
   if (of_space) PetscCall(SaddleCreate(&system, &form->elements->matrix, of_space->held, &of_space->saddle));
   else PetscCall(SolverCreate(&system, &solver->solver));

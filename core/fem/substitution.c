@@ -67,7 +67,7 @@ void BlockRowsAddTerms(BlockRows *rows, PetscInt member, double weight)
     for (const Term *t = row.term; t < row.term + row.length; t++) {
       const PetscInt other = t->unknown / size;
 
-      if (c->fixed[t->unknown] || (row.length > rows->longest && other < c->mesh_members)) continue;
+      if (!SubstitutionKeeps(c, rows->longest, row, t)) continue;
       double *block = FindBlock(rows, other, rows->column[other]);
       if (block) block[k * size + t->unknown % size] += weight * t->coefficient;
     }

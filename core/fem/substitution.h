@@ -13,6 +13,11 @@ typedef struct {
 
 /* Rows of more than `longest` terms keep only those of extra nodes. */
 PetscErrorCode SubstitutionCreate(const Constraints *c, PetscInt longest, Substitution *s);
+/* Whether it has this term of a dependent unknown's row. */
+static inline bool SubstitutionKeeps(const Constraints *c, PetscInt longest, Row row, const Term *t)
+{
+  return !c->fixed[t->unknown] && (row.length <= longest || t->unknown / c->components >= c->mesh_members);
+}
 /* A row of n terms puts n * n blocks into T' K T, which cost memory and mislead aggregation. So the preconditioner
  * cuts the rows that are longer than this, at the price of about two iterations for each. */
 PetscInt SubstitutionAffordableLength(const Constraints *c);

@@ -27,6 +27,42 @@ void AccountExchange(double start, PetscSF sf, size_t bytes)
   accounts.network_bytes += (double)bytes * (double)(sf->roffset[sf->nranks] - sf->roffset[sf->ndranks]);
 }
 
+typedef PetscErrorCode ScatterEnd(PetscSF sf, MPI_Datatype unit, const void *from, void *to, MPI_Op op);
+
+static PetscErrorCode EndAndBook(const char *name, PetscSF sf, MPI_Datatype unit, const void *from, void *to, MPI_Op op)
+{
+  const double start = MPI_Wtime();
+  ScatterEnd  *end;
+  int          bytes;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectQueryFunction((PetscObject)sf, name, &end));
+  if (end) PetscCall(end(sf, unit, from, to, op));
+  PetscCallMPI(MPI_Type_size(unit, &bytes));
+  AccountExchange(start, sf, (size_t)bytes);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode EndForward(PetscSF sf, MPI_Datatype unit, const void *from, void *to, MPI_Op op)
+{
+  return EndAndBook("CofemEndForward", sf, unit, from, to, op);
+}
+
+static PetscErrorCode EndReverse(PetscSF sf, MPI_Datatype unit, const void *from, void *to, MPI_Op op)
+{
+  return EndAndBook("CofemEndReverse", sf, unit, from, to, op);
+}
+
+PetscErrorCode AccountScatter(VecScatter scatter)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscObjectComposeFunction((PetscObject)scatter, "CofemEndForward", scatter->ops->BcastEnd));
+  PetscCall(PetscObjectComposeFunction((PetscObject)scatter, "CofemEndReverse", scatter->ops->ReduceEnd));
+  scatter->ops->BcastEnd = EndForward;
+  scatter->ops->ReduceEnd = EndReverse;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode AccountsSum(MPI_Comm comm, const Accounts *before, double start, bool counted, CofemAccounts *sum)
 {
   const Accounts *now = &accounts;

@@ -18,6 +18,8 @@ void AccountWait(double start);
 void AccountExchange(double start, PetscSF sf, size_t bytes);
 /* Likewise for a reduction over `comm`. */
 void AccountReduction(double start, MPI_Comm comm);
+/* From now on, books each use of a scatter that another library runs. */
+PetscErrorCode AccountScatter(VecScatter scatter);
 
 /* Collective. What was booked since `before`, at the time `start`. Times are means over the ranks that are `counted`.
  */

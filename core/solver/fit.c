@@ -102,7 +102,7 @@ PetscErrorCode EngineOpenToFit(const Level *finest, Precision precision, Engine 
   int         first;
 
   PetscFunctionBegin;
-  PetscCall(TeamCreate(finest->layout->comm, team));
+  if (!team->backend) PetscCall(TeamCreate(finest->layout->comm, team));
   EngineTryOpen(engine, precision);
   if (team->backend->room) PetscCall(CheckRoom(finest, engine));
   PetscCall(

@@ -5,8 +5,8 @@
 #include "solver/engine.h"
 #include "solver/hierarchy.h"
 
-/* Creates the engine's team and opens it. A GPU that cannot be opened or has no room for the levels is the user's
- * error, unless `auto` chose it: its ranks then go on with the CPU, and say so. */
+/* Creates the engine's team, unless it has one, and opens it. A GPU that cannot be opened or has no room for the levels
+ * is the user's error, unless `auto` chose it: its ranks then go on with the CPU, and say so. */
 PetscErrorCode EngineOpenToFit(const Level *finest, Precision precision, Engine *engine);
 
 #endif

@@ -95,6 +95,7 @@ static PetscErrorCode BuildOwn(Ladder *ladder)
   const PetscErrorCode error = ladder->method->create(ladder->system, &ladder->settings, &ladder->gauge, &ladder->own);
   if (error && ErrorIsShared(error)) PetscCall(DestroyOwn(ladder));
   PetscCall(error);
+  ladder->work = (CycleWork){.outer = 1, .setup = 20}; /* in iterations, which is enough to weigh the one later rung */
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

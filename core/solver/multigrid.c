@@ -184,6 +184,7 @@ PetscErrorCode MultigridCreate(Level *finest, const MultigridSettings *settings,
   mg->levels = 1;
   for (const Level *level = finest->coarser; level && level->layout->N > 0; level = level->coarser) mg->levels++;
   PetscCall(PetscCalloc2(mg->levels, &mg->stage, mg->levels, &mg->counts));
+  if (settings->seat) PetscCall(TeamCreateAlone(settings->seat, &mg->engine.team));
   PetscCall(EngineOpenToFit(finest, settings->precision, &mg->engine));
   PetscCall(DescribeLevels(mg, finest, settings));
   mg->stage->undecided = !settings->cycles && !mirror && mg->engine.team.any_gpu && finest->coarser;

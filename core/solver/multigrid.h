@@ -6,10 +6,11 @@
 #include "solver/work.h"
 
 typedef struct {
-  Precision precision;
-  PetscInt  degree; /* of the smoother on the finest level, or 0 for the usual one */
-  PetscInt  cycles; /* per application, or 0 to leave them to MultigridTune */
-  Depth     depth;
+  Precision   precision;
+  PetscInt    degree; /* of the smoother on the finest level, or 0 for the usual one */
+  PetscInt    cycles; /* per application, or 0 to leave them to MultigridTune */
+  Depth       depth;
+  const Team *seat; /* if given, a multigrid on one rank takes the device that the rank has in this team */
 } MultigridSettings;
 
 MultigridSettings MultigridDefaults(Precision precision);

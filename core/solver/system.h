@@ -2,7 +2,7 @@
 #ifndef COFEM_SYSTEM_H
 #define COFEM_SYSTEM_H
 
-#include "solver/hierarchy.h"
+#include "solver/subdomain.h"
 
 /* Arrays are over the unknowns that this rank owns, node by node. The operator takes no notice of supports, and should
  * be positive definite on the free unknowns. All functions but `name` are collective, and may be called at any time
@@ -24,6 +24,8 @@ typedef struct {
   PetscErrorCode (*coarsen)(void *context, PetscInt coarse_size, Level *finest);
   /* A new matrix of the operator. */
   PetscErrorCode (*assemble)(void *context, BlockMatrix **matrix);
+  /* A new subdomain of this rank. The function is NULL if the system cannot be split. */
+  PetscErrorCode (*subdomain)(void *context, Subdomain **subdomain);
   /* An unknown in a user's words, such as "node 17". */
   void (*name)(void *context, size_t unknown, char *text, size_t size);
 } System;

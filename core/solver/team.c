@@ -108,6 +108,16 @@ PetscErrorCode TeamCreateOnHost(MPI_Comm comm, Team *team)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode TeamCreateAlone(const Team *seat, Team *team)
+{
+  PetscFunctionBegin;
+  *team =
+      (Team){.comm = PETSC_COMM_SELF, .backend = seat->backend, .device = seat->device, .automatic = seat->automatic};
+  PetscCallMPI(MPI_Comm_dup(MPI_COMM_SELF, &team->members));
+  PetscCall(FindOwners(team));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode TeamLeaveDevice(Team *team, bool leaving)
 {
   PetscFunctionBegin;

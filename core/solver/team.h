@@ -21,6 +21,8 @@ typedef struct {
 PetscErrorCode TeamCreate(MPI_Comm comm, Team *team);
 /* Each rank for itself, on the CPU. */
 PetscErrorCode TeamCreateOnHost(MPI_Comm comm, Team *team);
+/* This rank by itself, with the back end and the device that it has in another team. */
+PetscErrorCode TeamCreateAlone(const Team *seat, Team *team);
 /* On all ranks. The members of each team that is `leaving` go on as by TeamCreateOnHost. */
 PetscErrorCode TeamLeaveDevice(Team *team, bool leaving);
 PetscErrorCode TeamDestroy(Team *team);

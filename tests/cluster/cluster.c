@@ -91,7 +91,8 @@ int main(int argc, char **argv)
   } groups[] = {{"grouping", CheckGrouping, 6},
                 {"traffic", CheckTraffic, 2},
                 {"speeds", CheckSpeeds, 3},
-                {"faults", CheckFaults, 3}};
+                {"faults", CheckFaults, 3},
+                {"substructuring", CheckSubstructuring, 3}};
   size_t g = 0;
 
   CHECK(argc == 3);

@@ -43,5 +43,6 @@ void CheckGrouping(void);
 void CheckTraffic(void);
 void CheckSpeeds(void);
 void CheckFaults(void);
+void CheckSubstructuring(void);
 
 #endif

@@ -2,7 +2,7 @@ lattice = static_library('lattice', 'lattice.c', 'oseen.c', 'tied.c', dependenci
 
 programs = {}
 foreach name : ['test_assembled', 'test_constraints', 'test_loads', 'test_fields', 'test_forms', 'test_reduced',
-  'test_sides', 'test_spaces', 'test_ties', 'test_supports', 'test_solutions', 'write_samples']
+  'test_schur', 'test_sides', 'test_spaces', 'test_ties', 'test_supports', 'test_solutions', 'write_samples']
   programs += {
     name: executable(name, name + '.c', link_with: lattice, dependencies: core_dep, override_options: quick_build),
   }
@@ -15,6 +15,7 @@ runs = {
   'forms': [['1', '3'], programs['test_forms']],
   'assembled': [['1', '3'], programs['test_assembled']],
   'reduced': [['1', '3'], programs['test_reduced']],
+  'schur': [['1', '5'], programs['test_schur']],
   'sides': [['1', '3'], programs['test_sides']],
   'spaces': [['1', '3'], programs['test_spaces']],
   'ties': [['1', '3'], programs['test_ties']],

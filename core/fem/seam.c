@@ -1,0 +1,89 @@
+#include "fem/seam.h"
+
+#include "solver/dense.h"
+
+PetscErrorCode SeamFind(CofemMesh mesh, bool **seam)
+{
+  const CofemMeshInfo *info = &mesh->info;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(info->nodes + 1, seam));
+  for (PetscInt i = 0; i < info->nodes; i++) (*seam)[i] = i >= info->owned_nodes;
+  for (PetscInt k = mesh->start[info->owned_cells]; k < mesh->start[info->cells]; k++) (*seam)[mesh->node[k]] = true;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SeamCreateMatrix(CofemMesh mesh, const bool *seam, int size, PetscInt elements, const PetscInt *cell,
+                                const PetscInt *start, const PetscInt *node, BlockMatrix **matrix)
+{
+  Halo      nodes = {.owned = mesh->info.nodes};
+  PetscInt *kept_start, *kept, count = 0;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc2(elements + 1, &kept_start, start[elements], &kept));
+  kept_start[0] = 0;
+  for (PetscInt e = 0; e < elements; e++) {
+    for (PetscInt k = start[e]; k < start[e + 1] && (cell ? cell[e] : e) < mesh->info.owned_cells; k++)
+      if (seam[node[k]]) kept[count++] = node[k];
+    kept_start[e + 1] = count;
+  }
+  PetscCall(LayoutCreate(PETSC_COMM_SELF, nodes.owned, &nodes.layout));
+  PetscCall(BlockMatrixCreateOfCliques(&nodes, size, elements, kept_start, kept, matrix));
+  PetscCall(PetscLayoutDestroy(&nodes.layout));
+  PetscCall(PetscFree2(kept_start, kept));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+typedef struct {
+  const PetscInt *number;
+  BlockMatrix    *part;
+  PetscInt       *next; /* [rows] the place of each one's next block; NULL while blocks are only counted */
+} Cut;
+
+static void Put(Cut *cut, PetscInt i, PetscInt j, const double *block, bool transposed)
+{
+  const PetscInt row = cut->number[i];
+  const int      size = cut->part->height;
+
+  if (!cut->next) {
+    cut->part->start[row + 1]++;
+    return;
+  }
+  const PetscInt k = cut->next[row]++;
+  cut->part->column[k] = cut->number[j];
+  if (transposed) DenseTranspose(size, size, block, BlockMatrixBlock(cut->part, k));
+  else memcpy(BlockMatrixBlock(cut->part, k), block, sizeof *block * size * size);
+}
+
+/* A row off the seam is all the owned cells', and by symmetry so is its column. */
+static void PutAll(const bool *seam, const BlockMatrix *whole, const BlockMatrix *own, Cut *cut)
+{
+  for (PetscInt i = 0; i < whole->rows; i++)
+    for (PetscInt k = whole->start[i]; !seam[i] && k < whole->start[i + 1]; k++) {
+      Put(cut, i, whole->column[k], BlockMatrixBlock(whole, k), false);
+      if (seam[whole->column[k]]) Put(cut, whole->column[k], i, BlockMatrixBlock(whole, k), true);
+    }
+  for (PetscInt i = 0; own && i < own->rows; i++)
+    for (PetscInt k = own->start[i]; k < own->start[i + 1]; k++)
+      Put(cut, i, own->column[k], BlockMatrixBlock(own, k), false);
+}
+
+PetscErrorCode SeamCut(CofemMesh mesh, const BlockMatrix *whole, const BlockMatrix *own, const PetscInt *number,
+                       const Halo *nodes, BlockMatrix **part)
+{
+  bool *seam;
+
+  PetscFunctionBegin;
+  PetscCall(SeamFind(mesh, &seam));
+  PetscCall(BlockMatrixCreate(nodes->layout, whole->height, whole->width, part));
+  Cut cut = {number, *part, NULL};
+  PutAll(seam, whole, own, &cut);
+  PetscCall(BlockMatrixAllocate(*part));
+  PetscCall(PetscMalloc1(nodes->owned + 1, &cut.next));
+  PetscCall(PetscArraycpy(cut.next, (*part)->start, nodes->owned));
+  PutAll(seam, whole, own, &cut);
+  PetscCall(HaloCreate(nodes->layout, 0, NULL, &(*part)->columns));
+  PetscCall(PetscFree(cut.next));
+  PetscCall(PetscFree(seam));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

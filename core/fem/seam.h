@@ -1,0 +1,21 @@
+/* The seam is the nodes that cells of more than one rank touch. An assembled matrix no longer tells which rank's cells
+ * gave what between them, so a form keeps that apart, for substructuring. */
+#ifndef COFEM_SEAM_H
+#define COFEM_SEAM_H
+
+#include "mesh/mesh.h"
+#include "solver/block_matrix.h"
+
+/* Flags the local nodes that are on it. The caller frees them. */
+PetscErrorCode SeamFind(CofemMesh mesh, bool **seam);
+/* Zeros that couple the seam's nodes within each element that lies in an owned cell. Element e has the nodes from
+ * node[start[e]] on, and lies in cell[e], or in e if there is no such array. The matrix is on PETSC_COMM_SELF, and has
+ * all local nodes. */
+PetscErrorCode SeamCreateMatrix(CofemMesh mesh, const bool *seam, int size, PetscInt elements, const PetscInt *cell,
+                                const PetscInt *start, const PetscInt *node, BlockMatrix **matrix);
+/* What the owned cells have given to the matrix `whole`, with `own` as their part on the seam, or NULL for none. Local
+ * node i becomes number[i] of `nodes`. */
+PetscErrorCode SeamCut(CofemMesh mesh, const BlockMatrix *whole, const BlockMatrix *own, const PetscInt *number,
+                       const Halo *nodes, BlockMatrix **part);
+
+#endif
