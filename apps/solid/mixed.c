@@ -100,33 +100,49 @@ double PressureAt(const Solid *solid, const CofemPoint *point)
 
 /* ---- The form ---- */
 
-enum { MOST_UNKNOWNS = 3 * 27 }; /* of a cell's displacement */
+enum { MOST_SLOPES = 3 * 27, HOOP = 2 };
 
-/* What each of a cell's displacements does at one point. */
-typedef struct {
-  double hoop[MOST_UNKNOWNS], swelling[MOST_UNKNOWNS];
-} Motions;
+/* Integrals of the products of a cell's slopes, up to the diagonal's blocks. Slope 3 a + d is the derivative of node
+ * a's shape function along d. In a ring, the third is the hoop strain of a radial displacement. */
+typedef double Products[MOST_SLOPES][MOST_SLOPES];
 
-/* The lower triangle. */
-static void AddDisplacements(int dimension, const CofemBasis *u, int q, double lambda, double mu,
-                             const Motions *motions, CofemElement *e)
+static void AddProducts(int count, double weight, const double *restrict slope, Products products)
 {
-  const double *gradient = u->gradient + (size_t)3 * q * u->nodes;
+  for (int i = 0; i < count; i++)
+    for (int j = 0; j < i / 3 * 3 + 3; j++) products[i][j] += weight * slope[i] * slope[j];
+}
 
-  for (int a = 0; a < u->nodes; a++)
-    for (int c = 0; c < dimension; c++) {
-      const int     i = a * dimension + c;
-      const double *g = gradient + 3 * a, swelling = lambda * motions->swelling[i], hoop = 2 * mu * motions->hoop[i];
-      double       *row = e->matrix + i * e->unknowns;
+/* The block of the nodes a and b. */
+static void SetBlock(int dimension, Mixture mixture, Products products, int a, int b, CofemElement *e)
+{
+  double n[3][3], trace = 0;
 
-      for (int b = 0; b <= a; b++) {
-        const double *h = gradient + 3 * b;
+  for (int k = 0; k < 9; k++) n[k / 3][k % 3] = products[3 * a + k / 3][3 * b + k % 3];
+  for (int d = 0; d < dimension; d++) trace += n[d][d];
+  for (int c = 0; c < dimension; c++)
+    for (int d = 0; d < dimension; d++) {
+      double swelling = n[c][d], strain = n[d][c] + (c == d ? trace : 0);
 
-        row[b * dimension + c] += mu * (g[0] * h[0] + g[1] * h[1] + g[2] * h[2]);
-        for (int d = 0, j = b * dimension; d < dimension; d++, j++)
-          row[j] += mu * g[d] * h[c] + swelling * motions->swelling[j] + hoop * motions->hoop[j];
+      if (dimension == 2) {
+        swelling += (c == 0) * n[HOOP][d] + (d == 0) * n[c][HOOP] + (c + d == 0) * n[HOOP][HOOP];
+        strain += (c + d == 0) * 2 * n[HOOP][HOOP];
       }
+      e->matrix[(a * dimension + c) * e->unknowns + b * dimension + d] =
+          mixture.lambda * swelling + mixture.mu * strain;
     }
+}
+
+/* What one point adds to the row of the pressure's node a, up to the diagonal. */
+static void AddPressureRow(int dimension, const double *slope, const CofemBasis *p, const double *psi, int a,
+                           double weight, double softness, CofemElement *e)
+{
+  double *row = e->matrix + (p->first + a) * e->unknowns;
+
+  for (int b = 0; b < e->basis[0].nodes; b++) {
+    for (int d = 0; d < dimension; d++) row[b * dimension + d] -= weight * psi[a] * slope[3 * b + d];
+    if (dimension == 2) row[b * dimension] -= weight * psi[a] * slope[3 * b + HOOP];
+  }
+  for (int b = 0; b <= a; b++) row[p->first + b] -= weight * psi[a] * softness * psi[b];
 }
 
 static void Element(CofemElement *e, void *context)
@@ -134,29 +150,25 @@ static void Element(CofemElement *e, void *context)
   const Solid      *solid = context;
   const CofemBasis *u = &e->basis[0], *p = &e->basis[1 + PressureOfCell(solid, e->cell)];
   const Mixture     mixture = MixtureOf(MaterialAt(solid->domain, e->point));
-  const int         dimension = solid->problem.components;
-  double            volume = 0, measure = 0;
+  const int         dimension = solid->problem.components, slopes = 3 * u->nodes;
+  double            volume = 0, measure = 0, slope[MOST_SLOPES];
+  Products          products;
 
+  for (int i = 0; i < slopes; i++) memset(products[i], 0, slopes * sizeof(double));
   for (int q = 0; q < e->points; q++) {
-    const double weight = e->measure[q] * WidthAt(solid->domain, &e->point[q]), *psi = p->value + q * p->nodes;
-    Motions      motions;
+    const double weight = e->measure[q] * WidthAt(solid->domain, &e->point[q]);
 
-    for (int a = 0, i = 0; a < u->nodes; a++)
-      for (int c = 0; c < dimension; c++, i++) {
-        motions.hoop[i] = solid->domain->ring && c == 0 ? u->value[q * u->nodes + a] / e->point[q].x[0] : 0;
-        motions.swelling[i] = u->gradient[3 * (q * u->nodes + a) + c] + motions.hoop[i];
-      }
-    AddDisplacements(dimension, u, q, weight * mixture.lambda, weight * mixture.mu, &motions, e);
-    for (int a = 0; a < p->nodes; a++) {
-      const double test = -weight * mixture.share * psi[a];
-      double      *row = e->matrix + (p->first + a) * e->unknowns;
-
-      for (int j = 0; j < dimension * u->nodes; j++) row[j] += test * motions.swelling[j];
-      for (int b = 0; b <= a; b++) row[p->first + b] += test * mixture.softness * psi[b];
-    }
+    memcpy(slope, u->gradient + q * slopes, slopes * sizeof *slope);
+    for (int a = 0; solid->domain->ring && a < u->nodes; a++)
+      slope[3 * a + HOOP] = u->value[q * u->nodes + a] / e->point[q].x[0];
+    AddProducts(slopes, weight, slope, products);
+    for (int a = 0; a < p->nodes; a++)
+      AddPressureRow(dimension, slope, p, p->value + q * p->nodes, a, weight * mixture.share, mixture.softness, e);
     volume += weight;
     measure += e->measure[q];
   }
+  for (int a = 0; a < u->nodes; a++)
+    for (int b = 0; b <= a; b++) SetBlock(dimension, mixture, products, a, b, e);
   for (int i = 0; i < e->unknowns; i++)
     for (int j = 0; j < i; j++) e->matrix[j * e->unknowns + i] = e->matrix[i * e->unknowns + j];
   e->compliance = volume / measure * PetscSqr(mixture.share) / (2 * mixture.mu + mixture.lambda);

@@ -81,6 +81,16 @@ def test_cylinder(mixed):
     assert_close(solution.step["reactions"]["ymin"], [0, 24 * np.pi, 0])
 
 
+def test_ring_agrees_with_displacements(tmp_path):
+    """Both formulations converge to one bent disc."""
+    keys = {"mesh": {"box": [3, 1], "cells": [12, 4], "element": "quad9"}, "materials": {"body": rubber(0.3)},
+            "plane": "axisymmetric",
+            "boundaries": {"xmin": {"displacement": {"x": 0}}, "xmax": {"displacement": {"y": 0}},
+                           "ymax": {"pressure": "9 - x^2"}}}
+    plain = solve(write_case(tmp_path, **keys))
+    assert_close(solve(mixed_case(tmp_path, **keys))["displacement"], plain["displacement"], 2e-4)
+
+
 @pytest.fixture(scope="module")
 def layers(tmp_path_factory):
     return str(gmsh(HERE / "layers.geo", tmp_path_factory.mktemp("layers")))
