@@ -157,16 +157,11 @@ SPECIALIZED void Scatter(int components, Assembly *assembly, BlockMatrix *matrix
 SPECIALIZED void ScatterToSeam(int components, Assembly *assembly)
 {
   const Cell *element = &assembly->integral.cell;
-  PetscInt    node[SHAPE_MAX_NODES];
-  int         index[SHAPE_MAX_NODES], count = 0;
+  int         index[SHAPE_MAX_NODES];
   Places      place;
+  const int count = SeamFindClique(assembly->on_seam, assembly->seam, element->nodes, element->node, assembly->position,
+                                   index, place);
 
-  for (int a = 0; a < element->nodes; a++) {
-    node[count] = element->node[a];
-    index[count] = a;
-    count += assembly->on_seam[element->node[a]];
-  }
-  BlockMatrixFindClique(assembly->seam, count, node, assembly->position, place);
   for (int a = 0; a < count; a++)
     for (int b = 0; b < count; b++)
       AddEntry(components, assembly, index[a], index[b], BlockMatrixBlock(assembly->seam, place[a][b + 1]));

@@ -1,6 +1,7 @@
 #include "fem/element_form.h"
 
 #include "fem/element.h"
+#include "fem/seam.h"
 
 /* Entries that differ by less than this share of their sizes are equal but for rounding. */
 static const double ROUNDING = 1e-13;
@@ -68,6 +69,24 @@ VECTORIZED static void AddAnyFirstRows(Assembly *assembly, double resistance[3][
   if (assembly->form->components == 3) AddFirstRows(3, assembly, resistance);
   else if (assembly->form->components == 2) AddFirstRows(2, assembly, resistance);
   else AddFirstRows(1, assembly, resistance);
+}
+
+static void AddToSeam(Assembly *assembly)
+{
+  const CofemElement *e = &assembly->walk->element;
+  const Cell         *cell = &assembly->walk->integral.cell;
+  BlockMatrix        *seam = assembly->form->seam;
+  const int           size = seam->height;
+  int                 index[SHAPE_MAX_NODES];
+  Places              place;
+  const int count = SeamFindClique(assembly->form->elements->on_seam, seam, cell->nodes, cell->node, assembly->position,
+                                   index, place);
+
+  for (int a = 0; a < count; a++)
+    for (int b = 0; b < count; b++)
+      for (int v = 0; v < size * size; v++)
+        BlockMatrixBlock(seam, place[a][b + 1])[v] +=
+            e->matrix[(index[a] * size + v / size) * e->unknowns + index[b] * size + v % size];
 }
 
 /* One of the element's unknowns in a later field. */
@@ -192,6 +211,7 @@ static PetscErrorCode AddElement(Assembly *assembly)
     assembly->unsymmetric[1] = true;
   BlockMatrixFindClique(assembly->form->matrix, cell->nodes, cell->node, assembly->position, assembly->place);
   AddAnyFirstRows(assembly, resistance);
+  if (e->cell < assembly->form->mesh->info.owned_cells) AddToSeam(assembly);
   for (Later at = {0}; NextLater(assembly->walk, &at);) {
     AddColumnOfG(assembly, at);
     if (at.pressure < assembly->matrix->d->rows) AddLaterRow(assembly, at);
@@ -234,6 +254,7 @@ static PetscErrorCode Zero(CofemForm form)
 
   PetscFunctionBegin;
   PetscCall(PetscArrayzero(a->value, a->start[a->rows] * block));
+  PetscCall(PetscArrayzero(form->seam->value, form->seam->start[form->seam->rows] * block));
   PetscCall(PetscArrayzero(form->sums, a->rows * block));
   PetscCall(PetscFree(form->restraint));
   PetscCall(SaddleMatrixZero(&form->elements->matrix));
@@ -325,6 +346,9 @@ static PetscErrorCode Initialize(CofemForm form)
   PetscCall(BlockMatrixDestroy(&form->matrix));
   PetscCall(
       BlockMatrixCreateOfCliques(&form->nodes, space->size, mesh->info.cells, mesh->start, mesh->node, &form->matrix));
+  PetscCall(SeamFind(mesh, &form->elements->on_seam));
+  PetscCall(SeamCreateMatrix(mesh, form->elements->on_seam, space->size, mesh->info.cells, NULL, mesh->start,
+                             mesh->node, &form->seam));
   PetscCall(HostOperatorSetMatrix(&form->op, form->matrix, form->sums));
   PetscCall(SaddleMatrixCreate(&form->op, space->first, &space->pressures, &form->elements->matrix));
   PetscCall(FindLumping(space, &form->elements->matrix.lumping));
@@ -372,6 +396,7 @@ PetscErrorCode ElementFormDestroy(ElementForm **form)
   PetscFunctionBegin;
   if (!*form) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(SaddleMatrixDestroy(&(*form)->matrix));
+  PetscCall(PetscFree((*form)->on_seam));
   PetscCall(PetscFree(*form));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -11,7 +11,8 @@ typedef struct ElementForm {
   CofemElementFunction *f;
   void                 *context;
   SaddleMatrix          matrix;
-  bool                  broken; /* the last assembly was refused half way */
+  bool                 *on_seam; /* [local nodes] */
+  bool                  broken;  /* the last assembly was refused half way */
 } ElementForm;
 
 /* As CofemFormApply. */

@@ -34,6 +34,21 @@ PetscErrorCode SeamCreateMatrix(CofemMesh mesh, const bool *seam, int size, Pets
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+int SeamFindClique(const bool *seam, const BlockMatrix *matrix, int nodes, const PetscInt *node, uint8_t *position,
+                   int *index, Places place)
+{
+  PetscInt kept[BACKEND_MAX_NODES];
+  int      count = 0;
+
+  for (int a = 0; a < nodes; a++) {
+    if (!seam[node[a]]) continue;
+    kept[count] = node[a];
+    index[count++] = a;
+  }
+  BlockMatrixFindClique(matrix, count, kept, position, place);
+  return count;
+}
+
 typedef struct {
   const PetscInt *number;
   BlockMatrix    *part;

@@ -13,6 +13,10 @@ PetscErrorCode SeamFind(CofemMesh mesh, bool **seam);
  * all local nodes. */
 PetscErrorCode SeamCreateMatrix(CofemMesh mesh, const bool *seam, int size, PetscInt elements, const PetscInt *cell,
                                 const PetscInt *start, const PetscInt *node, BlockMatrix **matrix);
+/* Lists which of an element's nodes are on the seam, returns their number, and finds their blocks as
+ * BlockMatrixFindClique does. */
+int SeamFindClique(const bool *seam, const BlockMatrix *matrix, int nodes, const PetscInt *node, uint8_t *position,
+                   int *index, Places place);
 /* What the owned cells have given to the matrix `whole`, with `own` as their part on the seam, or NULL for none. Local
  * node i becomes number[i] of `nodes`. */
 PetscErrorCode SeamCut(CofemMesh mesh, const BlockMatrix *whole, const BlockMatrix *own, const PetscInt *number,

@@ -106,7 +106,7 @@ static PetscErrorCode Initialize(CofemSolver solver, const bool *held, const Cof
                          .levels = CreateLevels,
                          .coarsen = Coarsen,
                          .assemble = Assemble,
-                         .subdomain = of_space ? NULL : CreateSubdomain,
+                         .subdomain = CreateSubdomain,
                          .name = Name};
   if (of_space) PetscCall(SaddleCreate(&system, &form->elements->matrix, of_space->held, &of_space->saddle));
   else PetscCall(SolverCreate(&system, &solver->solver));

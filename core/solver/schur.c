@@ -300,7 +300,10 @@ static PetscErrorCode Measure(const System *system, Depth depth, Gauge *gauge, d
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, scale, 1, MPI_DOUBLE, MPI_MAX, system->comm));
   if (!isnormal(*scale)) *scale = 1;
   PetscCall(PetscLayoutReference(finest->layout, layout));
+  const bool symmetric = system->subdomain && !finest->traits.general;
   PetscCall(HierarchyDestroy(&finest));
+  PetscCheck(symmetric, system->comm, PETSC_ERR_USER_INPUT,
+             "the schur method needs a symmetric matrix, which convection rules out; use the multigrid method");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -309,9 +312,6 @@ static PetscErrorCode Create(const System *system, const MultigridSettings *sett
   Schur *schur;
 
   PetscFunctionBegin;
-  PetscCheck(system->subdomain, system->comm, PETSC_ERR_USER_INPUT,
-             "the schur method does not take forms of element matrices, as mixed solids and flow are; use the "
-             "multigrid method");
   PetscCall(PetscNew(&schur));
   *self = schur;
   PetscCall(Measure(system, settings->depth, gauge, &schur->scale, &schur->layout));

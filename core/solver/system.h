@@ -24,7 +24,7 @@ typedef struct {
   PetscErrorCode (*coarsen)(void *context, PetscInt coarse_size, Level *finest);
   /* A new matrix of the operator. */
   PetscErrorCode (*assemble)(void *context, BlockMatrix **matrix);
-  /* A new subdomain of this rank. The function is NULL if the system cannot be split. */
+  /* A new subdomain of this rank. The function may be NULL if the system stands in for an unsymmetric one. */
   PetscErrorCode (*subdomain)(void *context, Subdomain **subdomain);
   /* An unknown in a user's words, such as "node 17". */
   void (*name)(void *context, size_t unknown, char *text, size_t size);

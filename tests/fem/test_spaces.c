@@ -68,6 +68,21 @@ static void TestShapes(void)
   }
 }
 
+static void TestSubstructuring(void)
+{
+  const Lattice lattice = {triangles, {16, 16}, .map = Shear};
+  Oseen         o = {Polynomial, .viscosity = 1, .wind = 1};
+
+  UseOptions("-cofem_method multigrid");
+  const PetscInt usual = SolveExactly(lattice, (Oseen){Polynomial, .viscosity = 1}, "multigrid");
+  UseOptions("-cofem_method schur");
+  CHECK(SolveExactly(lattice, (Oseen){Polynomial, .viscosity = 1}, "schur") <= 1.3 * usual);
+  OseenCreate(LatticeCreate(lattice), &o);
+  OseenHoldSides(&o);
+  REFUSED(OseenSolve(&o), "the schur method needs a symmetric matrix");
+  OseenDestroy(&o);
+}
+
 static void TestUnitsAndSizes(void)
 {
   const Lattice lattice = {triangles, {16, 16}, .map = Shear};
@@ -357,6 +372,7 @@ int main(int argc, char **argv)
   TestEnclosures(false, "");
   TestEnclosures(true, "");
   TestEnclosures(false, "-cofem_method direct");
+  TestSubstructuring();
   TestSupports();
   TestEscalation();
   TestCascade(1, &(CofemSpaceField){.components = 1}, 625, "multigrid");
