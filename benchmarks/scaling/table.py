@@ -28,8 +28,8 @@ MEASURED: Columns = {
     "time, s": shown("seconds", ".3f"),
     "solve, s": shown("solve_seconds", ".3f"),
     "efficiency": shown("efficiency", ".0%"),
-    "of solve": shown("solve_efficiency", ".0%"),
-    "of memory test": shown("bandwidth_efficiency", ".0%"),
+    "solve alone": shown("solve_efficiency", ".0%"),
+    "memory test": shown("bandwidth_efficiency", ".0%"),
     "largest rank, MB": shown("largest_rank", ".0f", 1e6),
 }
 PREDICTED: Columns = {
@@ -40,9 +40,9 @@ PREDICTED: Columns = {
     "time, s": shown("seconds", ".3f"),
     "solve, s": shown("solve_seconds", ".3f"),
     "efficiency": shown("efficiency", ".0%"),
-    "of solve": shown("solve_efficiency", ".0%"),
+    "solve alone": shown("solve_efficiency", ".0%"),
     "speed-up": shown("speed_up", ".1f"),
-    "of solve ": shown("solve_speed_up", ".1f"),
+    "solve alone ": shown("solve_speed_up", ".1f"),
 }
 CHECKED: Columns = {
     "problem": lambda row: str(row["problem"]),
@@ -99,5 +99,7 @@ def prediction_table(prediction: Row) -> str:
     for forecast in prediction["predictions"]:
         lines += ["", f"{forecast['problem']}, predicted {basis(forecast, assumed)}",
                   *layout(PREDICTED, forecast["rows"])]
+    if any(row["unknowns"] >= 2 ** 31 for forecast in prediction["predictions"] for row in forecast["rows"]):
+        lines += ["", "More than 2.1e9 unknowns need a PETSc with 64-bit indices."]
     return "\n".join([*lines, "", "The model's error for each measured run, when it is fitted to the smaller ones only",
                       *layout(CHECKED, prediction["checks"])])
