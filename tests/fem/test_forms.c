@@ -42,8 +42,11 @@ static double *SomeField(CofemMesh mesh, int components)
 {
   double *u = FieldCreate(mesh, components * sizeof *u);
 
-  for (PetscInt k = 0; k < components * mesh->info.nodes; k++)
-    u[k] = sin(1.0 * (double)mesh->info.node_id[k / components] * (3 + k % components));
+  for (PetscInt k = 0; k < components * mesh->info.nodes; k++) {
+    const int64_t id = mesh->info.node_id[k / components];
+
+    u[k] = sin((double)(id * (3 + k % components)));
+  }
   return u;
 }
 
