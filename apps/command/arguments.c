@@ -16,7 +16,7 @@ const char usage[] =
     "\n"
     "  --output DIR   folder for the results, created if need be (default: the current one)\n"
     "  --backend B    cpu (default), cuda, auto, or the path of a module\n"
-    "  --method M     multigrid, schur or direct (default: multigrid, then direct if that is slow)\n"
+    "  --method M     multigrid, scarc, schur or direct (default: multigrid, then direct if that is slow)\n"
     "  --refine N     halve the cells N times; not for decks (default: 0)\n"
     "  --rtol R       relative residual to reach (default: 1e-8)\n"
     "\n"

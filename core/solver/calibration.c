@@ -10,14 +10,23 @@ static PetscErrorCode Multiply(void *context, void *x, void *y)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Without the border the eigenvalues are no larger, so one estimate serves both inverses. */
 static PetscErrorCode Jacobi(void *context, void *r, void **z)
 {
   Stage *stage = context;
+  const void *inverse = stage->whole_inverse ? stage->whole_inverse : stage->inverse;
 
   PetscFunctionBegin;
   EngineCall(stage->engine, update, stage->engine->device, stage->nodes, stage->size,
-             &(Update){.y = *z, .b = r, .inverse = stage->inverse, .cr = 1});
+             &(Update){.y = *z, .b = r, .inverse = inverse, .cr = 1});
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Subdomains(void *context, void *r, void **z)
+{
+  const Stage *stage = context;
+
+  return stage->subdomains.solve(stage->subdomains.context, &(Update){.y = *z, .b = r, .cr = 1});
 }
 
 static PetscErrorCode Cycle(void *context, void *r, void **z)
@@ -61,6 +70,20 @@ static PetscErrorCode CalibrateSmoother(Stage *stage)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Subdomain solves leave the eigenvalues of their interiors near 1, and spread those of their borders to both sides, up
+ * to 2 or 3. Undamped, they would diverge. */
+static PetscErrorCode CalibrateSubdomains(Stage *stage)
+{
+  const SpectrumSpace space = {stage, Multiply, Subdomains, Dot, Combine};
+  double              radius;
+
+  PetscFunctionBegin;
+  PetscCall(SpectrumRadius(&space, stage->traits.general, 10, stage->b, stage->x, stage->spare, &radius));
+  const double high = 1.1 * fmax(radius, 1);
+  stage->smoothed = (Interval){fmax(high / 6, 2 - high), high};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* The eigenvalues of a convergent cycle end at 1, or a little above where a coarser stage has several cycles. */
 static PetscErrorCode CalibrateCycles(Stage *stage)
 {
@@ -91,8 +114,8 @@ PetscErrorCode StageCalibrate(Stage *stage, const Stage *mirror)
   PetscFunctionBegin;
   if (several && !stage->residual) {
     PetscCall(EngineAllocate(engine, stage->vector_bytes, &stage->residual));
-    PetscCall(EngineAllocate(engine, stage->vector_bytes, &stage->sum));
-    PetscCall(EngineAllocate(engine, stage->vector_bytes, &stage->previous));
+    PetscCall(EngineAllocateInput(engine, stage->vector_bytes, &stage->sum));
+    PetscCall(EngineAllocateInput(engine, stage->vector_bytes, &stage->previous));
   }
   if (mirror) {
     stage->smoothed = mirror->smoothed;
@@ -101,7 +124,7 @@ PetscErrorCode StageCalibrate(Stage *stage, const Stage *mirror)
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   if (several) PetscCall(Combine(stage, 0, stage->residual, 1, stage->b));
-  if (stage->smoothed.high == 0) PetscCall(CalibrateSmoother(stage));
+  if (stage->smoothed.high == 0) PetscCall(stage->subdomains.solve ? CalibrateSubdomains(stage) : CalibrateSmoother(stage));
   if (stage->cycles != 1) PetscCall(CalibrateCycles(stage));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -5,7 +5,16 @@
 
 static const char *const ADVICE = "lower -pc_cofem_coarse_size, or set -pc_cofem_levels";
 
-/* The whole matrix on rank 0, with global columns. */
+/* The ranks whose rows make up one matrix, which the first of them solves. */
+static Team Solvers(const Engine *engine)
+{
+  const Team *team = &engine->team;
+
+  if (engine->duty != DUTY_LOCAL) return *team;
+  return (Team){.comm = team->members, .members = team->members, .owners = TeamOwns(team) ? PETSC_COMM_SELF : MPI_COMM_NULL};
+}
+
+/* That matrix, on that rank. */
 typedef struct {
   PetscInt  rows;
   int       size;
@@ -14,26 +23,50 @@ typedef struct {
   bool     *held;
 } Whole;
 
-static PetscErrorCode GatherWhole(const Level *level, Whole *whole)
+/* The place of each local column in the whole, or -1 if it belongs to another. */
+static PetscErrorCode NumberColumns(const Engine *engine, const Halo *columns, PetscInt *number)
+{
+  PetscSFNode *place;
+  Share        share;
+
+  PetscFunctionBegin;
+  for (PetscInt j = 0; j < columns->owned + columns->ghosts; j++) number[j] = HaloGlobal(columns, j);
+  if (engine->duty != DUTY_LOCAL) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(ShareFind(&engine->team, columns->owned, &share));
+  PetscCall(PetscMalloc1(columns->owned + columns->ghosts + 1, &place));
+  for (PetscInt j = 0; j < columns->owned; j++) place[j] = (PetscSFNode){.rank = engine->team.owner, .index = share.first + j};
+  PetscCall(HaloUpdate(columns, sizeof *place, place));
+  for (PetscInt j = 0; j < columns->owned + columns->ghosts; j++)
+    number[j] = place[j].rank == engine->team.owner ? place[j].index : -1;
+  PetscCall(PetscFree(place));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode GatherWhole(const Engine *engine, const Level *level, Whole *whole)
 {
   const BlockMatrix *a = level->matrix;
   const size_t       size = (size_t)level->size;
-  MPI_Comm           comm = level->layout->comm;
-  PetscInt           columns = a->start[a->rows], values = columns, held = a->rows;
+  MPI_Comm           comm = Solvers(engine).comm;
+  PetscInt           columns = a->start[a->rows], values = columns, held = a->rows, *number;
   int64_t            entries = (int64_t)columns * level->size * level->size;
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &entries, 1, MPI_INT64_T, MPI_SUM, comm));
-  PetscCall(CountCheck(comm, entries, MOST_ITEMS, "entries in the coarsest level's matrix", ADVICE));
+  PetscCall(CountCheck(engine->team.comm, entries, MOST_ITEMS, "entries in the coarsest level's matrix", ADVICE));
   *whole = (Whole){.rows = a->rows, .size = level->size};
   PetscCall(PetscMalloc1(a->rows, &whole->length));
   PetscCall(PetscMalloc1(columns, &whole->column));
   PetscCall(PetscMalloc1(values * size * size, &whole->value));
   PetscCall(PetscMalloc1(held * size, &whole->held));
   for (PetscInt i = 0; i < a->rows; i++) whole->length[i] = a->start[i + 1] - a->start[i];
-  for (PetscInt k = 0; k < columns; k++) whole->column[k] = HaloGlobal(&a->columns, a->column[k]);
+  PetscCall(PetscMalloc1(a->columns.owned + a->columns.ghosts, &number));
+  PetscCall(NumberColumns(engine, &a->columns, number));
+  for (PetscInt k = 0; k < columns; k++) whole->column[k] = number[a->column[k]];
+  PetscCall(PetscFree(number));
   PetscCall(PetscArraycpy(whole->value, a->value, values * size * size));
   PetscCall(PetscArraycpy(whole->held, level->held, held * size));
+  for (size_t i = 0; engine->duty == DUTY_LOCAL && level->border && i < held * size; i++)
+    whole->held[i] |= level->border[i / size];
   PetscCall(GatherArray(comm, sizeof(PetscInt), &whole->rows, &whole->length));
   PetscCall(GatherArray(comm, sizeof(PetscInt), &columns, &whole->column));
   PetscCall(GatherArray(comm, size * size * sizeof(double), &values, &whole->value));
@@ -74,7 +107,7 @@ static PetscErrorCode BuildMatrix(const Whole *whole, double scale, const double
   PetscCall(PetscFree(length));
   for (PetscInt i = 0, k = 0; i < whole->rows; i++)
     for (const PetscInt end = k + whole->length[i]; k < end; k++)
-      for (PetscInt v = 0; v < size * size; v++) {
+      for (PetscInt v = 0; whole->column[k] >= 0 && v < size * size; v++) {
         const PetscInt row = i * size + v / size, column = whole->column[k] * size + v % size;
         const double   value = weight[row] * scale * whole->value[(size_t)k * size * size + v] * weight[column];
         if (weight[row] != 0 && weight[column] != 0) PetscCall(MatSetValue(*matrix, row, column, value, INSERT_VALUES));
@@ -139,7 +172,7 @@ static PetscErrorCode FactorWhole(const Whole *whole, Traits traits, Noise noise
 
 static PetscErrorCode Connect(Engine *engine, const Level *level, Coarsest *coarsest)
 {
-  const Team  *team = &engine->team;
+  const Team   solvers = Solvers(engine), *team = &solvers;
   PetscInt     nodes = level->layout->n;
   PetscSFNode *place;
   Share        share;
@@ -177,7 +210,7 @@ PetscErrorCode CoarsestPlace(Engine *engine, const Level *level, double scale, C
   coarsest->given = level->factor;
   coarsest->scale = scale;
   if (level->factor) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(GatherWhole(level, &whole));
+  PetscCall(GatherWhole(engine, level, &whole));
   if (level->traits.singular) PetscCall(FindNoise(level, &noise));
   if (whole.rows > 0) PetscCall(FactorWhole(&whole, level->traits, noise, scale, coarsest));
   PetscCall(PetscFree(whole.length));

@@ -1,5 +1,5 @@
 /* The coarsest level, factored and solved in fp64 on the host of rank 0. Rounded to fp32, its matrix would be
- * indefinite for slender or nearly incompressible models. */
+ * indefinite for slender or nearly incompressible models. An engine of local cycles has one on each owner's host. */
 #ifndef COFEM_COARSEST_H
 #define COFEM_COARSEST_H
 
@@ -10,9 +10,9 @@ typedef struct {
   size_t       real, node_bytes; /* of a value, and of a node's */
   size_t       bytes;            /* of this device's vector */
   void        *host;             /* pinned, for that vector */
-  PetscSF      sf;               /* its nodes are roots, and all nodes on rank 0 are leaves */
+  PetscSF      sf;               /* its nodes are roots, and all nodes on the rank that solves are leaves */
   MPI_Datatype type;             /* of a node */
-  PetscInt     unknowns;         /* on rank 0, like the rest */
+  PetscInt     unknowns;         /* on that rank, like the rest */
   char        *gathered;         /* real */
   double      *weight;           /* scales the matrix before it is factored; zero where held */
   Mat          factor;

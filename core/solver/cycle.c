@@ -44,6 +44,24 @@ static PetscErrorCode UpdateVector(Stage *stage, Update update)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode StepByJacobi(Stage *stage, Update update, bool from_zero)
+{
+  update.inverse = stage->inverse;
+  return from_zero ? UpdateVector(stage, update) : PlacedApply(stage->engine, &stage->matrix, update);
+}
+
+static PetscErrorCode StepBySubdomains(Stage *stage, Update update, bool from_zero)
+{
+  const Update defect = {.y = stage->subdomains.defect, .x = update.x, .b = update.b, .cr = 1};
+  Action solve = {.kind = ACTION_SOLVE, .solve = stage->subdomains.solve, .context = stage->subdomains.context, .update = update};
+
+  PetscFunctionBegin;
+  if (!from_zero) PetscCall(PlacedApply(stage->engine, &stage->matrix, defect));
+  if (!from_zero) solve.update.b = defect.y;
+  PetscCall(EngineSubmit(stage->engine, solve));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Smooth(Stage *stage, const void *b, Start start)
 {
   Chebyshev chebyshev = {.interval = stage->smoothed};
@@ -53,9 +71,7 @@ static PetscErrorCode Smooth(Stage *stage, const void *b, Start start)
     Update update = ChebyshevUpdate(&chebyshev, step, start, stage->x, stage->spare);
 
     update.b = b;
-    update.inverse = stage->inverse;
-    if (start == FROM_ZERO && step == 0) PetscCall(UpdateVector(stage, update));
-    else PetscCall(PlacedApply(stage->engine, &stage->matrix, update));
+    PetscCall((stage->subdomains.solve ? StepBySubdomains : StepByJacobi)(stage, update, start == FROM_ZERO && step == 0));
     Swap(&stage->x, &stage->spare);
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -79,7 +95,7 @@ PetscErrorCode CycleOnce(Stage *stage, const void *b, void **x)
 {
   PetscFunctionBegin;
   PetscCall(Smooth(stage, b, FROM_ZERO));
-  if (stage->coarser) PetscCall(CorrectOnCoarser(stage, b));
+  if (stage->coarser && !stage->coarser->hollow) PetscCall(CorrectOnCoarser(stage, b));
   if (stage->coarser) PetscCall(Smooth(stage, b, FROM_GUESS));
   *x = stage->x;
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -62,6 +62,19 @@ PetscErrorCode EngineAllocate(Engine *engine, size_t bytes, void *memory)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode EngineAllocateInput(Engine *engine, size_t bytes, void *memory)
+{
+  char *zeros;
+
+  PetscFunctionBegin;
+  PetscCall(EngineAllocate(engine, bytes, memory));
+  if (engine->duty != DUTY_LOCAL) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscCalloc1(bytes + 1, &zeros));
+  PetscCall(EngineStore(engine, bytes, zeros, memory));
+  PetscCall(PetscFree(zeros));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode EngineStore(Engine *engine, size_t bytes, const void *host, void *memory)
 {
   PetscFunctionBegin;
@@ -116,6 +129,9 @@ static PetscErrorCode Run(Engine *engine, const Action *a)
   case ACTION_HOST:
     PetscCall(a->function(a->context));
     break;
+  case ACTION_SOLVE:
+    PetscCall(a->solve(a->context, &a->update));
+    break;
   case ACTION_REPLAY:
     EngineCall(engine, replay, device, a->recording);
     break;
@@ -157,7 +173,6 @@ PetscErrorCode EngineEndPlan(Engine *engine)
   PetscFunctionBegin;
   engine->planning = NULL;
   if (!engine->team.backend->replay) PetscFunctionReturn(PETSC_SUCCESS);
-  EngineCall(engine, drop_recordings, engine->device);
   for (size_t first = 0, end = 0; first < schedule->count; first = end) {
     Action replay = {.kind = ACTION_REPLAY};
 
@@ -176,6 +191,13 @@ PetscErrorCode EngineEndPlan(Engine *engine)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode EngineDropPlans(Engine *engine)
+{
+  PetscFunctionBegin;
+  if (engine->team.backend->replay) EngineCall(engine, drop_recordings, engine->device);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* The small copies lie within recordings, where the host cannot time them. They are booked at the large ones' rate. */
 PetscErrorCode EngineRun(Engine *engine, const Schedule *schedule)
 {
@@ -189,6 +211,7 @@ PetscErrorCode EngineRun(Engine *engine, const Schedule *schedule)
     if (IsTimedCopy(action)) bus += now - last;
     last = now;
   }
+  if (engine->duty == DUTY_GLOBAL) PetscFunctionReturn(PETSC_SUCCESS);
   if (!TeamHasGpu(&engine->team)) bus = 0;
   else accounts.bus_bytes += (double)schedule->bytes;
   if (schedule->timed_bytes) bus = fmin(busy, bus * (double)schedule->bytes / (double)schedule->timed_bytes);

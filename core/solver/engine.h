@@ -6,6 +6,9 @@
 
 typedef PetscErrorCode HostFunction(void *context);
 
+/* Does the update without an operator, and with a solve in place of the inverse. */
+typedef PetscErrorCode SolveFunction(void *context, const Update *update);
+
 /* The kinds up to ACTION_DOWNLOAD need nothing of the host, so a device can record them. */
 typedef enum {
   ACTION_APPLY,
@@ -17,10 +20,11 @@ typedef enum {
   ACTION_PUT, /* an upload to an idle device and a wait, which are timed as the bus's */
   ACTION_GET, /* likewise a download */
   ACTION_HOST,
+  ACTION_SOLVE, /* on subdomains, by another engine, which books its own time */
   ACTION_REPLAY
 } ActionKind;
 
-/* The arguments of one call of backend.h, or of a HostFunction. */
+/* The arguments of one call of backend.h, or of one of those functions. */
 typedef struct {
   ActionKind     kind;
   Operator      *op;
@@ -33,6 +37,7 @@ typedef struct {
   const void    *from;
   size_t         bytes;
   HostFunction  *function;
+  SolveFunction *solve;
   void          *context;
   Recording     *recording;
 } Action;
@@ -43,8 +48,16 @@ typedef struct {
   size_t  bytes, timed_bytes; /* that a run copies: in all, and by ACTION_PUT and ACTION_GET */
 } Schedule;
 
+/* What an engine's devices do for the solver. */
+typedef enum {
+  DUTY_WHOLE, /* each its part of one cycle */
+  DUTY_LOCAL, /* each a cycle of its own. Its ghosts stay zero, which drops the couplings between them. */
+  DUTY_GLOBAL /* they are the ranks' cores, and their time counts as the host's */
+} Duty;
+
 typedef struct {
   Team      team;
+  Duty      duty;
   Precision precision;
   size_t    stored, real; /* bytes of a value */
   Device   *device;       /* NULL on ranks that own none */
@@ -76,16 +89,19 @@ static inline bool ErrorIsShared(PetscErrorCode code)
 
 /* Device memory, which lives until the engine closes. */
 PetscErrorCode EngineAllocate(Engine *engine, size_t bytes, void *memory);
+/* The same for a vector that operators read. */
+PetscErrorCode EngineAllocateInput(Engine *engine, size_t bytes, void *memory);
 /* Copies to device memory, which is allocated first if *memory is NULL. */
 PetscErrorCode EngineStore(Engine *engine, size_t bytes, const void *host, void *memory);
 /* Pinned host memory, for the caller to free() after the engine has closed. */
 PetscErrorCode EngineAllocateHost(Engine *engine, size_t bytes, void *memory);
 
 PetscErrorCode EngineSubmit(Engine *engine, Action action);
-/* Between these two, submitted actions go into the schedule, and each run that needs no host is recorded.
- * An engine has one schedule at a time. */
+/* Between these two, submitted actions go into the schedule, and each run that needs no host is recorded. */
 PetscErrorCode EngineBeginPlan(Engine *engine, Schedule *schedule);
 PetscErrorCode EngineEndPlan(Engine *engine);
+/* Ends the use of all schedules that have been planned. */
+PetscErrorCode EngineDropPlans(Engine *engine);
 /* Books the run in the accounts. */
 PetscErrorCode EngineRun(Engine *engine, const Schedule *schedule);
 

@@ -126,7 +126,7 @@ PetscErrorCode ExchangeCreate(Engine *engine, const Halo *halo, int size, Exchan
   PetscCall(HaloUpdate(halo, sizeof *place, place));
   PetscCall(NumberGhosts(team, halo->ghosts, place + halo->owned, exchange, &remote, *map + halo->owned));
   PetscCall(PetscFree(place));
-  if (TeamOwns(team)) PetscCall(Connect(engine, remote, exchange));
+  if (TeamOwns(team) && engine->duty != DUTY_LOCAL) PetscCall(Connect(engine, remote, exchange));
   PetscCall(PetscFree(remote));
   PetscCall(ShareCheck(team, exchange->copies, MOST_GHOSTS, "nodes that one device sends to others"));
   PetscFunctionReturn(PETSC_SUCCESS);

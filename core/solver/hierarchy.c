@@ -101,6 +101,7 @@ PetscErrorCode HierarchyDestroy(Level **finest)
   PetscCall(PetscFree(level->uncoupled));
   PetscCall(PetscFree(level->rows));
   PetscCall(PetscFree(level->gross));
+  PetscCall(PetscFree(level->border));
   PetscCall(PetscLayoutDestroy(&level->layout));
   PetscCall(PetscFree(*finest));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -41,19 +41,10 @@ PetscErrorCode LadderCreate(const System *system, Ladder *ladder)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode BuildLevels(const System *system, Depth depth, Level **finest, Level **last)
+static Level *Last(Level *level)
 {
-  Modes modes;
-
-  PetscFunctionBegin;
-  PetscCall(EventBegin(EVENT_LEVELS));
-  PetscCall(system->levels(system->context, depth.coarse_size, finest, &modes));
-  PetscCall(EventEnd(EVENT_LEVELS));
-  PetscCall(EventBegin(EVENT_AGGREGATE));
-  PetscCall(HierarchyComplete(*finest, modes, depth));
-  PetscCall(EventEnd(EVENT_AGGREGATE));
-  for (*last = *finest; (*last)->coarser;) *last = (*last)->coarser;
-  PetscFunctionReturn(PETSC_SUCCESS);
+  while (level->coarser) level = level->coarser;
+  return level;
 }
 
 static Depth DepthOfExactLevel(const Ladder *ladder)
@@ -64,12 +55,12 @@ static Depth DepthOfExactLevel(const Ladder *ladder)
 static PetscErrorCode BuildCycle(Ladder *ladder)
 {
   const RungState *exact = &ladder->rung[RUNG_EXACT_LEVEL];
-  Level           *finest, *last;
+  Level           *finest;
 
   PetscFunctionBegin;
   PetscCall(MultigridDestroy(&ladder->multigrid));
-  PetscCall(BuildLevels(ladder->system, ladder->settings.depth, &finest, &last));
-  if (exact->closed) last->factor = exact->factor;
+  PetscCall(SystemCreateLevels(ladder->system, ladder->settings.depth, &finest));
+  if (exact->closed) Last(finest)->factor = exact->factor;
   PetscCall(GaugeSetLevel(&ladder->gauge, finest));
   const PetscErrorCode error = MultigridCreate(finest, &ladder->settings, NULL, &ladder->multigrid);
   if (!ErrorIsShared(error)) PetscCall(error); /* not on all ranks, so nothing collective may follow */
@@ -173,7 +164,7 @@ static PetscErrorCode AssembleFinest(Ladder *ladder, Level **finest)
 PetscErrorCode LadderAnalyse(Ladder *ladder, Rung rung)
 {
   const CycleWork *work = &ladder->work;
-  Level           *finest, *last;
+  Level           *finest;
 
   PetscFunctionBegin;
   ClaimEntries(ladder, rung, rung == RUNG_DIRECT ? work->finest.entries : work->exact.entries);
@@ -181,8 +172,8 @@ PetscErrorCode LadderAnalyse(Ladder *ladder, Rung rung)
   else PetscCall(Claim(ladder, rung, work->bytes, 0));
   if (ladder->rung[rung].closed) PetscFunctionReturn(PETSC_SUCCESS);
   if (rung == RUNG_DIRECT) PetscCall(AssembleFinest(ladder, &finest));
-  else PetscCall(BuildLevels(ladder->system, DepthOfExactLevel(ladder), &finest, &last));
-  PetscCall(AnalyseLevel(ladder, rung, rung == RUNG_DIRECT ? finest : last));
+  else PetscCall(SystemCreateLevels(ladder->system, DepthOfExactLevel(ladder), &finest));
+  PetscCall(AnalyseLevel(ladder, rung, Last(finest)));
   PetscCall(HierarchyDestroy(&finest));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

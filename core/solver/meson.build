@@ -4,7 +4,8 @@ core_sources += files('accounts.c', 'aggregates.c', 'aggregation.c', 'block_matr
   'host_operator.c', 'krylov.c', 'ladder.c', 'loader.c', 'mailbox.c', 'memory.c',
   'method.c',
   'modes.c', 'multigrid.c', 'outer.c',
-  'pace.c', 'pages.c', 'pattern.c', 'placement.c', 'prolongator.c', 'radius.c', 'settings.c', 'shares.c', 'solver.c',
-  'spectrum.c', 'team.c', 'throughput.c', 'transpose.c', 'tuning.c', 'work.c')
+  'pace.c', 'pages.c', 'pattern.c', 'placement.c', 'prolongator.c', 'radius.c', 'scarc.c',
+  'settings.c', 'shares.c', 'solver.c',
+  'spectrum.c', 'system.c', 'team.c', 'throughput.c', 'transpose.c', 'tuning.c', 'work.c')
 core_sources += files('complement.c', 'enclosures.c', 'saddle.c', 'saddle_krylov.c', 'saddle_matrix.c', 'saddle_pc.c')
 core_sources += files('floats.c', 'schur.c', 'substructure.c')

@@ -5,6 +5,7 @@ static const Method multigrid = {.name = "multigrid"}, direct = {.name = "direct
 /* The default comes first. */
 static const Method *const methods[] = {
     &multigrid,
+    &method_scarc,
     &method_schur,
     &direct,
 };

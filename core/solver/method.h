@@ -18,7 +18,7 @@ typedef struct {
   PetscErrorCode (*destroy)(void *self);
 } Method;
 
-extern const Method method_schur;
+extern const Method method_scarc, method_schur;
 
 /* Reads the option, for which rank 0's value counts. Without it, the method is multigrid and is not `named`. */
 PetscErrorCode MethodFromOptions(MPI_Comm comm, const Method **method, bool *named);

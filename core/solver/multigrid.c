@@ -1,22 +1,7 @@
-#include "solver/multigrid.h"
-
 #include "solver/accounts.h"
 #include "solver/events.h"
 #include "solver/fit.h"
-#include "solver/mailbox.h"
-
-struct Multigrid {
-  Engine       engine;
-  int          levels;
-  Stage       *stage;  /* [levels], finest first */
-  LevelCounts *counts; /* [levels] */
-  Coarsest     coarsest;
-  double       scale; /* of all operators, which brings them into fp32's range whatever the units */
-  Mailbox      mailbox;
-  Schedule     schedule; /* from the mailbox through the cycle and back */
-  bool         ready;    /* the last placement came to its end */
-  double       seconds;  /* for MultigridLastSeconds */
-};
+#include "solver/multigrid_parts.h"
 
 /* A power of four, so that its root is exact too. It centres the diagonal entries of all levels on 1. */
 static PetscErrorCode FindScale(MPI_Comm comm, const Level *finest, double *scale)
@@ -36,8 +21,26 @@ static PetscErrorCode FindScale(MPI_Comm comm, const Level *finest, double *scal
 static PetscErrorCode PlaceTransfers(const Level *level, Stage *stage)
 {
   PetscFunctionBegin;
-  PetscCall(PlaceTransfer(stage->engine, level->restrictor, LevelTransfersAlike(level), &stage->restrictor));
-  PetscCall(PlaceTransfer(stage->engine, level->prolongator, LevelTransfersAlike(level), &stage->prolongator));
+  PetscCall(PlaceMatrix(stage->engine, level->restrictor, LevelTransfersAlike(level), 1, &stage->restrictor));
+  PetscCall(PlaceMatrix(stage->engine, level->prolongator, LevelTransfersAlike(level), 1, &stage->prolongator));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Below the level where it starts, a local cycle holds the border. */
+static PetscErrorCode PlaceInverses(const Level *level, double scale, Stage *stage)
+{
+  const PetscInt nodes = level->layout->n;
+  const size_t   block = (size_t)level->size * level->size;
+  double        *inner;
+
+  PetscFunctionBegin;
+  PetscCall(PlaceBlocks(stage->engine, nodes, level->size, level->inverse, 1 / scale,
+                        level->border ? &stage->whole_inverse : &stage->inverse));
+  if (!level->border) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscMalloc1(nodes * block + 1, &inner));
+  for (size_t v = 0; v < nodes * block; v++) inner[v] = level->border[v / block] ? 0 : level->inverse[v];
+  PetscCall(PlaceBlocks(stage->engine, nodes, level->size, inner, 1 / scale, &stage->inverse));
+  PetscCall(PetscFree(inner));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -45,8 +48,9 @@ static PetscErrorCode PlaceSmoother(Level *level, double scale, Stage *stage)
 {
   PetscFunctionBegin;
   if (level->elements) PetscCall(PlaceElements(stage->engine, level->elements, scale, &stage->matrix));
+  else if (stage->engine->duty == DUTY_LOCAL) PetscCall(PlaceMatrix(stage->engine, level->matrix, 0, scale, &stage->matrix));
   else PetscCall(PlaceOperator(stage->engine, level->matrix, scale, &stage->matrix));
-  PetscCall(PlaceBlocks(stage->engine, level->layout->n, level->size, level->inverse, 1 / scale, &stage->inverse));
+  if (!stage->subdomains.solve) PetscCall(PlaceInverses(level, scale, stage));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -72,8 +76,9 @@ static PetscErrorCode PlaceVectors(const Level *level, double scale, PetscInt fi
   if (!engine->device || stage->x) PetscFunctionReturn(PETSC_SUCCESS);
   stage->nodes = (int32_t)nodes;
   stage->vector_bytes = (nodes + ghosts) * node_bytes;
-  PetscCall(EngineAllocate(engine, stage->vector_bytes, &stage->x));
-  PetscCall(EngineAllocate(engine, stage->vector_bytes, &stage->spare));
+  PetscCall(EngineAllocateInput(engine, stage->vector_bytes, &stage->x));
+  PetscCall(EngineAllocateInput(engine, stage->vector_bytes, &stage->spare));
+  if (stage->subdomains.solve) PetscCall(EngineAllocate(engine, stage->vector_bytes, &stage->subdomains.defect));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -96,9 +101,13 @@ static int DegreeOfLevel(const Level *level, int index, const MultigridSettings 
   return level->traits.convective ? 4 : level->elements ? 3 : 2;
 }
 
-static PetscErrorCode DescribeLevels(Multigrid *mg, const Level *level, const MultigridSettings *settings)
+PetscErrorCode MultigridLayOut(Multigrid *mg, const Level *level, const MultigridSettings *settings)
 {
   PetscFunctionBegin;
+  mg->levels = 1;
+  for (const Level *next = level->coarser; next && next->layout->N > 0; next = next->coarser) mg->levels++;
+  mg->normalizes = settings->precision == PRECISION_SINGLE;
+  PetscCall(PetscCalloc3(mg->levels, &mg->stage, mg->levels, &mg->counts, mg->levels, &mg->entry));
   for (int l = 0; level && l < mg->levels; l++, level = level->coarser) {
     PetscCall(LevelCount(level, &mg->counts[l]));
     mg->stage[l] = (Stage){.engine = &mg->engine,
@@ -107,6 +116,7 @@ static PetscErrorCode DescribeLevels(Multigrid *mg, const Level *level, const Mu
                            .cycles = CyclesOfLevel(level, l, mg->counts, settings),
                            .coarsest = level->coarser ? NULL : &mg->coarsest,
                            .coarser = l + 1 < mg->levels ? &mg->stage[l + 1] : NULL};
+    if (l == 0 || (mg->engine.duty == DUTY_LOCAL && level->coarser)) mg->entries++;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -125,23 +135,26 @@ static PetscErrorCode PlaceLevels(Multigrid *mg, Level *level, bool transfers)
     else PetscCall(PlaceSmoother(level, mg->scale, stage));
     if (level->coarser && stage->coarser && transfers) PetscCall(PlaceTransfers(level, stage));
     PetscCall(PlaceVectors(level, mg->scale, l > 0 ? stage[-1].prolongator.input.ghosts : 0, stage));
-    PetscCall(PetscFree(level->inverse));
+    if (mg->engine.duty != DUTY_LOCAL) PetscCall(PetscFree(level->inverse));
   }
   PetscCall(EventEnd(EVENT_PLACE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode PlanApplication(Multigrid *mg)
+/* A local cycle that starts on a coarser level is one cycle, on all of that level. */
+static PetscErrorCode PlanApplication(Stage *stage, Entry *entry)
 {
-  Engine *engine = &mg->engine;
-  void   *x;
+  Engine *engine = stage->engine;
+  void   *inner = stage->inverse, *x;
 
   PetscFunctionBegin;
-  PetscCall(EngineBeginPlan(engine, &mg->schedule));
-  PetscCall(MailboxSubmitInput(engine, &mg->mailbox, mg->stage->b));
-  PetscCall(CycleSolve(mg->stage, mg->stage->b, &x));
-  PetscCall(MailboxSubmitOutput(engine, &mg->mailbox, x));
+  if (stage->whole_inverse) stage->inverse = stage->whole_inverse;
+  PetscCall(EngineBeginPlan(engine, &entry->schedule));
+  PetscCall(MailboxSubmitInput(engine, &entry->mailbox, stage->b));
+  PetscCall((stage->whole_inverse ? CycleOnce : CycleSolve)(stage, stage->b, &x));
+  PetscCall(MailboxSubmitOutput(engine, &entry->mailbox, x));
   PetscCall(EngineEndPlan(engine));
+  stage->inverse = inner;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -151,7 +164,8 @@ static PetscErrorCode Conclude(Multigrid *mg)
   MPI_Comm members = mg->engine.team.members;
 
   PetscFunctionBegin;
-  if (mg->engine.device) PetscCall(PlanApplication(mg));
+  if (mg->engine.device) PetscCall(EngineDropPlans(&mg->engine));
+  for (int l = 0; mg->engine.device && l < mg->entries; l++) PetscCall(PlanApplication(&mg->stage[l], &mg->entry[l]));
   for (Stage *stage = mg->stage; stage < mg->stage + mg->levels; stage++) {
     PetscCallMPI(MPI_Bcast(&stage->smoothed, sizeof stage->smoothed, MPI_BYTE, 0, members));
     PetscCallMPI(MPI_Bcast(&stage->spectrum, sizeof stage->spectrum, MPI_BYTE, 0, members));
@@ -173,6 +187,18 @@ static PetscErrorCode Calibrate(Multigrid *mg, const Multigrid *mirror)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode MultigridBuild(Multigrid *mg, Level *finest, const Multigrid *mirror)
+{
+  const Level *level = finest;
+
+  PetscFunctionBegin;
+  PetscCall(PlaceLevels(mg, finest, true));
+  for (int l = 0; level && l < mg->entries; l++, level = level->coarser)
+    PetscCall(MailboxCreate(&mg->engine, level->layout->n, level->size, &mg->entry[l].mailbox));
+  PetscCall(Calibrate(mg, mirror));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode MultigridCreate(Level *finest, const MultigridSettings *settings, const Multigrid *mirror,
                                Multigrid **multigrid)
 {
@@ -181,16 +207,11 @@ PetscErrorCode MultigridCreate(Level *finest, const MultigridSettings *settings,
   PetscFunctionBegin;
   PetscCall(PetscNew(multigrid));
   mg = *multigrid;
-  mg->levels = 1;
-  for (const Level *level = finest->coarser; level && level->layout->N > 0; level = level->coarser) mg->levels++;
-  PetscCall(PetscCalloc2(mg->levels, &mg->stage, mg->levels, &mg->counts));
   if (settings->seat) PetscCall(TeamCreateAlone(settings->seat, &mg->engine.team));
   PetscCall(EngineOpenToFit(finest, settings->precision, &mg->engine));
-  PetscCall(DescribeLevels(mg, finest, settings));
+  PetscCall(MultigridLayOut(mg, finest, settings));
   mg->stage->undecided = !settings->cycles && !mirror && mg->engine.team.any_gpu && finest->coarser;
-  PetscCall(PlaceLevels(mg, finest, true));
-  PetscCall(MailboxCreate(&mg->engine, finest->layout->n, finest->size, &mg->mailbox));
-  PetscCall(Calibrate(mg, mirror));
+  PetscCall(MultigridBuild(mg, finest, mirror));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -200,6 +221,21 @@ PetscErrorCode MultigridRefresh(Multigrid *mg, Level *finest, bool slight)
   for (int l = slight ? 1 : 0; l < mg->levels; l++) mg->stage[l].smoothed = (Interval){0, 0};
   PetscCall(PlaceLevels(mg, finest, false));
   PetscCall(Calibrate(mg, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MultigridRun(Multigrid *mg, const Entry *entry)
+{
+  const bool logged = mg->engine.duty != DUTY_GLOBAL;
+
+  PetscFunctionBegin;
+  PetscCall(MailboxPass(&entry->mailbox));
+  if (logged) PetscCall(EventBegin(EVENT_CYCLE));
+  mg->seconds = accounts.bus - MPI_Wtime();
+  PetscCall(EngineRun(&mg->engine, &entry->schedule));
+  mg->seconds += MPI_Wtime() - accounts.bus;
+  if (logged) PetscCall(EventEnd(EVENT_CYCLE));
+  PetscCall(MailboxPass(&entry->mailbox));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -213,23 +249,17 @@ PetscErrorCode MultigridApply(Multigrid *mg, Vec r, Vec z)
   PetscFunctionBegin;
   PetscCheck(mg->ready, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE, "the multigrid set-up has failed");
   PetscCall(VecGetLocalSize(r, &count));
-  if (mg->engine.precision == PRECISION_SINGLE) PetscCall(VecNorm(r, NORM_2, &norm));
+  if (mg->normalizes) PetscCall(VecNorm(r, NORM_2, &norm));
   const double scale = isnormal(norm) ? ldexp(1, -ilogb(norm)) : 1;
   PetscCall(VecGetArrayRead(r, &residual));
-  Narrow((size_t)count, scale, residual, mg->engine.real, mg->mailbox.input);
+  Narrow((size_t)count, scale, residual, mg->engine.real, mg->entry->mailbox.input);
   PetscCall(VecRestoreArrayRead(r, &residual));
 
-  PetscCall(MailboxPass(&mg->mailbox));
-  PetscCall(EventBegin(EVENT_CYCLE));
-  mg->seconds = accounts.bus - MPI_Wtime();
-  PetscCall(EngineRun(&mg->engine, &mg->schedule));
-  mg->seconds += MPI_Wtime() - accounts.bus;
-  PetscCall(EventEnd(EVENT_CYCLE));
-  PetscCall(MailboxPass(&mg->mailbox));
+  PetscCall(MultigridRun(mg, mg->entry));
   if (mg->engine.team.any_gpu) PetscCall(EngineCheck(&mg->engine)); /* a CPU fails only to allocate */
 
   PetscCall(VecGetArrayWrite(z, &correction));
-  Widen((size_t)count, mg->scale / scale, mg->engine.real, mg->mailbox.output, correction);
+  Widen((size_t)count, mg->scale / scale, mg->engine.real, mg->entry->mailbox.output, correction);
   PetscCall(VecRestoreArrayWrite(z, &correction));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -287,7 +317,7 @@ PetscErrorCode MultigridView(const Multigrid *mg, PetscViewer viewer)
       PetscCall(
           PetscSNPrintf(kind, sizeof kind, "%.1f blocks per row", counts->entries / counts->unknowns / stage->size));
     if (!stage->coarsest)
-      PetscCall(PetscSNPrintf(work, sizeof work, "degree %d up to %.3g", stage->degree, stage->smoothed.high));
+      PetscCall(PetscSNPrintf(work, sizeof work, "degree %d%s up to %.3g", stage->degree, stage->subdomains.solve ? " in local cycles" : "", stage->smoothed.high));
     if (!stage->coarsest && stage->cycles > 1)
       PetscCall(PetscSNPrintf(cycles, sizeof cycles, ", %d cycles on [%.3g, %.3g]", stage->cycles, stage->spectrum.low,
                               stage->spectrum.high));
@@ -315,10 +345,12 @@ PetscErrorCode MultigridDestroy(Multigrid **multigrid)
     PetscCall(PlacedDestroy(&stage->prolongator));
   }
   PetscCall(CoarsestDestroy(&mg->coarsest));
-  PetscCall(MailboxDestroy(&mg->mailbox));
+  for (Entry *entry = mg->entry; entry < mg->entry + mg->entries; entry++) {
+    PetscCall(MailboxDestroy(&entry->mailbox));
+    PetscCall(PetscFree(entry->schedule.action));
+  }
   PetscCall(TeamDestroy(&mg->engine.team));
-  PetscCall(PetscFree(mg->schedule.action));
-  PetscCall(PetscFree2(mg->stage, mg->counts));
+  PetscCall(PetscFree3(mg->stage, mg->counts, mg->entry));
   PetscCall(PetscFree(*multigrid));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

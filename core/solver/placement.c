@@ -92,12 +92,12 @@ PetscErrorCode PlaceOperator(Engine *engine, BlockMatrix *a, double scale, Place
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PlaceTransfer(Engine *engine, const BlockMatrix *a, int size, Placed *placed)
+PetscErrorCode PlaceMatrix(Engine *engine, const BlockMatrix *a, int size, double scale, Placed *placed)
 {
   void *value;
 
   PetscFunctionBegin;
-  PetscCall(RoundBlocks(engine, (size_t)a->start[a->rows], a->height, a->width, a->value, 1, &value));
+  PetscCall(RoundBlocks(engine, (size_t)a->start[a->rows], a->height, a->width, a->value, scale, &value));
   PetscCall(PlaceRounded(engine, a, size, value, placed));
   PetscCall(PetscFree(value));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -20,7 +20,7 @@ typedef struct {
   PetscInt     owned, ghosts, sends; /* nodes */
   int64_t      copies;               /* of the sends, on all other devices */
   int          size;
-  PetscSF      sf; /* from packed sends to ghosts; NULL if no owner has any */
+  PetscSF      sf; /* from packed sends to ghosts; NULL if no owner has any, or if they stay zero */
   MPI_Datatype type;
   int32_t     *node;   /* device [sends] */
   void        *packed; /* device */
@@ -45,7 +45,7 @@ typedef struct {
 /* These are for all ranks, and `placed` starts zeroed. */
 
 /* A matrix of 1 x 1 blocks acts on `size` components alike if that is not 0. */
-PetscErrorCode PlaceTransfer(Engine *engine, const BlockMatrix *a, int size, Placed *placed);
+PetscErrorCode PlaceMatrix(Engine *engine, const BlockMatrix *a, int size, double scale, Placed *placed);
 /* It leaves the values of `a` undefined. A matrix that is placed again gets the new values. */
 PetscErrorCode PlaceOperator(Engine *engine, BlockMatrix *a, double scale, Placed *placed);
 PetscErrorCode PlaceElements(Engine *engine, const ElementOperator *op, double scale, Placed *placed);

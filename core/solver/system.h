@@ -30,4 +30,7 @@ typedef struct {
   void (*name)(void *context, size_t unknown, char *text, size_t size);
 } System;
 
+/* Its own levels, and those of aggregation below them. */
+PetscErrorCode SystemCreateLevels(const System *system, Depth depth, Level **finest);
+
 #endif

@@ -208,3 +208,9 @@ def test_constraints(tmp_path, kind, rigid, ranks):
     assert_close(steps[-2]["reactions"]["FIX"][forces], -load[forces])
     if not rigid:
         assert_close(steps[0]["reactions"]["FIX"], -900 - 7 * held)
+
+
+def test_constraints_by_scarc(tmp_path, monkeypatch):
+    monkeypatch.setenv("PETSC_OPTIONS", "-cofem_method scarc -pc_cofem_coarse_size 40")
+    test_constraints(tmp_path, "C3D10", True, 3)
+    assert json.loads((tmp_path / "ours/job.json").read_text())["method"] == "scarc"

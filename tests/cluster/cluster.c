@@ -92,7 +92,8 @@ int main(int argc, char **argv)
                 {"traffic", CheckTraffic, 2},
                 {"speeds", CheckSpeeds, 3},
                 {"faults", CheckFaults, 3},
-                {"substructuring", CheckSubstructuring, 3}};
+                {"scarc", CheckScarc, 4},
+{"substructuring", CheckSubstructuring, 3}};
   size_t g = 0;
 
   CHECK(argc == 3);

@@ -43,6 +43,7 @@ void CheckGrouping(void);
 void CheckTraffic(void);
 void CheckSpeeds(void);
 void CheckFaults(void);
+void CheckScarc(void);
 void CheckSubstructuring(void);
 
 #endif
