@@ -3,7 +3,9 @@
  * Each face, edge and corner of the interface keeps its mean rigid motion continuous. All of these are constraints, and
  * none is one of BDDC's vertices: a multigrid cannot solve well enough for a subdomain that hangs from a few points. */
 #include "solver/accounts.h"
+#include "solver/dense.h"
 #include "solver/method.h"
+#include "solver/spectrum.h"
 #include "solver/substructure.h"
 
 #include <petsc/private/pcbddcimpl.h>
@@ -46,12 +48,57 @@ static PetscErrorCode SolveDirichlet(PC pc, Vec r, Vec x)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Replaces the orthonormal rows from `first` on by another basis of theirs: the projections of fixed vectors. */
+static PetscErrorCode AlignRows(const Subdomain *s, PetscInt first, int rows, Mat constraints)
+{
+  const PetscInt *borrowed;
+  PetscInt        n, row[MAX_BLOCK], *column;
+  double         *c, *basis, amount[MAX_BLOCK * MAX_BLOCK] = {0};
+
+  PetscFunctionBegin;
+  PetscCall(MatGetRow(constraints, first, &n, &borrowed, NULL));
+  const int length = (int)n;
+  PetscCall(PetscCalloc3(n, &column, n * rows, &c, n * rows, &basis));
+  PetscCall(PetscArraycpy(column, borrowed, n));
+  PetscCall(MatRestoreRow(constraints, first, &n, &borrowed, NULL));
+  for (int r = 0; r < rows; r++) row[r] = first + r;
+  PetscCall(MatGetValues(constraints, rows, row, length, column, c));
+  for (int j = 0; j < length; j++) {
+    const int64_t unknown = (int64_t)s->global[column[j] / s->size] * s->size + column[j] % s->size;
+
+    for (int v = 0; v < rows * rows; v++)
+      amount[v] += c[v / rows * length + j] * SpectrumRandom(unknown * MAX_BLOCK + v % rows);
+  }
+  DenseTransposeMultiplyAdd(length, rows, rows, c, amount, basis);
+  DenseOrthonormalize((size_t)length, rows, basis, amount);
+  DenseTranspose(length, rows, basis, c);
+  PetscCall(MatSetValues(constraints, rows, row, length, column, c, INSERT_VALUES));
+  PetscCall(MatAssemblyBegin(constraints, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(constraints, MAT_FINAL_ASSEMBLY));
+  PetscCall(PetscFree3(column, c, basis));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* BDDC takes the constraints of a face or edge from an SVD on each rank that has it, and trusts those to agree. On a
+ * symmetric one the singular values repeat, so rounding decides, and OpenBLAS rounds by where an array lies. */
+static PetscErrorCode AlignConstraints(const Schur *schur)
+{
+  const PC_BDDC *bddc = Internals(schur);
+
+  PetscFunctionBegin;
+  for (PetscInt k = 0, first = 0; k < bddc->local_primal_size_cc; first += bddc->local_primal_ref_mult[k++])
+    PetscCall(AlignRows(schur->local.subdomain, first, (int)bddc->local_primal_ref_mult[k], bddc->ConstraintMatrix));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* It is called once BDDC has its constraints, and before it uses them. */
 static PetscErrorCode SetUpNeumann(PC pc)
 {
   Schur *schur;
 
   PetscFunctionBegin;
   PetscCall(PCShellGetContext(pc, &schur));
+  PetscCall(AlignConstraints(schur));
   PetscCall(FloatsTie(&schur->local.floats, Internals(schur)->ConstraintMatrix));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
