@@ -13,7 +13,7 @@ static PetscErrorCode Multiply(void *context, void *x, void *y)
 /* Without the border the eigenvalues are no larger, so one estimate serves both inverses. */
 static PetscErrorCode Jacobi(void *context, void *r, void **z)
 {
-  Stage *stage = context;
+  Stage      *stage = context;
   const void *inverse = stage->whole_inverse ? stage->whole_inverse : stage->inverse;
 
   PetscFunctionBegin;
@@ -124,7 +124,8 @@ PetscErrorCode StageCalibrate(Stage *stage, const Stage *mirror)
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   if (several) PetscCall(Combine(stage, 0, stage->residual, 1, stage->b));
-  if (stage->smoothed.high == 0) PetscCall(stage->subdomains.solve ? CalibrateSubdomains(stage) : CalibrateSmoother(stage));
+  if (stage->smoothed.high == 0)
+    PetscCall(stage->subdomains.solve ? CalibrateSubdomains(stage) : CalibrateSmoother(stage));
   if (stage->cycles != 1) PetscCall(CalibrateCycles(stage));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

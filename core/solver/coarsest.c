@@ -11,7 +11,8 @@ static Team Solvers(const Engine *engine)
   const Team *team = &engine->team;
 
   if (engine->duty != DUTY_LOCAL) return *team;
-  return (Team){.comm = team->members, .members = team->members, .owners = TeamOwns(team) ? PETSC_COMM_SELF : MPI_COMM_NULL};
+  return (Team){
+      .comm = team->members, .members = team->members, .owners = TeamOwns(team) ? PETSC_COMM_SELF : MPI_COMM_NULL};
 }
 
 /* That matrix, on that rank. */
@@ -34,7 +35,8 @@ static PetscErrorCode NumberColumns(const Engine *engine, const Halo *columns, P
   if (engine->duty != DUTY_LOCAL) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(ShareFind(&engine->team, columns->owned, &share));
   PetscCall(PetscMalloc1(columns->owned + columns->ghosts + 1, &place));
-  for (PetscInt j = 0; j < columns->owned; j++) place[j] = (PetscSFNode){.rank = engine->team.owner, .index = share.first + j};
+  for (PetscInt j = 0; j < columns->owned; j++)
+    place[j] = (PetscSFNode){.rank = engine->team.owner, .index = share.first + j};
   PetscCall(HaloUpdate(columns, sizeof *place, place));
   for (PetscInt j = 0; j < columns->owned + columns->ghosts; j++)
     number[j] = place[j].rank == engine->team.owner ? place[j].index : -1;

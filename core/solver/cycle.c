@@ -53,7 +53,8 @@ static PetscErrorCode StepByJacobi(Stage *stage, Update update, bool from_zero)
 static PetscErrorCode StepBySubdomains(Stage *stage, Update update, bool from_zero)
 {
   const Update defect = {.y = stage->subdomains.defect, .x = update.x, .b = update.b, .cr = 1};
-  Action solve = {.kind = ACTION_SOLVE, .solve = stage->subdomains.solve, .context = stage->subdomains.context, .update = update};
+  Action       solve = {
+            .kind = ACTION_SOLVE, .solve = stage->subdomains.solve, .context = stage->subdomains.context, .update = update};
 
   PetscFunctionBegin;
   if (!from_zero) PetscCall(PlacedApply(stage->engine, &stage->matrix, defect));
@@ -71,7 +72,8 @@ static PetscErrorCode Smooth(Stage *stage, const void *b, Start start)
     Update update = ChebyshevUpdate(&chebyshev, step, start, stage->x, stage->spare);
 
     update.b = b;
-    PetscCall((stage->subdomains.solve ? StepBySubdomains : StepByJacobi)(stage, update, start == FROM_ZERO && step == 0));
+    PetscCall(
+        (stage->subdomains.solve ? StepBySubdomains : StepByJacobi)(stage, update, start == FROM_ZERO && step == 0));
     Swap(&stage->x, &stage->spare);
   }
   PetscFunctionReturn(PETSC_SUCCESS);

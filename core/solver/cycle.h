@@ -7,23 +7,23 @@
 
 /* A level on a device. Its vectors have room for the ghosts of any operator that reads them. */
 typedef struct Stage {
-  Engine  *engine;
-  int32_t  nodes;
-  int      size;
-  Traits   traits;
-  size_t   vector_bytes;
-  Placed   matrix, restrictor, prolongator;
-  void    *inverse;
-  void *whole_inverse; /* for a local cycle that starts here; `inverse` then lacks the border. Or NULL. */
-  bool hollow; /* all of this device's nodes are the border's, so the stage has no correction to give */
-  void    *b, *x, *spare;
+  Engine *engine;
+  int32_t nodes;
+  int     size;
+  Traits  traits;
+  size_t  vector_bytes;
+  Placed  matrix, restrictor, prolongator;
+  void   *inverse;
+  void   *whole_inverse; /* for a local cycle that starts here; `inverse` then lacks the border. Or NULL. */
+  bool    hollow;        /* all of this device's nodes are the border's, so the stage has no correction to give */
+  void   *b, *x, *spare;
   struct {
     SolveFunction *solve;
     void          *context;
     void          *defect; /* its right-hand side */
   } subdomains;            /* if it has a solve, the smoother takes that in place of `inverse` */
-  int      degree;   /* of the smoother */
-  Interval smoothed; /* the eigenvalues of inverse times matrix that it damps */
+  int      degree;         /* of the smoother */
+  Interval smoothed;       /* the eigenvalues of inverse times matrix that it damps */
   /* The level is solved by this many Chebyshev steps around its cycle. More than one need what follows. */
   int           cycles;
   bool          undecided; /* it is 1 until StageChooseCycles, for which the stage keeps the rest ready */

@@ -46,8 +46,8 @@ typedef struct Level {
 
   /* To and from the coarser level. With 1 x 1 blocks between nodes of more components, they act on each alike. */
   BlockMatrix  *prolongator, *restrictor;
-  double       *gross; /* [nodes * size] of a singular one: the diagonal if nothing had cancelled in that product */
-  bool *border; /* [nodes] or NULL: the node's function reaches out of its subdomain, on some finer level */
+  double       *gross;  /* [nodes * size] of a singular one: the diagonal if nothing had cancelled in that product */
+  bool         *border; /* [nodes] or NULL: the node's function reaches out of its subdomain, on some finer level */
   bool          aggregated; /* this level was made by aggregation, not given */
   struct Level *coarser;
 } Level;

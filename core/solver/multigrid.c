@@ -48,7 +48,8 @@ static PetscErrorCode PlaceSmoother(Level *level, double scale, Stage *stage)
 {
   PetscFunctionBegin;
   if (level->elements) PetscCall(PlaceElements(stage->engine, level->elements, scale, &stage->matrix));
-  else if (stage->engine->duty == DUTY_LOCAL) PetscCall(PlaceMatrix(stage->engine, level->matrix, 0, scale, &stage->matrix));
+  else if (stage->engine->duty == DUTY_LOCAL)
+    PetscCall(PlaceMatrix(stage->engine, level->matrix, 0, scale, &stage->matrix));
   else PetscCall(PlaceOperator(stage->engine, level->matrix, scale, &stage->matrix));
   if (!stage->subdomains.solve) PetscCall(PlaceInverses(level, scale, stage));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -317,7 +318,8 @@ PetscErrorCode MultigridView(const Multigrid *mg, PetscViewer viewer)
       PetscCall(
           PetscSNPrintf(kind, sizeof kind, "%.1f blocks per row", counts->entries / counts->unknowns / stage->size));
     if (!stage->coarsest)
-      PetscCall(PetscSNPrintf(work, sizeof work, "degree %d%s up to %.3g", stage->degree, stage->subdomains.solve ? " in local cycles" : "", stage->smoothed.high));
+      PetscCall(PetscSNPrintf(work, sizeof work, "degree %d%s up to %.3g", stage->degree,
+                              stage->subdomains.solve ? " in local cycles" : "", stage->smoothed.high));
     if (!stage->coarsest && stage->cycles > 1)
       PetscCall(PetscSNPrintf(cycles, sizeof cycles, ", %d cycles on [%.3g, %.3g]", stage->cycles, stage->spectrum.low,
                               stage->spectrum.high));

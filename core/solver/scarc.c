@@ -3,9 +3,9 @@
  * One hierarchy is placed twice. On the devices its ghosts stay zero, so each owner has the principal submatrix of its
  * nodes on every level. A global level is smoothed by the local cycle that starts at the same level.
  *
- * Below that level, a local cycle holds the nodes whose functions reach out of the subdomain. Its spaces are then nested,
- * so it never corrects too much. Merely cut off, those functions can be far stiffer than their matrix says, as in thin
- * walls or rubber. */
+ * Below that level, a local cycle holds the nodes whose functions reach out of the subdomain. Its spaces are then
+ * nested, so it never corrects too much. Merely cut off, those functions can be far stiffer than their matrix says, as
+ * in thin walls or rubber. */
 #include "solver/fit.h"
 #include "solver/method.h"
 #include "solver/multigrid_parts.h"
@@ -108,7 +108,7 @@ static PetscErrorCode CreateGlobal(Level *finest, const MultigridSettings *setti
     stage->subdomains.solve = SolveSubdomains;
     stage->subdomains.context = &scarc->smoother[l];
     stage->degree = l == 0 ? FINEST_DEGREE : 1;
-    if (level->aggregated) stage->cycles = 1; /* more would cost messages, and these smoothers need none */
+    if (level->aggregated) stage->cycles = 1; /* under this smoother, a second would only cost messages */
   }
   PetscCall(MultigridBuild(global, finest, NULL));
   PetscCall(EngineCheck(&local->engine));
@@ -117,8 +117,8 @@ static PetscErrorCode CreateGlobal(Level *finest, const MultigridSettings *setti
 
 static PetscErrorCode Create(const System *system, const MultigridSettings *settings, Gauge *gauge, void **self)
 {
-  Level       *finest;
-  Scarc       *scarc;
+  Level *finest;
+  Scarc *scarc;
 
   PetscFunctionBegin;
   PetscCall(PetscNew(&scarc));

@@ -88,12 +88,9 @@ int main(int argc, char **argv)
     const char *name;
     void (*check)(void);
     int ranks;
-  } groups[] = {{"grouping", CheckGrouping, 6},
-                {"traffic", CheckTraffic, 2},
-                {"speeds", CheckSpeeds, 3},
-                {"faults", CheckFaults, 3},
-                {"scarc", CheckScarc, 4},
-{"substructuring", CheckSubstructuring, 3}};
+  } groups[] = {{"grouping", CheckGrouping, 6}, {"traffic", CheckTraffic, 2},
+                {"speeds", CheckSpeeds, 3},     {"faults", CheckFaults, 3},
+                {"scarc", CheckScarc, 4},       {"substructuring", CheckSubstructuring, 3}};
   size_t g = 0;
 
   CHECK(argc == 3);
