@@ -30,7 +30,7 @@ typedef struct {
 } Walk;
 
 /* The state is read at owned nodes, and may be NULL. */
-PetscErrorCode WalkCreate(CofemSpace space, const double *state, bool matrices, Walk **walk);
+PetscErrorCode WalkCreate(CofemSpace space, const double *state, bool matrices, Walk **result);
 /* Local. The element is not prepared if the cell is inverted at one of its points. */
 PetscErrorCode WalkEnter(Walk *walk, PetscInt cell, bool *inverted);
 /* In stabilize.c. Adds what the cell's shape needs to the element that the application has filled in. */

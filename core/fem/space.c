@@ -65,28 +65,28 @@ static PetscErrorCode NumberPressures(CofemSpace space)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode CofemSpaceCreate(CofemMesh mesh, int count, const CofemSpaceField fields[], CofemSpace *result)
+PetscErrorCode CofemSpaceCreate(CofemMesh mesh, int count, const CofemSpaceField fields[], CofemSpace *space)
 {
   const CofemMeshInfo *info;
-  CofemSpace           space;
+  CofemSpace           s;
 
   PetscFunctionBegin;
-  *result = NULL;
+  *space = NULL;
   PetscCall(CofemMeshGetInfo(mesh, &info));
   PetscCall(Check(mesh, count, fields));
-  PetscCall(PetscNew(&space));
-  *space = (struct CofemSpaceData){.mesh = mesh, .fields = count, .size = fields[0].components};
-  PetscCall(PetscMalloc1(count, &space->field));
+  PetscCall(PetscNew(&s));
+  *s = (struct CofemSpaceData){.mesh = mesh, .fields = count, .size = fields[0].components};
+  PetscCall(PetscMalloc1(count, &s->field));
   for (int f = 0; f < count; f++) {
-    space->field[f] = (SpaceField){fields[f].components, space->components, fields[f].linear, NULL};
-    space->components += fields[f].components;
+    s->field[f] = (SpaceField){fields[f].components, s->components, fields[f].linear, NULL};
+    s->components += fields[f].components;
     if (!fields[f].cells) continue;
-    PetscCall(PetscMalloc1(info->cells + 1, &space->field[f].cells));
-    PetscCall(PetscArraycpy(space->field[f].cells, fields[f].cells, info->cells));
+    PetscCall(PetscMalloc1(info->cells + 1, &s->field[f].cells));
+    PetscCall(PetscArraycpy(s->field[f].cells, fields[f].cells, info->cells));
   }
-  space->others = space->components - space->size;
-  PetscCall(NumberPressures(space));
-  *result = space;
+  s->others = s->components - s->size;
+  PetscCall(NumberPressures(s));
+  *space = s;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

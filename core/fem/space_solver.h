@@ -13,7 +13,7 @@ typedef struct {
 } SpaceSolver;
 
 /* All but the saddle. */
-PetscErrorCode SpaceSolverCreate(ElementForm *form, const bool *held, SpaceSolver **solver);
+PetscErrorCode SpaceSolverCreate(ElementForm *form, const bool *held, SpaceSolver **result);
 /* As the public functions of these names. */
 PetscErrorCode SpaceSolverSetUp(SpaceSolver *solver);
 PetscErrorCode SpaceSolverSolve(SpaceSolver *solver, const double *load, double *u);

@@ -50,7 +50,7 @@ void WalkStabilize(Walk *walk)
   const Cell   *cell = &walk->integral.cell;
   const int     corners = ShapeGet(cell->shape)->corners;
   Samples       function[AFFINE + SHAPE_MAX_CORNERS];
-  double        penalty[SHAPE_MAX_CORNERS][SHAPE_MAX_CORNERS];
+  double        penalty[SHAPE_MAX_CORNERS][SHAPE_MAX_CORNERS] = {{0}};
 
   if (cell->shape != COFEM_HEX20 && cell->shape != COFEM_WEDGE15) return;
   for (int q = 0; q < e->points; q++) {

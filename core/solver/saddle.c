@@ -9,6 +9,9 @@
 /* GMRES's estimate drifts from the true residual, so it may have to start again from that. */
 enum { MAX_ROUNDS = 6 };
 
+/* Not far beyond this, its basis is no longer orthogonal, and it stalls. */
+static const double BEST_REDUCTION = 1e-9;
+
 /* Shares of the solution. The preconditioner is to make less than the first of the last residual, in proportion to a
  * tolerance above its default. The second is accepted of a whole correction, once the residual is down to rounding. */
 static const double WANTED_ERROR = 1e-6, MOST_ERROR = 1e-4;
@@ -263,7 +266,7 @@ static PetscErrorCode Iterate(Saddle *saddle, Solve *s, Outcome *outcome)
   PetscFunctionBegin;
   krylov->spent = 0;
   for (int round = 0; round < MAX_ROUNDS; round++) {
-    PetscCall(Correct(saddle, reduction, s));
+    PetscCall(Correct(saddle, fmax(reduction, BEST_REDUCTION), s));
     *outcome = SaddlePCHasChosen(&saddle->pc) ? OUTCOME_INTERRUPTED : OUTCOME_FAILED;
     if (*outcome == OUTCOME_INTERRUPTED || !isfinite(s->norm)) break;
     const bool confirming = at_noise && s->reason > 0;
@@ -284,7 +287,7 @@ static PetscErrorCode Iterate(Saddle *saddle, Solve *s, Outcome *outcome)
       reduction = 0.3 * loose * WANTED_ERROR / error;
     }
     if (*outcome == OUTCOME_SOLVED || s->reason < 0) break;
-    reduction = at_noise ? 1e-6 : fmin(fmax(reduction, 1e-8), 0.5);
+    reduction = at_noise ? 1e-6 : fmin(reduction, 0.5);
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

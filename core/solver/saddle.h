@@ -9,8 +9,8 @@
 typedef struct Saddle Saddle;
 
 /* `first` describes A, and is copied. The matrix and `held` stay the caller's, and the former may get new values. On a
- * failure, *saddle is still to be destroyed. */
-PetscErrorCode SaddleCreate(const System *first, SaddleMatrix *matrix, const bool *held, Saddle **saddle);
+ * failure, *result is still to be destroyed. */
+PetscErrorCode SaddleCreate(const System *first, SaddleMatrix *matrix, const bool *held, Saddle **result);
 /* A solve does so otherwise, whenever the matrix has changed. */
 PetscErrorCode SaddleSetUp(Saddle *saddle);
 /* Solves for the free unknowns of x, from zero. The held ones stay as they are. */

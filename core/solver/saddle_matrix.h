@@ -41,7 +41,7 @@ PetscErrorCode SaddleMatrixApply(SaddleMatrix *m, const double *x, double *y);
 /* y += G p */
 PetscErrorCode SaddleMatrixAddGradient(SaddleMatrix *m, const double *p, double *y);
 /* A new matrix of scalars, numbered like the vectors. */
-PetscErrorCode SaddleMatrixMerge(const SaddleMatrix *m, BlockMatrix **whole);
+PetscErrorCode SaddleMatrixMerge(const SaddleMatrix *m, BlockMatrix **result);
 PetscErrorCode SaddleMatrixDestroy(SaddleMatrix *m);
 
 #endif

@@ -1,5 +1,7 @@
 #include "solver/saddle_pc.h"
 
+#include "solver/outer.h"
+
 enum {
   FIRST_CHOICE = 40, /* iterations before the pace is believed */
   ORDINARY = 200,    /* a solve of up to this many is left alone */
@@ -139,6 +141,24 @@ static PetscErrorCode TryDirect(SaddlePC *pc, double most)
 
 /* ---- Either ---- */
 
+/* A fast device gets more cycles, as in a loop on the first field alone. They are to gain a factor of 100 at most, the
+ * root of that loop's tolerance, since the complement limits what they spare. */
+static PetscErrorCode SetUpLadder(Ladder *ladder)
+{
+  Outer alone;
+
+  PetscFunctionBegin;
+  PetscCall(LadderSetUp(ladder));
+  if (!ladder->multigrid || !MultigridIsUndecided(ladder->multigrid)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(OuterCreate(ladder, &alone));
+  PetscCall(KSPSetTolerances(alone.ksp, 1e-4, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT));
+  const PetscErrorCode error = MultigridTune(ladder->multigrid, alone.ksp);
+  if (!error || ErrorIsShared(error)) PetscCall(OuterDestroy(&alone));
+  PetscCall(error);
+  PetscCall(MultigridCountWork(ladder->multigrid, &ladder->work));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode SaddlePCSetUp(SaddlePC *pc)
 {
   PetscFunctionBegin;
@@ -151,7 +171,7 @@ PetscErrorCode SaddlePCSetUp(SaddlePC *pc)
   PetscCall(FindWeights(pc));
   if (!pc->direct && pc->matrix->windy)
     PetscFunctionReturn(ConvectionCreate(pc->first, pc->matrix, pc->held, &pc->convection));
-  if (!pc->direct) PetscFunctionReturn(LadderSetUp(&pc->ladder));
+  if (!pc->direct) PetscFunctionReturn(SetUpLadder(&pc->ladder));
   PetscCall(TryDirect(pc, INFINITY));
   PetscCheck(pc->factor, pc->first->comm, PETSC_ERR_NOT_CONVERGED, "the direct solver %s; try the multigrid method",
              pc->lack);

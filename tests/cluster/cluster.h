@@ -42,6 +42,7 @@ double ClusterReference(const Beam *beam);
 void CheckGrouping(void);
 void CheckTraffic(void);
 void CheckSpeeds(void);
+void CheckSaddle(void);
 void CheckFaults(void);
 void CheckScarc(void);
 void CheckSubstructuring(void);

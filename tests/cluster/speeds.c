@@ -78,5 +78,6 @@ void CheckSpeeds(void)
   CheckShares();
   CheckCycles(&beam);
   CheckAccounts(&beam);
+  CheckSaddle();
   BeamDestroy(&beam);
 }
