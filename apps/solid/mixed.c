@@ -154,7 +154,7 @@ static void Element(CofemElement *e, void *context)
   double            volume = 0, measure = 0, slope[MOST_SLOPES];
   Products          products;
 
-  for (int i = 0; i < slopes; i++) memset(products[i], 0, slopes * sizeof(double));
+  memset(products, 0, slopes * sizeof *products);
   for (int q = 0; q < e->points; q++) {
     const double weight = e->measure[q] * WidthAt(solid->domain, &e->point[q]);
 

@@ -165,6 +165,8 @@ def test_back_ends_and_methods_agree(tmp_path):
                       boundaries={"xmin": {"displacement": [0, 0, 0]}, "xmax": {"force": [0, 1, 2]}})
     direct = solve(case, "--method", "direct")
     shared = solve(case, "--backend", os.environ["COFEM_EMULATED_BACKEND"], "-cofem_ranks_per_device", 2, ranks=2)
+    scarc = solve(case, "--method", "scarc", ranks=2)
+    assert_close(scarc.step["max_displacement"], direct.step["max_displacement"], 1e-6)
     assert (direct.summary["method"], shared.summary["method"]) == ("direct", "multigrid")
     orders = [solution["node_id"].ravel().argsort() for solution in (direct, shared)]
     for field in "displacement", "pressure":
