@@ -193,6 +193,7 @@ static PetscErrorCode AddRestraint(Assembly *assembly, double resistance[3][3])
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscSegBufferGet(assembly->restraints, 1, &restraint));
   *restraint = (Restraint){.cell = e->cell};
+  assembly->form->restraints++;
   for (int q = 0; q < e->points; q++) RestraintAdd(restraint, e->point[q].x, resistance);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -257,6 +258,7 @@ static PetscErrorCode Zero(CofemForm form)
   PetscCall(PetscArrayzero(form->seam->value, form->seam->start[form->seam->rows] * block));
   PetscCall(PetscArrayzero(form->sums, a->rows * block));
   PetscCall(PetscFree(form->restraint));
+  form->restraints = 0;
   PetscCall(SaddleMatrixZero(&form->elements->matrix));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -279,7 +281,6 @@ PetscErrorCode CofemFormAssemble(CofemForm form, const double *u)
     if (FaultIsSet(&fault)) break;
     PetscCall(AddElement(&assembly));
   }
-  PetscCall(PetscSegBufferGetSize(assembly.restraints, &form->restraints));
   PetscCall(PetscSegBufferExtractAlloc(assembly.restraints, &form->restraint));
   PetscCall(PetscSegBufferDestroy(&assembly.restraints));
   PetscCall(PetscFree(assembly.position));

@@ -167,8 +167,8 @@ static PetscErrorCode FindWalls(const Patches *p, const BlockMatrix *g, Enclosur
       if (area <= push.nothing) continue;
       PetscCall(PetscSegBufferGet(walls, 1, &wall));
       *wall = (Wall){i, enclosure[g->column[k]], area};
+      e->walls++;
     }
-  PetscCall(PetscSegBufferGetSize(walls, &e->walls));
   PetscCall(PetscSegBufferExtractAlloc(walls, &e->wall));
   PetscCall(PetscSegBufferDestroy(&walls));
   PetscFunctionReturn(PETSC_SUCCESS);
