@@ -81,6 +81,18 @@ static void TestClamped(void)
   }
 }
 
+/* Its interface has symmetric faces, whose constraints the ranks must yet choose alike. */
+static void TestBox(void)
+{
+  CofemMesh mesh;
+
+  OK(CofemMeshCreateBox(PETSC_COMM_WORLD, COFEM_HEX8, (double[]){1, 1, 1}, (PetscInt[]){5, 4, 4}, &mesh));
+  OK(CofemMeshSetUp(mesh, 0));
+  Tied t = TiedCreateOn(mesh, true);
+  Clamp(&t, 0);
+  CompareWithDirect("box", &t, 14);
+}
+
 /* Stiff along x, in the half where y is small. The subdomains' parts of it are far from a share of the whole. */
 static void Fibres(const CofemPoint *point, double *matrix, PETSC_UNUSED void *context)
 {
@@ -100,17 +112,18 @@ static void TestAssembled(void)
   Clamp(&t, 0);
   CompareWithDirect("fibres", &t, 47);
 
-  /* Under the second, a subdomain all but floats, and its own stiffness must stay in the coarse problem. */
-  OK(PetscOptionsSetValue(NULL, "-pc_cofem_precision", "double"));
+  /* Under the second, a subdomain all but floats, and its own stiffness must stay in the coarse problem. That takes
+   * fp64, which the solver must find out. */
+  OK(PetscOptionsClearValue(NULL, "-cofem_escalate"));
   for (int weak = 0; weak < 2; weak++) {
     double coefficient = weak ? 1e-7 : 10;
 
     t = TiedCreate((Lattice){{.shape = COFEM_TET10}, .blocks = {5, 4, 4}}, false);
     OK(CofemFormAdd(t.form, GROUP_XMAX, Film, &coefficient));
     OK(CofemFormAdd(t.form, GROUP_YMIN, Film, &coefficient));
-    CompareWithDirect("held by films", &t, 24);
+    CompareWithDirect("held by films", &t, weak ? 100 : 24);
   }
-  OK(PetscOptionsClearValue(NULL, "-pc_cofem_precision"));
+  OK(PetscOptionsSetValue(NULL, "-cofem_escalate", "0"));
 }
 
 static int NodeAt(const Tied *t, double x, const double like[3])
@@ -154,6 +167,7 @@ int main(int argc, char **argv)
   OK(PetscOptionsSetValue(NULL, "-pc_cofem_coarse_size", "60"));
   OK(PetscOptionsSetValue(NULL, "-cofem_escalate", "0"));
   TestClamped();
+  TestBox();
   TestAssembled();
   TestConstraints();
   return PetscFinalize();

@@ -2,7 +2,12 @@
 
 Tied TiedCreate(Lattice lattice, bool elastic)
 {
-  Tied                 t = {.mesh = LatticeCreate(lattice)};
+  return TiedCreateOn(LatticeCreate(lattice), elastic);
+}
+
+Tied TiedCreateOn(CofemMesh mesh, bool elastic)
+{
+  Tied                 t = {.mesh = mesh};
   const CofemMeshInfo *info = &t.mesh->info;
   double              *zero, *modulus;
 

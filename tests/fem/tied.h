@@ -28,6 +28,8 @@ typedef struct {
 static const double stiffness = 7;
 
 Tied TiedCreate(Lattice lattice, bool elastic);
+/* It takes over a mesh whose nodes have small ids. */
+Tied TiedCreateOn(CofemMesh mesh, bool elastic);
 void TiedDestroy(Tied *t);
 void TiedAddTerm(Tied *t, int node, int component, double coefficient);
 void TiedEndEquation(Tied *t);
