@@ -113,6 +113,7 @@ void FlowElement(CofemElement *element, void *context)
   const Equations *equations = context;
 
   element->compliance = 1 / equations->viscosity;
+  element->fluid = true;
   for (int q = 0; q < element->points; q++) {
     const Sample s = SampleAt(equations, element, q);
 

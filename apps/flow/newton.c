@@ -20,7 +20,7 @@ typedef struct {
   Mat            jacobian;
   Vec            x, f;
   double        *input, *output; /* [flow->size] */
-  double         rtol;
+  double         rtol, atol;
   double         at_rest, norm, previous; /* of the residual: with the fluid at rest, now, and a step before */
   double         change;                  /* of the velocity in the last step, relative */
   PetscInt       iterations;              /* of the last linear solve */
@@ -31,6 +31,17 @@ typedef struct {
 static PetscErrorCode Book(const Iteration *it, Phase phase)
 {
   return ClockBook(it->flow->problem.domain->clock, phase);
+}
+
+/* The kind of the steps that end the iteration. */
+static Linearisation LastKind(const Iteration *it)
+{
+  return it->flow->equations.density > 0 ? LINEARISE_NEWTON : LINEARISE_STOKES;
+}
+
+static double Target(const Iteration *it)
+{
+  return fmax(it->rtol * it->at_rest, it->atol);
 }
 
 /* ---- What SNES calls ---- */
@@ -78,7 +89,9 @@ static PetscErrorCode Jacobian(SNES snes, Vec x, Mat a, Mat p, void *context)
   Flow      *flow = it->flow;
 
   PetscFunctionBegin;
-  (void)snes, (void)a, (void)p;
+  (void)snes, (void)p;
+  PetscCall(MatAssemblyBegin(a, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(a, MAT_FINAL_ASSEMBLY));
   if (flow->equations.linearisation == LINEARISE_STOKES) PetscFunctionReturn(PETSC_SUCCESS); /* as it was created */
   PetscCall(SetState(flow, x));
   PetscCall(CofemFormAssemble(flow->form, flow->state));
@@ -106,7 +119,7 @@ static PetscErrorCode Multiply(Mat jacobian, Vec x, Vec y)
 static double LinearTolerance(const Iteration *it)
 {
   const Equations *equations = &it->flow->equations;
-  const double     to_end = 0.3 * it->rtol * it->at_rest / it->norm;
+  const double     to_end = 0.3 * Target(it) / it->norm;
 
   if (equations->density == 0) return fmin(to_end, loosest);
   if (equations->linearisation != LINEARISE_NEWTON) return loosest;
@@ -201,7 +214,7 @@ static PetscErrorCode Judge(SNES snes, PetscInt steps, PetscReal size, PetscReal
   }
   it->previous = steps > 0 ? it->norm : norm;
   it->norm = norm;
-  it->converged = !preliminary && norm <= fmax(it->rtol * it->at_rest, fmin(rounding, 1e-8 * it->at_rest));
+  it->converged = !preliminary && norm <= fmax(Target(it), fmin(rounding, 1e-8 * it->at_rest));
   if (it->converged) *reason = SNES_CONVERGED_FNORM_RELATIVE;
   else if (steps > 0 && (preliminary || (kind == LINEARISE_PICARD && it->change <= newton_range)))
     *reason = SNES_CONVERGED_ITS;
@@ -240,7 +253,7 @@ static PetscErrorCode Create(Flow *flow, Iteration *it)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The -ksp_* options are for the library's solver, and the -snes_* ones for Newton's steps. */
+/* The -ksp_* options are for the library's solver, and the -snes_* ones for the last kind of steps. */
 static PetscErrorCode CreateSnes(Iteration *it, Linearisation kind)
 {
   const bool     newton = kind == LINEARISE_NEWTON;
@@ -254,8 +267,8 @@ static PetscErrorCode CreateSnes(Iteration *it, Linearisation kind)
   PetscCall(SNESSetType(it->snes, SNESNEWTONLS));
   PetscCall(SNESSetFunction(it->snes, it->f, Residual, it));
   PetscCall(SNESSetJacobian(it->snes, it->jacobian, it->jacobian, Jacobian, it));
-  PetscCall(SNESSetTolerances(it->snes, PETSC_DEFAULT, PETSC_DEFAULT, 0, newton ? MAX_NEWTON_STEPS : MAX_PICARD_STEPS,
-                              PETSC_DEFAULT));
+  PetscCall(
+      SNESSetTolerances(it->snes, it->atol, it->rtol, 0, newton ? MAX_NEWTON_STEPS : MAX_PICARD_STEPS, PETSC_DEFAULT));
   PetscCall(SNESGetKSP(it->snes, &ksp));
   PetscCall(KSPSetOptionsPrefix(ksp, "snes_"));
   PetscCall(KSPSetType(ksp, KSPPREONLY));
@@ -265,7 +278,8 @@ static PetscErrorCode CreateSnes(Iteration *it, Linearisation kind)
   PetscCall(PCShellSetApply(pc, SolveLinear));
   PetscCall(SNESGetLineSearch(it->snes, &search));
   PetscCall(SNESLineSearchSetType(search, newton ? SNESLINESEARCHBT : "basic"));
-  if (newton) PetscCall(SNESSetFromOptions(it->snes));
+  if (kind == LastKind(it)) PetscCall(SNESSetFromOptions(it->snes));
+  PetscCall(SNESGetTolerances(it->snes, &it->atol, &it->rtol, NULL, NULL, NULL));
   PetscCall(SNESSetConvergenceTest(it->snes, Judge, it, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -273,9 +287,10 @@ static PetscErrorCode CreateSnes(Iteration *it, Linearisation kind)
 static PetscErrorCode Run(Iteration *it, Linearisation kind)
 {
   PetscFunctionBegin;
+  if (it->converged || it->failure) PetscFunctionReturn(PETSC_SUCCESS);
   it->flow->equations.linearisation = kind;
   PetscCall(CreateSnes(it, kind));
-  if (!it->converged && !it->failure) PetscCall(SNESSolve(it->snes, NULL, it->x));
+  PetscCall(SNESSolve(it->snes, NULL, it->x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -299,7 +314,7 @@ static PetscErrorCode Conclude(const Iteration *it)
   const CofemSolverInfo *info;
 
   PetscFunctionBegin;
-  if (it->failure == PETSC_ERR_USER_INPUT || flow->equations.density == 0) PetscCall(it->failure);
+  if (it->failure == PETSC_ERR_USER_INPUT || flow->equations.linearisation == LINEARISE_STOKES) PetscCall(it->failure);
   result->residual = it->at_rest > 0 ? it->norm / it->at_rest : 0;
   PetscCheck(it->converged, PETSC_COMM_WORLD, PETSC_ERR_NOT_CONVERGED,
              "the flow did not converge at a Reynolds number of %.3g (speed %.3g, length %.3g): after %" PetscInt_FMT
@@ -325,6 +340,7 @@ PetscErrorCode FlowIterate(Flow *flow, const double *guess)
   PetscFunctionBegin;
   PetscCall(PoolAllocate(flow->problem.pool, sizeof *it, Release, &it));
   PetscCall(Create(flow, it));
+  PetscCall(CreateSnes(it, LastKind(it))); /* for the tolerances in its options */
   PetscCall(Start(it, NULL));
   PetscCall(Residual(NULL, it->x, it->f, it));
   PetscCall(VecNorm(it->f, NORM_2, &it->at_rest));

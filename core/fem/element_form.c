@@ -152,6 +152,7 @@ static void AddTransport(const CofemElement *e, Later row, Later column, PetscIn
   }
   m->diffusion[k] += diffusion / e->compliance;
   m->convection[k] += convection;
+  m->fluid = true;
   m->windy |= convection != 0;
 }
 
@@ -177,7 +178,7 @@ static void AddLaterRow(Assembly *assembly, Later row)
       mass += e->measure[q] * basis->value[q * basis->nodes + row.node] * basis->value[q * basis->nodes + column.node];
     m->volume[row.pressure] += mass;
     if (walk->space->field[row.field].linear) m->mass[k] += e->compliance * mass;
-    if (e->compliance > 0) AddTransport(e, row, column, k, m);
+    if (e->fluid && e->compliance > 0) AddTransport(e, row, column, k, m);
   }
 }
 
@@ -286,6 +287,7 @@ PetscErrorCode CofemFormAssemble(CofemForm form, const double *u)
   PetscCall(PetscFree(assembly.position));
   PetscCall(WalkDestroy(&assembly.walk));
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, assembly.unsymmetric, 2, MPI_C_BOOL, MPI_LOR, info->comm));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &assembly.matrix->fluid, 1, MPI_C_BOOL, MPI_LOR, info->comm));
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &assembly.matrix->windy, 1, MPI_C_BOOL, MPI_LOR, info->comm));
   form->general = assembly.unsymmetric[0];
   assembly.matrix->symmetric = !assembly.unsymmetric[1];

@@ -54,8 +54,10 @@ typedef struct {
    * the mass matrix of the linear fields. For B = G' = -div it is about 1 / viscosity, or 1 / (2 mu) in a solid.
    * Give it with the vector too. */
   double compliance;
-  /* [points] If A has a term (w . grad u) . v, this is w, such as density times velocity. It too only preconditions. */
-  double (*wind)[3];
+  /* These two only precondition as well. In a fluid, A is a viscous term and (w . grad u) . v, for a wind w such as
+   * density times velocity. Set `fluid` even where there is no wind: it speeds up long ducts. */
+  bool fluid;
+  double (*wind)[3]; /* [points] */
 } CofemElement;
 
 typedef void CofemElementFunction(CofemElement *element, void *context);

@@ -1,6 +1,9 @@
 /* Taking the divergence nearly commutes with convection and diffusion. So with the pressures' Laplacian L and their
  * convection C, the complement's inverse is about I + L^-1 C times that without a wind. C is in conservation form,
- * which brings the condition that an inlet needs, and L is held where the boundary is open. */
+ * which brings the condition that an inlet needs, and L is held where the boundary is open.
+ *
+ * The walls spoil that for pressures which vary slowly along a duct: these drive a flow by Darcy's law. So C also has a
+ * friction, the uniform force that moves the fluid at a mean speed of one. */
 #include "solver/convection.h"
 
 /* The components that are held alike share one. */
@@ -13,6 +16,8 @@ typedef struct {
 
 struct Convection {
   const System *first;
+  Ladder       *plain;
+  double        friction;
   SaddleMatrix *matrix;
   int           size, transports;
   Transport     transport[3], *of[3]; /* the latter by component */
@@ -115,6 +120,7 @@ PetscErrorCode ConvectionSolveFirst(Convection *convection, Vec r, Vec z)
   double       *correction;
 
   PetscFunctionBegin;
+  if (!convection->transports) PetscFunctionReturn(LadderApply(convection->plain, r, z));
   PetscCall(VecGetArrayRead(r, &residual));
   PetscCall(VecGetArrayWrite(z, &correction));
   for (size_t c = 0; c < size; c++) {
@@ -154,7 +160,7 @@ static void FindOpen(const Convection *convection, const bool *held)
 static PetscErrorCode CreateLaplacian(Convection *convection)
 {
   const BlockMatrix *d = convection->matrix->d;
-  MultigridSettings  settings = convection->transport->ladder.settings;
+  MultigridSettings  settings = convection->plain->settings;
   Level             *level;
   Modes              modes;
 
@@ -176,6 +182,57 @@ static PetscErrorCode CreateLaplacian(Convection *convection)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The integral of the speed that a unit force along c causes. Ritz's method makes the most of one cycle's answer. */
+static PetscErrorCode MeasureFlow(Convection *convection, int c, Vec force, Vec speed, double *flow)
+{
+  const System       *first = convection->first;
+  const SaddleMatrix *m = convection->matrix;
+  const double       *u;
+  double             *f, work, energy;
+
+  PetscFunctionBegin;
+  PetscCall(VecZeroEntries(force));
+  PetscCall(VecGetArray(force, &f));
+  for (size_t i = 0, k = c; k < first->unknowns; i++, k += convection->size)
+    if (m->first[i] < m->first[i + 1] && !first->held[k]) f[k] = m->volume[m->first[i]];
+  PetscCall(VecRestoreArray(force, &f));
+  PetscCall(ConvectionSolveFirst(convection, force, speed));
+  PetscCall(VecDot(force, speed, &work));
+  PetscCall(VecGetArrayRead(speed, &u));
+  PetscCall(VecGetArrayWrite(force, &f));
+  PetscCall(first->apply(first->context, u, f));
+  PetscCall(VecRestoreArrayWrite(force, &f));
+  PetscCall(VecRestoreArrayRead(speed, &u));
+  PetscCall(VecDot(force, speed, &energy));
+  *flow = energy > 0 ? work / energy * work : 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The easiest direction counts, since too little friction does less harm than too much. */
+static PetscErrorCode MeasureFriction(Convection *convection, double *friction)
+{
+  const System *first = convection->first;
+  double        volume = 0, most = 0, flow = 0;
+  Vec           force, speed;
+
+  PetscFunctionBegin;
+  PetscCall(VecCreateMPI(first->comm, (PetscInt)first->unknowns, PETSC_DETERMINE, &force));
+  PetscCall(VecDuplicate(force, &speed));
+  PetscErrorCode error = PETSC_SUCCESS;
+  for (int c = 0; c < convection->size && !error; c++) {
+    error = MeasureFlow(convection, c, force, speed, &flow);
+    most = fmax(most, flow);
+  }
+  if (error && !ErrorIsShared(error)) PetscCall(error);
+  PetscCall(VecDestroy(&force));
+  PetscCall(VecDestroy(&speed));
+  PetscCall(error);
+  for (PetscInt i = 0; i < convection->matrix->d->rows; i++) volume += convection->matrix->volume[i];
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &volume, 1, MPI_DOUBLE, MPI_SUM, first->comm));
+  *friction = isfinite(volume / most) ? volume / most : 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode ConvectionCorrectPressure(Convection *convection, double *p)
 {
   SaddleMatrix *m = convection->matrix;
@@ -189,7 +246,7 @@ PetscErrorCode ConvectionCorrectPressure(Convection *convection, double *p)
   PetscCall(VecGetArrayWrite(convection->source, &source));
   PetscCall(BlockMatrixApply(&c, m->pressure, source));
   for (PetscInt i = 0; i < c.rows; i++)
-    if (convection->open[i]) source[i] = 0;
+    source[i] = convection->open[i] ? 0 : source[i] + convection->friction * m->volume[i] * p[i];
   PetscCall(VecRestoreArrayWrite(convection->source, &source));
   PetscCall(MultigridApply(convection->laplacian, convection->source, convection->correction));
   PetscCall(VecGetArrayRead(convection->correction, &correction));
@@ -200,18 +257,23 @@ PetscErrorCode ConvectionCorrectPressure(Convection *convection, double *p)
 
 /* ---- Both ---- */
 
-PetscErrorCode ConvectionCreate(const System *first, SaddleMatrix *matrix, const bool *held, Convection **result)
+PetscErrorCode ConvectionCreate(Ladder *plain, SaddleMatrix *matrix, const bool *held, double *friction,
+                                Convection **result)
 {
+  const System *first = plain->system;
+
   PetscFunctionBegin;
   PetscCall(PetscNew(result));
   Convection *convection = *result;
-  *convection = (Convection){.first = first, .matrix = matrix, .size = matrix->a->matrix->height};
+  *convection = (Convection){.first = first, .plain = plain, .matrix = matrix, .size = matrix->a->matrix->height};
   PetscCall(VecCreateMPI(first->comm, matrix->a->matrix->rows, PETSC_DETERMINE, &convection->r));
   PetscCall(VecDuplicate(convection->r, &convection->z));
   PetscCall(VecCreateMPI(first->comm, matrix->d->rows, PETSC_DETERMINE, &convection->source));
   PetscCall(VecDuplicate(convection->source, &convection->correction));
   PetscCall(PetscMalloc1(matrix->d->rows + 1, &convection->open));
-  for (int c = 0; c < convection->size; c++) PetscCall(AddTransport(convection, c));
+  for (int c = 0; matrix->windy && c < convection->size; c++) PetscCall(AddTransport(convection, c));
+  if (!matrix->windy || *friction == 0) PetscCall(MeasureFriction(convection, friction));
+  convection->friction = *friction;
   FindOpen(convection, held);
   PetscCall(CreateLaplacian(convection));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -229,8 +291,8 @@ PetscErrorCode ConvectionDescribe(Convection *convection, Whereabouts *where)
 {
   PetscFunctionBegin;
   PetscCall(MultigridDescribe(convection->laplacian, where));
-  for (int t = 0; t < convection->transports; t++) {
-    const Ladder *ladder = &convection->transport[t].ladder;
+  for (int t = 0; t < PetscMax(convection->transports, 1); t++) {
+    const Ladder *ladder = convection->transports ? &convection->transport[t].ladder : convection->plain;
     const int64_t others = where->memory;
 
     if (ladder->own) PetscCall(ladder->method->describe(ladder->own, where));
@@ -243,7 +305,7 @@ PetscErrorCode ConvectionDescribe(Convection *convection, Whereabouts *where)
 PetscErrorCode ConvectionView(const Convection *convection, PetscViewer viewer)
 {
   PetscFunctionBegin;
-  PetscCall(PetscViewerASCIIPrintf(viewer, "for the pressures' convection, their Laplacian in "));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "for the pressures' convection and friction, their Laplacian in "));
   PetscCall(MultigridView(convection->laplacian, viewer));
   for (int t = 0; t < convection->transports; t++) {
     PetscCall(PetscViewerASCIIPrintf(viewer, "for components that are held alike, upwinded levels in "));

@@ -23,7 +23,7 @@ typedef struct {
   double *diffusion;   /* grad p . grad q over the compliance */
   double *convection;  /* -p wind . grad q */
   double (*normal)[3]; /* [pressures] grad q, whose integral is nothing except on the boundary */
-  bool windy;          /* some element has a wind, on any rank */
+  bool fluid, windy;   /* some element is one, or has a wind, on any rank */
 
   double *pressure; /* work, with room for ghosts */
 } SaddleMatrix;

@@ -169,9 +169,10 @@ PetscErrorCode SaddlePCSetUp(SaddlePC *pc)
   PetscCall(ComplementDestroy(&pc->complement));
   PetscCall(ComplementCreate(pc->matrix, pc->held + pc->first->unknowns, &pc->complement));
   PetscCall(FindWeights(pc));
-  if (!pc->direct && pc->matrix->windy)
-    PetscFunctionReturn(ConvectionCreate(pc->first, pc->matrix, pc->held, &pc->convection));
-  if (!pc->direct) PetscFunctionReturn(SetUpLadder(&pc->ladder));
+  if (!pc->direct && !pc->matrix->windy) PetscCall(SetUpLadder(&pc->ladder));
+  if (!pc->direct && pc->matrix->fluid)
+    PetscCall(ConvectionCreate(&pc->ladder, pc->matrix, pc->held, &pc->friction, &pc->convection));
+  if (!pc->direct) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(TryDirect(pc, INFINITY));
   PetscCheck(pc->factor, pc->first->comm, PETSC_ERR_NOT_CONVERGED, "the direct solver %s; try the multigrid method",
              pc->lack);
@@ -236,8 +237,8 @@ static PetscErrorCode ChooseCycle(SaddlePC *pc, Progress progress)
 PetscErrorCode SaddlePCChoose(SaddlePC *pc, Progress progress)
 {
   const CycleWork *work = &pc->ladder.work;
-  const double     iteration =
-      pc->convection ? ConvectionWork(pc->convection) : 2 * work->outer + work->above + work->below;
+  const double     iteration = pc->matrix->windy && pc->convection ? ConvectionWork(pc->convection)
+                                                                   : 2 * work->outer + work->above + work->below;
   const double remaining = progress.failed ? INFINITY : iteration * fmin(progress.expected, HORIZON * progress.spent);
 
   PetscFunctionBegin;
@@ -245,7 +246,7 @@ PetscErrorCode SaddlePCChoose(SaddlePC *pc, Progress progress)
   if (!progress.failed && (progress.spent < FIRST_CHOICE || progress.spent + progress.expected <= ORDINARY))
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(TryDirect(pc, fmin(remaining, ORDINARY * iteration)));
-  if (!SaddlePCHasChosen(pc) && !pc->convection) PetscCall(ChooseCycle(pc, progress));
+  if (!SaddlePCHasChosen(pc) && !pc->matrix->windy) PetscCall(ChooseCycle(pc, progress));
   if (!SaddlePCHasChosen(pc)) PetscCall(TryDirect(pc, remaining));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -283,7 +284,7 @@ PetscErrorCode SaddlePCDescribe(SaddlePC *pc, Whereabouts *where)
   const Ladder *ladder = &pc->ladder;
 
   PetscFunctionBegin;
-  if (pc->convection) PetscCall(ConvectionDescribe(pc->convection, where));
+  if (pc->convection) PetscFunctionReturn(ConvectionDescribe(pc->convection, where));
   if (ladder->multigrid) PetscCall(MultigridDescribe(ladder->multigrid, where));
   if (ladder->own) PetscCall(ladder->method->describe(ladder->own, where));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -16,7 +16,8 @@ typedef struct {
 
   Ladder      ladder; /* its own direct rung is closed */
   Complement  complement;
-  Convection *convection; /* with a wind; it does the ladder's work */
+  Convection *convection; /* in a fluid; with a wind it does the ladder's work too */
+  double      friction;   /* as ConvectionCreate has left it */
   Vec         r, z;       /* the first field's part of those of an application */
 
   bool    direct, direct_next, direct_closed;

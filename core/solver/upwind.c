@@ -2,11 +2,12 @@
  * latter's sizes; over the diagonal entry, it is about the Peclet number of the level's cells. */
 #include "solver/upwind.h"
 
-/* Diffusion is added until a diagonal entry is this share of its row's drift; 1 would be full upwinding. The finest
+/* Diffusion is added until a diagonal entry is this share of its row's drift, where 1 is full upwinding. The finest
  * level gets less, to stay like the operator that it preconditions. */
-static const double FINEST_SHARE = 0.5, COARSER_SHARE = 0.75;
-/* The smoother divides by no less than this many times the drift, which damps it where eigenvalues are complex. */
-static const double DAMPING = 1.25;
+static const double FINEST_SHARE = 0.65, COARSER_SHARE = 1;
+/* Like an explicit time step, Jacobi's is stable only below the diagonal over the drift squared. So the smoother
+ * divides by no less than this times the inverse of that. */
+static const double DAMPING = 0.85;
 
 /* Gives a new array of the skew part's values, in the matrix's pattern. */
 static PetscErrorCode FindSkew(const BlockMatrix *a, double **skew)
@@ -80,7 +81,7 @@ static PetscErrorCode Stabilise(Level *level, double share)
     }
   level->traits = (Traits){.general = true, .convective = true};
   PetscCall(LevelPrepare(level));
-  for (PetscInt i = 0; i < a->rows; i++) level->inverse[i] /= fmax(1, DAMPING * drift[i] * level->inverse[i]);
+  for (PetscInt i = 0; i < a->rows; i++) level->inverse[i] /= fmax(1, DAMPING * PetscSqr(drift[i] * level->inverse[i]));
   PetscCall(PetscFree2(drift, lack));
   PetscCall(PetscFree(skew));
   PetscFunctionReturn(PETSC_SUCCESS);

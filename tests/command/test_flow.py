@@ -67,6 +67,20 @@ def test_kovasznay(tmp_path):
     assert iterations[1] <= 1.3 * iterations[0]
 
 
+@pytest.mark.parametrize("length, cells, density, words, most", [
+    (500, [500, 4], 0, (), 70),  # over 2000 without the walls' friction
+    (20, [50, 8], 100, ("-pc_cofem_cycles", 3, "-pc_cofem_coarse_size", 50), 300),  # each cycle must converge
+], ids=["stokes", "inertia"])
+def test_long_duct(tmp_path, length, cells, density, words, most):
+    """A plug develops into Poiseuille's profile. The walls take a sixth of a cell's width each from the plug."""
+    case = flow(tmp_path, [length, 1], cells, "quad9", {"xmin": {"velocity": [1, 0]}, "ymin": REST, "ymax": REST},
+                density, probes={"p": [length - 2, 0.5]})
+    step, mean = solve(case, *MULTIGRID, *words).step, 1 - 1 / (3 * cells[1])
+    assert_close(step["probes"]["p"]["velocity"], [1.5 * mean, 0, 0], 1e-3)
+    assert_close(step["probes"]["p"]["pressure"], 24 * mean, 5e-3)
+    assert step["iterations"] <= most
+
+
 def cylinder(step, depth=1.0):
     """Drag, lift and the drop of pressure."""
     drag, lift, _ = -500 / depth * np.array(step["reactions"]["cylinder"])
@@ -111,17 +125,25 @@ def test_walls_stay_tight_at_a_lid(factored):
 
 
 @pytest.mark.parametrize("ranks, words", [
-    (3, ("-cofem_ranks_per_device", 2)),
-    (2, ("--backend", os.environ["COFEM_EMULATED_BACKEND"], "-pc_cofem_coarse_size", 50)),
-], ids=["shared", "emulated"])
+    (3, (*MULTIGRID, "-cofem_ranks_per_device", 2)),
+    (2, ("--method", "scarc", "-pc_cofem_coarse_size", 50)),
+    (2, (*MULTIGRID, "--backend", os.environ["COFEM_EMULATED_BACKEND"], "-pc_cofem_coarse_size", 50)),
+], ids=["shared", "scarc", "emulated"])
 def test_same_answer(tmp_path, factored, ranks, words):
-    solution = solve(cavity(tmp_path), *MULTIGRID, *words, ranks=ranks)
+    solution = solve(cavity(tmp_path), *words, ranks=ranks)
     for name in ("velocity", "pressure"):
         assert_close(field(solution, name), field(factored, name), 1e-6)
     accounting = solution.summary["accounting"]
     assert accounting["seconds"]["device"] > 0
     assert sum(accounting["seconds"].values()) <= solution.summary["seconds"]["solve"]
     assert (accounting["bus_bytes"] > 0) == ("--backend" in words)
+
+
+def test_schur_takes_stokes_flow_only(tmp_path):
+    line = failure(run("solve", cavity(tmp_path, 4), "--output", tmp_path, "--method", "schur"), 2)
+    assert "the schur method" in line and "convection" in line
+    case = cavity(tmp_path, reynolds=0)
+    assert_close(field(solve(case, "--method", "schur", ranks=2), "velocity"), field(solve(case), "velocity"), 1e-6)
 
 
 def test_more_ranks_than_cells(tmp_path):
