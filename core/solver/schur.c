@@ -248,9 +248,11 @@ static PetscErrorCode SetWeights(const Substructure *local, Vec like, PC bddc)
   PetscFunctionBegin;
   PetscCall(VecDuplicate(like, &weight));
   PetscCall(VecGetArrayWrite(weight, &value));
-  for (PetscInt i = 0; i < s->nodes * s->size; i++)
-    value[i] = fmax(local->diagonal[i] / local->stiffness[i], 1e-30) *
-               (i / s->size < s->meshed ? 1. / (double)s->cells[i / s->size] : 1e-6);
+  for (PetscInt i = 0; i < s->nodes * s->size; i++) {
+    const PetscInt cells = s->cells[i / s->size];
+
+    value[i] = fmax(local->diagonal[i] / local->stiffness[i], 1e-30) * (cells ? 1 / (double)cells : 1e-6);
+  }
   PetscCall(VecRestoreArrayWrite(weight, &value));
   PetscCall(PCISSetSubdomainDiagonalScaling(bddc, weight));
   PetscCall(VecDestroy(&weight));

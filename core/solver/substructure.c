@@ -2,6 +2,7 @@
 
 #include "solver/accounts.h"
 #include "solver/events.h"
+#include "solver/multigrid_parts.h"
 
 /* In each solve, unless the user says otherwise. With fewer, the host would have over a third of the work. */
 enum { CYCLES = 3 };
@@ -263,11 +264,20 @@ PetscErrorCode SubstructureSolveNeumann(Substructure *s, Vec r, Vec x)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Both multigrids are on one device, whose failure has been raised already if either has met it. */
+static PetscErrorCode DestroyMultigrid(const Mishap *mishap, Multigrid **multigrid)
+{
+  PetscFunctionBegin;
+  if (*multigrid && mishap->code) EngineNote(&(*multigrid)->engine, mishap->message);
+  PetscCall(MultigridDestroy(multigrid));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode SubstructureDestroy(Substructure *s)
 {
   PetscFunctionBegin;
-  PetscCall(MultigridDestroy(&s->dirichlet));
-  PetscCall(MultigridDestroy(&s->neumann));
+  PetscCall(DestroyMultigrid(&s->mishap, &s->dirichlet));
+  PetscCall(DestroyMultigrid(&s->mishap, &s->neumann));
   PetscCall(FloatsDestroy(&s->floats));
   PetscCall(PetscFree2(s->start, s->neighbour));
   PetscCall(PetscFree2(s->diagonal, s->stiffness));

@@ -98,6 +98,12 @@ def test_a_fault_on_one_rank_ends_all(case, tmp_path, fault, cause):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_fault_within_a_subdomain_solve_ends_all(case, tmp_path):
+    options = ["--method", "schur", "-cofem_weights", "1"]
+    faulty = (["COFEM_EMULATED_FAILING_KERNEL=1500"], [*options, "--backend", EMULATED])
+    assert "failed on rank 1" in failure(launch(case, tmp_path, ([], options), faulty), 1)
+
+
 @pytest.mark.parametrize("options, cause", [
     (["--rtol", "1e-3"], "different arguments"), (["-log_view"], "different arguments"),
     (["--backend", "nothing"], "no such back end"), (["-cofem_weights", "0"], "from 1e-6 to 1e6"),
