@@ -250,7 +250,12 @@ PetscErrorCode MultigridApply(Multigrid *mg, Vec r, Vec z)
   PetscFunctionBegin;
   PetscCheck(mg->ready, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE, "the multigrid set-up has failed");
   PetscCall(VecGetLocalSize(r, &count));
-  if (mg->normalizes) PetscCall(VecNorm(r, NORM_2, &norm));
+  if (mg->normalizes) {
+    const double start = MPI_Wtime();
+
+    PetscCall(VecNorm(r, NORM_2, &norm));
+    AccountReduction(start, PetscObjectComm((PetscObject)r));
+  }
   const double scale = isnormal(norm) ? ldexp(1, -ilogb(norm)) : 1;
   PetscCall(VecGetArrayRead(r, &residual));
   Narrow((size_t)count, scale, residual, mg->engine.real, mg->entry->mailbox.input);
