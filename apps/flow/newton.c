@@ -278,6 +278,9 @@ static PetscErrorCode CreateSnes(Iteration *it, Linearisation kind)
   PetscCall(PCShellSetApply(pc, SolveLinear));
   PetscCall(SNESGetLineSearch(it->snes, &search));
   PetscCall(SNESLineSearchSetType(search, newton ? SNESLINESEARCHBT : "basic"));
+  /* PETSc would cut a step to a length of 1e8, whatever the pressure's units. */
+  PetscCall(SNESLineSearchSetTolerances(search, PETSC_DEFAULT, PETSC_MAX_REAL, PETSC_DEFAULT, PETSC_DEFAULT,
+                                        PETSC_DEFAULT, PETSC_DEFAULT));
   if (kind == LastKind(it)) PetscCall(SNESSetFromOptions(it->snes));
   PetscCall(SNESGetTolerances(it->snes, &it->atol, &it->rtol, NULL, NULL, NULL));
   PetscCall(SNESSetConvergenceTest(it->snes, Judge, it, NULL));

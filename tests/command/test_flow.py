@@ -152,10 +152,11 @@ def test_more_ranks_than_cells(tmp_path):
     assert_close(field(solve(case, *MULTIGRID, ranks=3), "velocity"), field(solve(case), "velocity"), 1e-6)
 
 
-def test_units_do_not_matter(tmp_path, factored):
-    solution = solve(cavity(tmp_path, side=1e-6, speed=1e9, viscosity=1e-25), *MULTIGRID)
-    assert_close(field(solution, "velocity"), 1e9 * field(factored, "velocity"), 1e-6)
-    assert_close(field(solution, "pressure"), 1e-10 * field(factored, "pressure"), 1e-6)
+@pytest.mark.parametrize("side, speed, viscosity", [(1e-6, 1e9, 1e-25), (1e5, 1e-9, 1e30)])
+def test_units_do_not_matter(tmp_path, factored, side, speed, viscosity):
+    solution = solve(cavity(tmp_path, side=side, speed=speed, viscosity=viscosity), *MULTIGRID)
+    assert_close(field(solution, "velocity"), speed * field(factored, "velocity"), 1e-6)
+    assert_close(field(solution, "pressure"), viscosity * speed / side * field(factored, "pressure"), 1e-6)
 
 
 def test_a_step_starts_from_the_last(tmp_path, factored):
