@@ -88,23 +88,20 @@ PetscErrorCode SharesFind(MPI_Comm comm, double **share)
 {
   PetscMPIInt ranks;
   double      weight, sum = 0;
-  bool        unequal;
+  bool        given, unlike = false;
   Team        team;
 
   PetscFunctionBegin;
   *share = NULL;
   PetscCall(ReadWeight(comm, &weight));
   PetscCallMPI(MPI_Comm_size(comm, &ranks));
-  if (ranks == 1) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCallMPI(MPI_Allreduce(&(bool){weight > 0}, &unequal, 1, MPI_C_BOOL, MPI_LOR, comm));
+  PetscCallMPI(MPI_Allreduce(&(bool){weight > 0}, &given, 1, MPI_C_BOOL, MPI_LOR, comm));
   if (weight == 0) weight = 1;
-  if (!unequal) {
-    PetscCall(TeamCreate(comm, &team));
-    if (team.any_gpu) PetscCall(AreUnlike(&team, &unequal));
-    if (unequal) PetscCall(MeasureWeight(&team, &weight));
-    PetscCall(TeamDestroy(&team));
-  }
-  if (!unequal) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(TeamCreate(comm, &team));
+  if (team.any_gpu && !given) PetscCall(AreUnlike(&team, &unlike));
+  if (unlike) PetscCall(MeasureWeight(&team, &weight));
+  PetscCall(TeamDestroy(&team));
+  if (ranks == 1 || !(given || unlike)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscMalloc1(ranks, share));
   PetscCallMPI(MPI_Allgather(&weight, 1, MPI_DOUBLE, *share, 1, MPI_DOUBLE, comm));
   for (int r = 0; r < ranks; r++) sum += (*share)[r];
