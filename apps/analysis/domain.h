@@ -18,6 +18,7 @@ typedef struct {
 /* What the last step of a physics left. */
 typedef struct {
   double       *solution; /* with the extra nodes; NULL before the first, and if no step is frozen */
+  bool         *held;     /* of flow: its held unknowns */
   const Listed *listed;   /* the last that had sides, or NULL */
   PetscInt      sides;    /* the mesh's group of those */
 } History;

@@ -105,9 +105,32 @@ static PetscErrorCode AddFields(const Flow *flow)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Other held unknowns may enclose the fluid, whose pressure would then keep its last mean in place of zero. */
+static PetscErrorCode PrepareGuess(const Flow *flow, History *last)
+{
+  PetscFunctionBegin;
+  if (!last->solution) PetscFunctionReturn(PETSC_SUCCESS);
+  double changed = memcmp(last->held, flow->held, flow->size * sizeof *flow->held) != 0;
+  PetscCall(WorldSum(1, &changed));
+  for (size_t k = flow->problem.components; changed > 0 && k < flow->size; k += flow->width) last->solution[k] = 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Remember(const Flow *flow, History *last)
+{
+  Pool *pool = flow->problem.domain->pool;
+
+  PetscFunctionBegin;
+  if (!last->solution) PetscCall(PoolArray(pool, flow->size, &last->solution));
+  if (!last->held) PetscCall(PoolArray(pool, flow->size, &last->held));
+  PetscCall(PetscArraycpy(last->solution, flow->state, flow->size));
+  PetscCall(PetscArraycpy(last->held, flow->held, flow->size));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode FlowSolve(Pool *pool, Domain *domain, Result *result)
 {
-  double **last = &domain->history[PHYSICS_FLOW].solution;
+  History *last = &domain->history[PHYSICS_FLOW];
   Flow    *flow;
 
   PetscFunctionBegin;
@@ -123,10 +146,10 @@ PetscErrorCode FlowSolve(Pool *pool, Domain *domain, Result *result)
   PetscCall(CofemSolverCreate(flow->form, flow->held, &flow->solver));
   PetscCall(CofemSolverSetUp(flow->solver));
   PetscCall(ClockBook(domain->clock, PHASE_SETUP));
-  PetscCall(FlowIterate(flow, *last));
+  PetscCall(PrepareGuess(flow, last));
+  PetscCall(FlowIterate(flow, last->solution));
   PetscCall(AddForces(flow));
   PetscCall(AddFields(flow));
-  if (!*last) PetscCall(PoolArray(domain->pool, flow->size, last));
-  PetscCall(PetscArraycpy(*last, flow->state, flow->size));
+  PetscCall(Remember(flow, last));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -159,6 +159,17 @@ def test_units_do_not_matter(tmp_path, factored, side, speed, viscosity):
     assert_close(field(solution, "pressure"), viscosity * speed / side * field(factored, "pressure"), 1e-6)
 
 
+def test_a_step_that_encloses_the_fluid_has_no_mean_pressure(tmp_path):
+    """Poiseuille's flow with a free outlet, and then with a prescribed one. The third rank has no cell."""
+    profile = {"velocity": ["4 * y * (1 - y)", 0]}
+    duct = {"xmin": profile, "ymin": REST, "ymax": REST}
+    case = flow(tmp_path, [4, 1], [2, 1], "quad9", None, probes={"p": [1, 0.5]},
+                steps=[{"boundaries": duct}, {"boundaries": {**duct, "xmax": profile}}])
+    assert run("solve", case, "--output", tmp_path, ranks=3).returncode == 0
+    steps = json.loads((tmp_path / "case.json").read_text())["steps"]
+    assert_close([step["probes"]["p"]["pressure"] for step in steps], [24, 8], 1e-6)
+
+
 def test_a_step_starts_from_the_last(tmp_path, factored):
     case = flow(tmp_path, [1, 1], [12, 12], "quad9", None, 100, steps=[{"boundaries": lid(v)} for v in (0, 0.9, 1, 1)])
     assert run("solve", case, "--output", tmp_path, "--method", "direct").returncode == 0
