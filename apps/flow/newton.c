@@ -324,7 +324,8 @@ static PetscErrorCode Conclude(const Iteration *it)
              " steps the residual is %.1e%s. Check the units; try --refine 1, %sor 'steps' that raise the velocity "
              "gradually. The flow may have no steady state",
              FlowReynolds(flow), flow->speed, flow->length, result->linear_solves, result->residual,
-             it->failure ? ", and the next linear solve failed" : "", it->failure ? "--method direct, " : "");
+             it->failure ? ", and the next linear solve failed" : "",
+             it->failure ? "--method direct, -ksp_gmres_restart 400, " : "");
   PetscCall(CofemSolverGetInfo(flow->solver, &info));
   if (!result->linear_solves) AccountingAdd(&flow->problem.domain->accounting, info);
   if (info->escalation[0]) Say("Escalated  %s\n", info->escalation);
