@@ -90,7 +90,7 @@ static int CyclesOfLevel(const Level *level, int index, const LevelCounts *count
 {
   if (index == 0) return (int)PetscMax(settings->cycles, 1);
   if (!level->coarser || !level->coarser->aggregated) return 1;
-  if (!level->aggregated) return 0;
+  if (!level->aggregated) return level->traits.convective ? 3 : 0; /* a complex spectrum cannot be calibrated */
   const bool cheap = counts[index].product < 0.1 * counts[0].product;
   return !counts[index - 1].aggregated && level->coarser->layout->N > 0 && cheap ? 2 : 1;
 }
