@@ -17,6 +17,7 @@ static PetscErrorCode ReadWeight(MPI_Comm comm, double *weight)
   PetscCall(PetscOptionsRealArray("-cofem_weights", "The ranks' shares of a mesh, as a list that repeats", NULL, list,
                                   &count, &given));
   PetscOptionsEnd();
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-cofem_weights", &given)); /* also without a value */
   if (given && (count == 0 || ranks % count != 0))
     PetscCall(PetscSNPrintf(message, sizeof message,
                             "-cofem_weights needs a number for each of the %d ranks, or fewer that divide them evenly, "

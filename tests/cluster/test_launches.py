@@ -107,7 +107,7 @@ def test_a_fault_within_a_subdomain_solve_ends_all(case, tmp_path):
 @pytest.mark.parametrize("options, cause", [
     (["--rtol", "1e-3"], "different arguments"), (["-log_view"], "different arguments"),
     (["--backend", "nothing"], "no such back end"), (["-cofem_weights", "0"], "from 1e-6 to 1e6"),
-    (["-cofem_weights", "1,2,3"], "each of the 2 ranks"),
+    (["-cofem_weights", "1,2,3"], "each of the 2 ranks"), (["-cofem_weights"], "each of the 2 ranks"),
 ])
 def test_bad_options_on_one_rank(case, tmp_path, options, cause):
     assert cause in failure(launch(case, tmp_path, ([], []), ([], options)), 2)
