@@ -6,6 +6,6 @@ core_sources += files('accounts.c', 'aggregates.c', 'aggregation.c', 'block_matr
   'modes.c', 'multigrid.c', 'outer.c',
   'pace.c', 'pages.c', 'pattern.c', 'placement.c', 'prolongator.c', 'radius.c', 'scarc.c',
   'settings.c', 'shares.c', 'solver.c',
-  'spectrum.c', 'system.c', 'team.c', 'throughput.c', 'transpose.c', 'tuning.c', 'work.c')
+  'spectrum.c', 'system.c', 'tall.c', 'team.c', 'throughput.c', 'transpose.c', 'tuning.c', 'work.c')
 core_sources += files('complement.c', 'enclosures.c', 'saddle.c', 'saddle_krylov.c', 'saddle_matrix.c', 'saddle_pc.c')
 core_sources += files('floats.c', 'schur.c', 'substructure.c')

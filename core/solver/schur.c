@@ -5,8 +5,10 @@
 #include "solver/accounts.h"
 #include "solver/dense.h"
 #include "solver/method.h"
+#include "solver/multigrid_parts.h"
 #include "solver/spectrum.h"
 #include "solver/substructure.h"
+#include "solver/tall.h"
 
 #include <petsc/private/pcbddcimpl.h>
 
@@ -311,6 +313,21 @@ static PetscErrorCode RemoveSprings(Schur *schur)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* BDDC has a dense vector of the subdomain for each constraint, twice: as a coarse function, and to hold the Neumann
+ * solve to the constraints. With many neighbours, their products would be most of the host's work. */
+static PetscErrorCode PlaceCoarseFunctions(Schur *schur)
+{
+  const PC_BDDC *bddc = Internals(schur);
+
+  PetscFunctionBegin;
+  if (!schur->local.neumann || schur->local.mishap.code) PetscFunctionReturn(PETSC_SUCCESS);
+  Engine *engine = &schur->local.neumann->engine;
+  if (bddc->coarse_phi_B) PetscCall(TallPlace(engine, bddc->coarse_phi_B, true));
+  if (bddc->coarse_phi_D) PetscCall(TallPlace(engine, bddc->coarse_phi_D, true));
+  if (bddc->local_auxmat2) PetscCall(TallPlace(engine, bddc->local_auxmat2, false));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CreateBddc(const System *system, PetscLayout layout, Schur *schur)
 {
   Mat matrix;
@@ -328,6 +345,7 @@ static PetscErrorCode CreateBddc(const System *system, PetscLayout layout, Schur
   PetscCall(SetWeights(&schur->local, schur->x, schur->bddc));
   PetscCall(PCSetUp(schur->bddc));
   PetscCall(RemoveSprings(schur));
+  PetscCall(PlaceCoarseFunctions(schur));
   PetscCall(AccountScatter(Internals(schur)->pcis.global_to_B));
   PetscCall(AccountScatter(Internals(schur)->coarse_loc_to_glob));
   PetscCall(SubstructureCheck(&schur->local));
