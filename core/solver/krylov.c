@@ -1,6 +1,7 @@
 /* The outer loop's KSP, and the watch on its pace. */
 #include "solver/outer.h"
 #include "solver/pace.h"
+#include "solver/shell.h"
 
 #include <petsc/private/kspimpl.h>
 
@@ -45,43 +46,14 @@ static PetscErrorCode View(PC pc, PetscViewer viewer)
 
 PetscErrorCode OuterCreate(Ladder *ladder, Outer *outer)
 {
-  MPI_Comm       comm = ladder->system->comm;
-  const PetscInt n = (PetscInt)ladder->system->unknowns;
-  Mat            matrix;
-  PC             pc;
+  const Shell shell = {outer, Multiply, Precondition, View};
 
   PetscFunctionBegin;
   *outer = (Outer){.ladder = ladder};
-  PetscCall(MatCreateShell(comm, n, n, PETSC_DETERMINE, PETSC_DETERMINE, outer, &matrix));
-  PetscCall(MatShellSetManageScalingShifts(matrix));
-  PetscCall(MatShellSetOperation(matrix, MATOP_MULT, (void (*)(void))Multiply));
-  PetscCall(KSPCreate(comm, &outer->ksp));
-  PetscCall(KSPSetOperators(outer->ksp, matrix, matrix));
-  PetscCall(MatDestroy(&matrix));
+  PetscCall(
+      ShellKSPCreate(ladder->system->comm, (PetscInt)ladder->system->unknowns, shell, MAX_ITERATIONS, &outer->ksp));
   PetscCall(FlexibleCGRegister());
   PetscCall(KSPSetType(outer->ksp, FLEXIBLE_CG));
-  /* The residual of a slender model grows by many orders before it falls, so growth is no sign of divergence. */
-  PetscCall(KSPSetTolerances(outer->ksp, 1e-8, 0, 1e30, MAX_ITERATIONS));
-  PetscCall(KSPGetPC(outer->ksp, &pc));
-  PetscCall(PCSetType(pc, PCSHELL));
-  PetscCall(PCShellSetName(pc, "cofem"));
-  PetscCall(PCShellSetContext(pc, outer));
-  PetscCall(PCShellSetApply(pc, Precondition));
-  PetscCall(PCShellSetView(pc, View));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode OuterSetFromOptions(Outer *outer)
-{
-  PetscBool ours;
-  PC        pc;
-
-  PetscFunctionBegin;
-  PetscCall(KSPSetFromOptions(outer->ksp));
-  PetscCall(KSPGetPC(outer->ksp, &pc));
-  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCSHELL, &ours));
-  PetscCall(CofemErrorShare(PetscObjectComm((PetscObject)pc), PETSC_ERR_USER_INPUT,
-                            ours ? NULL : "-pc_type does not apply, since cofem assembles no matrix; leave it out"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -20,8 +20,6 @@ PetscErrorCode FlexibleCGRegister(void);
 
 /* In krylov.c */
 PetscErrorCode OuterCreate(Ladder *ladder, Outer *outer);
-/* Applies PETSc's options. */
-PetscErrorCode OuterSetFromOptions(Outer *outer);
 /* Solves for the correction that reduces r by `reduction`. It stops early if the ladder chooses another rung. */
 PetscErrorCode OuterCorrect(Outer *outer, double reduction, KSPConvergedReason *reason);
 PetscErrorCode OuterDestroy(Outer *outer);

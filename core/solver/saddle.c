@@ -3,6 +3,7 @@
 #include "solver/accounts.h"
 #include "solver/enclosures.h"
 #include "solver/saddle_krylov.h"
+#include "solver/shell.h"
 
 #include <float.h>
 
@@ -117,7 +118,7 @@ static PetscErrorCode FindEnclosures(Saddle *saddle)
 PetscErrorCode SaddleSetUp(Saddle *saddle)
 {
   PetscFunctionBegin;
-  if (!saddle->has_options) PetscCall(SaddleKrylovSetFromOptions(&saddle->krylov));
+  if (!saddle->has_options) PetscCall(ShellKSPSetFromOptions(saddle->krylov.ksp));
   saddle->has_options = true;
   if (saddle->prepared == saddle->pc.matrix->version) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(FindEnclosures(saddle));

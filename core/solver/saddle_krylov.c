@@ -2,6 +2,7 @@
 
 #include "solver/accounts.h"
 #include "solver/pace.h"
+#include "solver/shell.h"
 
 #include <petsc/private/kspimpl.h>
 #include <petsc/private/vecimpl.h>
@@ -75,8 +76,6 @@ PetscErrorCode SaddleKrylovCreate(SaddlePC *pc, SaddleKrylov *krylov)
 {
   MPI_Comm       comm = pc->first->comm;
   const PetscInt n = (PetscInt)SaddleMatrixUnknowns(pc->matrix);
-  Mat            matrix;
-  PC             shell;
 
   PetscFunctionBegin;
   *krylov = (SaddleKrylov){.pc = pc};
@@ -84,35 +83,9 @@ PetscErrorCode SaddleKrylovCreate(SaddlePC *pc, SaddleKrylov *krylov)
   krylov->r->ops->mdot = Dots;
   krylov->r->ops->norm = Norm;
   PetscCall(VecDuplicate(krylov->r, &krylov->correction));
-  PetscCall(MatCreateShell(comm, n, n, PETSC_DETERMINE, PETSC_DETERMINE, pc, &matrix));
-  PetscCall(MatShellSetManageScalingShifts(matrix));
-  PetscCall(MatShellSetOperation(matrix, MATOP_MULT, (void (*)(void))Multiply));
-  PetscCall(KSPCreate(comm, &krylov->ksp));
-  PetscCall(KSPSetOperators(krylov->ksp, matrix, matrix));
-  PetscCall(MatDestroy(&matrix));
+  PetscCall(ShellKSPCreate(comm, n, (Shell){pc, Multiply, Precondition, View}, MAX_ITERATIONS, &krylov->ksp));
   PetscCall(KSPSetType(krylov->ksp, KSPFGMRES));
   PetscCall(KSPGMRESSetRestart(krylov->ksp, RESTART));
-  PetscCall(KSPSetTolerances(krylov->ksp, 1e-8, 0, 1e30, MAX_ITERATIONS));
-  PetscCall(KSPGetPC(krylov->ksp, &shell));
-  PetscCall(PCSetType(shell, PCSHELL));
-  PetscCall(PCShellSetName(shell, "cofem"));
-  PetscCall(PCShellSetContext(shell, pc));
-  PetscCall(PCShellSetApply(shell, Precondition));
-  PetscCall(PCShellSetView(shell, View));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode SaddleKrylovSetFromOptions(SaddleKrylov *krylov)
-{
-  PetscBool ours;
-  PC        shell;
-
-  PetscFunctionBegin;
-  PetscCall(KSPSetFromOptions(krylov->ksp));
-  PetscCall(KSPGetPC(krylov->ksp, &shell));
-  PetscCall(PetscObjectTypeCompare((PetscObject)shell, PCSHELL, &ours));
-  PetscCall(CofemErrorShare(krylov->pc->first->comm, PETSC_ERR_USER_INPUT,
-                            ours ? NULL : "-pc_type does not apply, since cofem gives PETSc no matrix; leave it out"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -12,7 +12,6 @@ typedef struct {
 } SaddleKrylov;
 
 PetscErrorCode SaddleKrylovCreate(SaddlePC *pc, SaddleKrylov *krylov);
-PetscErrorCode SaddleKrylovSetFromOptions(SaddleKrylov *krylov);
 /* Solves for the correction that reduces r by `reduction`. It stops early if another preconditioner is chosen. */
 PetscErrorCode SaddleKrylovCorrect(SaddleKrylov *krylov, double reduction, KSPConvergedReason *reason);
 PetscErrorCode SaddleKrylovDestroy(SaddleKrylov *krylov);

@@ -2,6 +2,7 @@
 
 #include "solver/accounts.h"
 #include "solver/outer.h"
+#include "solver/shell.h"
 
 struct Solver {
   System          system;
@@ -91,7 +92,7 @@ static PetscErrorCode Tune(Solver *solver)
 PetscErrorCode SolverSetUp(Solver *solver)
 {
   PetscFunctionBegin;
-  if (!solver->has_options) PetscCall(OuterSetFromOptions(&solver->outer));
+  if (!solver->has_options) PetscCall(ShellKSPSetFromOptions(solver->outer.ksp));
   solver->has_options = true;
   PetscCall(LadderSetUp(&solver->ladder));
   if (solver->ladder.multigrid && solver->where.devices == 0) PetscCall(Tune(solver));
