@@ -82,8 +82,10 @@ static PetscErrorCode BoundFromBelow(const Level *level, double *bound)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* On a large definite level, whose spectrum is dense, three Lanczos steps reach nine tenths of what five do. */
 static PetscErrorCode Iterate(Level *level, double *radius)
 {
+  const bool          brief = !level->op.traits.general && !LevelIsSmall(level, 50000);
   Space               s = {.level = level, .count = (size_t)level->layout->n * level->size};
   const SpectrumSpace space = {&s, Multiply, Precondition, Dot, Combine};
   const size_t        room = s.count + (size_t)level->op.matrix->columns.ghosts * level->size;
@@ -98,7 +100,8 @@ static PetscErrorCode Iterate(Level *level, double *radius)
   start.divides = true; /* weighs all eigenvectors alike, however the diagonal varies */
   start.y = r;
   PetscCall(JobRun(level->engine, scale, &start));
-  PetscCall(SpectrumRadius(&space, level->op.traits.general, 5, r, r + 2 * s.count, r + s.count, radius));
+  PetscCall(SpectrumRadius(&space, level->op.traits.general, brief ? 3 : 5, r, r + 2 * s.count, r + s.count, radius));
+  if (brief) *radius *= 1.1;
   PetscCall(WorkspaceClear(&w));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
