@@ -31,3 +31,9 @@ command_sources = deck_reader_sources + files(
   'solid/fields.c', 'solid/law.c', 'solid/loads.c', 'solid/locking.c', 'solid/materials.c', 'solid/mixed.c',
   'solid/solid.c', 'solid/stiffness.c', 'solid/temperature_rise.c',
 )
+command_sources += files(
+  'base/input_file.c', 'model/pressure_table.c', 'model/table.c', 'results/json.c',
+  'wind/case.c', 'wind/checkpoint.c', 'wind/fields.c', 'wind/footprints.c', 'wind/frame.c', 'wind/profile.c',
+  'wind/report.c', 'wind/scene.c', 'wind/skin.c', 'wind/slice.c', 'wind/statistics.c', 'wind/stl.c', 'wind/survey.c',
+  'wind/town.c', 'wind/voxels.c', 'wind/vtk.c', 'wind/wind.c',
+)

@@ -1,7 +1,7 @@
 public_headers = include_directories('include')
 core_headers = include_directories('.', 'include')
 core_exports = meson.current_source_dir() / 'exports.map'
-install_headers('include/cofem.h', 'include/cofem_compat.h', 'include/cofem_space.h')
+install_headers('include/cofem.h', 'include/cofem_compat.h', 'include/cofem_lattice.h', 'include/cofem_space.h')
 
 # A PETSc outside the system's folders keeps its METIS, LAPACK and BLAS beside it.
 core_libraries = [petsc, mpi, libm, dependency('dl'), dependency('threads'),
@@ -16,6 +16,7 @@ subdir('blas')
 subdir('solver')
 subdir('plugin')
 subdir('fem')
+subdir('lattice')
 
 core = static_library('cofem_core', core_sources, link_whole: core_parts, c_args: '-ffp-contract=fast',
   include_directories: core_headers,

@@ -1,5 +1,6 @@
 /* The module's one exported symbol. */
 #include "dense/dense.cuh"
+#include "lattice/lattice.cuh"
 #include "operators/operators.cuh"
 #include "setup/setup.cuh"
 
@@ -9,7 +10,7 @@
 
 extern "C" __attribute__((visibility("default"))) const Backend *CofemBackendEntry()
 {
-  static const Backend backend = {BACKEND_VERSION,     COFEM_BACKEND_NAME, CudaDeviceTable(),
-                                  CudaOperatorTable(), CudaDenseTable(),   CudaSetUpTable()};
+  static const Backend backend = {BACKEND_VERSION,  COFEM_BACKEND_NAME, CudaDeviceTable(), CudaOperatorTable(),
+                                  CudaDenseTable(), CudaSetUpTable(),   CudaLatticeTable()};
   return &backend;
 }

@@ -11,6 +11,8 @@ cuda_sources += files('setup/assemble.cu', 'setup/galerkin.cu', 'setup/mirror.cu
 
 cuda_sources += files('dense/dense_table.cu', 'dense/level3.cu', 'dense/elimination.cu')
 
+cuda_sources += files('lattice/lattice_table.cu')
+
 cuda_headers = include_directories('.', '../core')
 
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('gpu'))

@@ -42,7 +42,8 @@ PetscErrorCode SubdivisionCreate(const Problem *problem, PetscInt group, Formula
   PetscFunctionBegin;
   *subdivision = (Subdivision){.group = group};
   for (int k = 0; k < 3; k++)
-    if (formulas.item[k] && !FormulaIsConstant(formulas.item[k])) varying.item[varying.count++] = formulas.item[k];
+    if (formulas.item[k] && !FormulaIsConstant(formulas.item[k]) && !FormulaIsTabulated(formulas.item[k]))
+      varying.item[varying.count++] = formulas.item[k];
   if (!varying.count) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(CofemMeshSubdivide(problem->model->mesh, group, Range, &varying, formulas.least_size, &subdivision->group,
                                &resolved));

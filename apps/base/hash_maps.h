@@ -4,6 +4,7 @@
 
 #include <cofem_compat.h>
 #include <petsc/private/hashmap.h>
+#include <stdbool.h>
 
 PETSC_HASH_MAP(KeyMap, uint64_t, size_t, PetscHash_UInt64, PetscHashEqual, 0)         // NOLINT
 PETSC_HASH_MAP(NameMap, const char *, size_t, kh_str_hash_func, kh_str_hash_equal, 0) // NOLINT

@@ -22,6 +22,7 @@ const char usage[] =
     "  --method M     multigrid, scarc, schur or direct (default: multigrid, then direct if that is slow)\n"
     "  --refine N     halve the cells N times; not for decks (default: 0)\n"
     "  --rtol R       relative residual to reach (default: 1e-8)\n"
+    "  --resume FILE  go on from the checkpoint of a wind run\n"
     "\n"
     "Options with one dash go to PETSc; add -help to a solve to list them.\n"
     "Exit status: 0 solved, 2 the input or the call is at fault, 1 anything else.\n";
@@ -56,6 +57,7 @@ static const struct {
     [OPTION_METHOD] = {"--method", "-cofem_method", NULL, NULL},
     [OPTION_REFINE] = {"--refine", NULL, IsRefinement, "a whole number from 0 to 9"},
     [OPTION_RTOL] = {"--rtol", "-ksp_rtol", IsTolerance, "a number between 0 and 1, such as 1e-8"},
+    [OPTION_RESUME] = {"--resume", NULL, NULL, NULL},
 };
 
 static const struct {

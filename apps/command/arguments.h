@@ -12,6 +12,7 @@ typedef enum {
   OPTION_METHOD,
   OPTION_REFINE,
   OPTION_RTOL,
+  OPTION_RESUME,
   OPTIONS
 } Option;
 

@@ -16,6 +16,7 @@
 #include "results/summary.h"
 #include "results/terminal.h"
 #include "solid/solid.h"
+#include "wind/wind.h"
 
 #include <strings.h>
 
@@ -27,6 +28,7 @@ typedef struct {
   Domain            domain;
   PeakTable         peaks;
   FieldFiles        fields;
+  WindFiles         wind_files;
   CalculixFiles    *calculix;
   Summary          *summary;
   const ResultFile *summary_file;
@@ -62,6 +64,8 @@ static PetscErrorCode ReadModel(Run *run)
   REQUIRE(!deck || !Refinements(run), ((Place){path, 0}),
           "--refine does not apply to a deck, whose supports and loads name its own nodes");
   PetscCall((deck ? DeckRead : CaseFileRead)(run->pool, path, &run->model));
+  REQUIRE(run->model.wind || !run->arguments->option[OPTION_RESUME], ((Place){path, 0}),
+          "--resume applies only to wind");
   for (Step *step = run->model.step; step < run->model.step + run->model.steps; step++)
     if (step->name) PetscCall(TextMakePrintable(run->pool, &step->name));
   run->model.omit_field_files = fields && strcmp(fields, "none") == 0;
@@ -82,7 +86,8 @@ static PetscErrorCode PrepareFiles(Run *run)
   const char *folder = OutputFolder(run);
 
   PetscFunctionBegin;
-  PetscCall(FieldFilesAdd(run->pool, &run->model, folder, &run->fields));
+  if (run->model.wind) PetscCall(WindFilesAdd(run->pool, &run->model, folder, &run->wind_files));
+  else PetscCall(FieldFilesAdd(run->pool, &run->model, folder, &run->fields));
   PetscCall(CalculixFilesAdd(run->pool, &run->model, folder, &run->calculix));
   PetscCall(ResultFileAdd(run->pool, &run->model, folder, ".json", &run->summary_file));
   PetscCall(SummaryCreate(run->pool, &run->model, &run->summary));
@@ -130,7 +135,7 @@ static PetscErrorCode PrepareSteps(Run *run)
   PetscCall(DomainCreate(run->pool, &run->clock, &run->model, &run->domain));
   run->peaks = (PeakTable){.pool = run->pool, .model = &run->model};
   for (Physics physics = 0; physics < PHYSICS_COUNT; physics++)
-    if (ModelHas(&run->model, physics)) PetscCall(modules[physics]->check(&run->domain));
+    if (modules[physics] && ModelHas(&run->model, physics)) PetscCall(modules[physics]->check(&run->domain));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -170,12 +175,35 @@ static PetscErrorCode SolveSteps(Run *run)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode SolveOnMesh(Run *run)
+{
+  PetscFunctionBegin;
+  PetscCall(DistributeMesh(run));
+  PetscCall(PrepareSteps(run));
+  PetscCall(SolveSteps(run));
+  PetscCall(UnusedOptionsCheck(run->arguments));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The lattice has read all its options before the long run begins. */
+static PetscErrorCode SolveWind(Run *run)
+{
+  const WindOptions options = {OutputFolder(run), run->arguments->option[OPTION_RESUME], Refinements(run)};
+  WindRun          *wind;
+
+  PetscFunctionBegin;
+  PetscCall(WindPrepare(run->pool, &run->clock, &run->model, options, &wind));
+  PetscCall(UnusedOptionsCheck(run->arguments));
+  PetscCall(WindSolve(wind, &run->wind_files, run->summary, &run->domain.accounting));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode FinishResults(Run *run)
 {
   StaleFile *stale;
 
   PetscFunctionBegin;
-  PetscCall(FieldFilesClose(&run->fields));
+  if (!run->model.wind) PetscCall(FieldFilesClose(&run->fields));
   PetscCall(CalculixFilesClose(run->calculix));
   PetscCall(ClockCharge(&run->clock, PHASE_WRITE));
   PetscCall(AccountingMeasureMemory(&run->domain.accounting));
@@ -186,6 +214,7 @@ static PetscErrorCode FinishResults(Run *run)
   SayTimes(&run->clock, &run->domain.accounting);
   StaleFilesRemove(stale);
   if (run->fields.whole) Say("Fields     %s\n", run->fields.whole->path);
+  WindFilesSay(&run->wind_files);
   CalculixFilesSay(run->calculix);
   Say("Summary    %s\n", run->summary_file->path);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -209,10 +238,7 @@ PetscErrorCode Solve(Pool *pool, const Arguments *arguments)
   PetscCall(ClockCharge(&run->clock, PHASE_SETUP));
   PetscCall(ReadModel(run));
   PetscCall(PrepareFiles(run));
-  PetscCall(DistributeMesh(run));
-  PetscCall(PrepareSteps(run));
-  PetscCall(SolveSteps(run));
-  PetscCall(UnusedOptionsCheck(arguments));
+  PetscCall(run->model.wind ? SolveWind(run) : SolveOnMesh(run));
   PetscCall(FinishResults(run));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,9 +1,11 @@
 /* The keys of a case file. docs/case-files.md describes them. */
 #include "model/case_file.h"
 
+#include "base/input_file.h"
 #include "base/world.h"
 #include "model/case_loads.h"
 #include "model/case_steps.h"
+#include "wind/case.h"
 
 #include <errno.h>
 #include <stddef.h>
@@ -119,13 +121,11 @@ static PetscErrorCode ReadBox(Entry entry, Model *model)
 
 static PetscErrorCode ReadMeshFile(Entry entry, Model *model)
 {
-  const char *slash = strrchr(model->path, '/');
-  Name        file = {.text = ""};
+  Name file = {.text = ""};
 
   PetscFunctionBegin;
   PetscCall(ReadName(entry, &file));
-  const int folder = slash && file.text[0] != '/' ? (int)(slash + 1 - model->path) : 0;
-  PetscCall(PoolPrint(entry.source->pool, &model->mesh_path, "%.*s%s", folder, model->path, file.text));
+  PetscCall(InputFilePath(entry.source->pool, model->path, file.text, &model->mesh_path));
   const int error = WorldRank() == 0 && access(model->mesh_path, R_OK) != 0 ? errno : 0;
   PetscCall(RefuseIfAny(error, entry.place, "cannot read the mesh %s: %s", model->mesh_path, strerror(error)));
   PetscCall(CofemMeshRead(PETSC_COMM_WORLD, model->mesh_path, &model->mesh));
@@ -180,6 +180,8 @@ PetscErrorCode CaseFileRead(Pool *pool, const char *path, Model *model)
   model->path = path;
   PetscCall(DocumentLoad(pool, path, &source.document));
   const Entry root = {&source, {path, 0}, slash ? slash + 1 : path, yaml_document_get_root_node(source.document)};
+  PetscCall(ReadKey(root, case_keys[0], model));
+  if (model->physics.value == PHYSICS_WIND) PetscFunctionReturn(WindCaseRead(root, model));
   PetscCall(ReadKeys(root, case_keys, model));
   PetscCall(ReadSteps(root, model));
   PetscCall(ReadKey(root, (Key){"materials", ReadMaterials, 0, KEY_REQUIRED}, model));

@@ -1,5 +1,7 @@
 #include "model/case_loads.h"
 
+#include "model/pressure_table.h"
+
 #include <stddef.h>
 
 enum { MAX_LOADS = 1000000 };
@@ -17,6 +19,14 @@ static PetscErrorCode ReadScalar(Entry entry, void *target)
   return ReadFormula(entry, &vector->component[0]);
 }
 
+static PetscErrorCode ReadPressure(Entry entry, void *target)
+{
+  Vector *vector = target;
+
+  vector->place = entry.place;
+  return (entry.node->type == YAML_MAPPING_NODE ? ReadPressureTable : ReadFormula)(entry, &vector->component[0]);
+}
+
 static PetscErrorCode ReadFilm(Entry entry, void *target)
 {
   static const Key keys[] = {
@@ -32,7 +42,7 @@ static const Key solid_keys[] = {
     {"displacement", ReadDirections, offsetof(Boundary, support), KEY_OPTIONAL},
     {"force", ReadDirections, offsetof(Boundary, load[LOAD_FORCE]), KEY_OPTIONAL},
     {"traction", ReadDirections, offsetof(Boundary, load[LOAD_TRACTION]), KEY_OPTIONAL},
-    {"pressure", ReadScalar, offsetof(Boundary, load[LOAD_PRESSURE]), KEY_OPTIONAL},
+    {"pressure", ReadPressure, offsetof(Boundary, load[LOAD_PRESSURE]), KEY_OPTIONAL},
     {0},
 };
 

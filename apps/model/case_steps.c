@@ -16,6 +16,8 @@ static PetscErrorCode ReadStep(Entry entry, Choice physics, int index, Step *ste
   PetscFunctionBegin;
   PetscCall(ReadKey(entry, (Key){"physics", ReadPhysics, 0, KEY_OPTIONAL}, &physics));
   REQUIRE(physics.place.file, entry.place, "'%s' lacks the key 'physics'", entry.key);
+  REQUIRE(physics.value != PHYSICS_WIND, physics.place,
+          "wind has no steps; put 'physics: wind' at the top of its own case");
   *step = (Step){.place = entry.place,
                  .physics = (Physics)physics.value,
                  .procedure = PROCEDURE_STATIC,

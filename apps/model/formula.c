@@ -12,6 +12,8 @@ struct Formula {
   const char       *name, *text;
   muParserHandle_t  parser;     /* NULL for a constant */
   const Expression *expression; /* for its bounds, or NULL */
+  TableLookup      *lookup;     /* NULL unless it is tabulated */
+  const void       *table;
   double            constant;
   double            x[3]; /* the parser reads its variables here */
 };
@@ -84,9 +86,23 @@ PetscErrorCode FormulaCreate(Pool *pool, FormulaSet *set, Place place, const cha
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode FormulaCreateTabulated(Pool *pool, FormulaSet *set, Place place, const char *name, const char *text,
+                                      TableLookup *lookup, const void *table, Formula **result)
+{
+  PetscFunctionBegin;
+  PetscCall(PoolArray(pool, 1, result));
+  **result = (Formula){.set = set, .place = place, .name = name, .text = text, .lookup = lookup, .table = table};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+bool FormulaIsTabulated(const Formula *formula)
+{
+  return formula->lookup;
+}
+
 bool FormulaIsConstant(const Formula *formula)
 {
-  return !formula->parser;
+  return !formula->parser && !formula->lookup;
 }
 
 Place FormulaPlace(const Formula *formula)
@@ -102,9 +118,9 @@ const char *FormulaText(const Formula *formula)
 double FormulaEvaluate(Formula *formula, const double x[3])
 {
   if (!formula) return 0;
-  if (!formula->parser) return formula->constant;
+  if (FormulaIsConstant(formula)) return formula->constant;
   memcpy(formula->x, x, sizeof formula->x);
-  const double value = mupEval(formula->parser);
+  const double value = formula->lookup ? formula->lookup(formula->table, x) : mupEval(formula->parser);
   if (isfinite(value)) return value;
   if (!formula->set->failed) {
     formula->set->failed = formula;
@@ -127,7 +143,7 @@ PetscErrorCode FormulaSetCheck(const FormulaSet *set)
   const double *x = set->failed_at;
 
   PetscFunctionBegin;
-  PetscCall(RefuseIfAny(set->failed, failed.place, "%s '%.200s' is not finite at (%g, %g, %g)", failed.name,
-                        failed.text, x[0], x[1], x[2]));
+  PetscCall(RefuseIfAny(set->failed, failed.place, "%s '%.200s' %s (%g, %g, %g)", failed.name, failed.text,
+                        failed.lookup ? "has no value near the mesh's point" : "is not finite at", x[0], x[1], x[2]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

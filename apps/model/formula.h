@@ -18,6 +18,11 @@ typedef struct {
 /* `name` says in messages what the value is. The set must outlive the formula. */
 PetscErrorCode FormulaCreate(Pool *pool, FormulaSet *set, Place place, const char *name, const char *text,
                              Formula **result);
+/* A value that a table gives in place of a formula. It is NaN too far from the table's points. */
+typedef double TableLookup(const void *table, const double x[3]);
+PetscErrorCode FormulaCreateTabulated(Pool *pool, FormulaSet *set, Place place, const char *name, const char *text,
+                                      TableLookup *lookup, const void *table, Formula **result);
+bool           FormulaIsTabulated(const Formula *formula);
 bool           FormulaIsConstant(const Formula *formula);
 Place          FormulaPlace(const Formula *formula);
 const char    *FormulaText(const Formula *formula);

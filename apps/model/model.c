@@ -3,7 +3,7 @@
 #include "model/deck_output.h"
 
 const char *const physics_names[PHYSICS_COUNT + 1] = {
-    [PHYSICS_SOLID] = "solid", [PHYSICS_HEAT] = "heat", [PHYSICS_FLOW] = "flow"};
+    [PHYSICS_SOLID] = "solid", [PHYSICS_HEAT] = "heat", [PHYSICS_FLOW] = "flow", [PHYSICS_WIND] = "wind"};
 
 bool ModelHas(const Model *model, Physics physics)
 {

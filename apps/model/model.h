@@ -50,6 +50,7 @@ typedef struct {
   /* The constraints' extra nodes have ids that no node of the mesh has. */
   CofemConstraints         constraints[PHYSICS_COUNT];
   const struct DeckOutput *output; /* NULL for a case file */
+  struct WindCase         *wind;   /* with `physics: wind`, all that the case says; there is then no mesh */
   int                      probes;
   Probe                   *probe;
   FormulaSet               formulas;

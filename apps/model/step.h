@@ -6,7 +6,7 @@
 
 #include "model/values.h"
 
-typedef enum { PHYSICS_SOLID, PHYSICS_HEAT, PHYSICS_FLOW, PHYSICS_COUNT } Physics;
+typedef enum { PHYSICS_SOLID, PHYSICS_HEAT, PHYSICS_FLOW, PHYSICS_WIND, PHYSICS_COUNT } Physics;
 typedef enum { PROCEDURE_STATIC /* or steady */, PROCEDURE_COUNT } Procedure;
 
 typedef struct {

@@ -118,13 +118,37 @@ PetscErrorCode ResultFileAdd(Pool *pool, const Model *model, const char *folder,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode ResultFileAddRepeated(Pool *pool, const Model *model, const char *folder, const char *extension,
+                                     const ResultFile **result)
+{
+  PetscFunctionBegin;
+  PetscCall(ResultFileAdd(pool, model, folder, extension, result));
+  ((ResultFile *)*result)->repeated = true;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ResultFileCommitNow(const ResultFile *file)
+{
+  PetscFunctionBegin;
+  PetscCall(OnFirstRank(Flush, file, PETSC_ERR_FILE_WRITE));
+  PetscCall(OnFirstRank(Rename, file, PETSC_ERR_FILE_WRITE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+bool ResultFilesHave(const char *path)
+{
+  for (const ResultFile *file = pending; file; file = file->next)
+    if (strcmp(file->path, path) == 0) return true;
+  return false;
+}
+
 PetscErrorCode ResultFilesCommit(void)
 {
   PetscFunctionBegin;
   for (const ResultFile *file = pending; file; file = file->next)
-    PetscCall(OnFirstRank(Flush, file, PETSC_ERR_FILE_WRITE));
+    if (!file->repeated) PetscCall(OnFirstRank(Flush, file, PETSC_ERR_FILE_WRITE));
   for (const ResultFile *file = pending; file; file = file->next)
-    PetscCall(OnFirstRank(Rename, file, PETSC_ERR_FILE_WRITE));
+    if (!file->repeated) PetscCall(OnFirstRank(Rename, file, PETSC_ERR_FILE_WRITE));
   pending = NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -141,7 +165,7 @@ static void DiscardAndDie(int number)
   raise(number);
 }
 
-static const int deadly[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM, SIGXCPU};
+static const int deadly[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM, SIGXCPU, SIGUSR1};
 static bool      ignored[PETSC_STATIC_ARRAY_LENGTH(deadly)]; /* by the caller, such as nohup */
 
 static void NoteIgnored(void)
@@ -160,4 +184,24 @@ void ResultFilesHandleSignals(void)
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(deadly); i++)
     signal(deadly[i], ignored[i] ? SIG_IGN : DiscardAndDie);
   signal(SIGXFSZ, SIG_IGN);
+}
+
+static volatile sig_atomic_t interrupted;
+
+static void NoteInterrupt(int number)
+{
+  if (interrupted == SIGINT && number == SIGINT) DiscardAndDie(number);
+  interrupted = number;
+}
+
+void ResultFilesDeferInterrupts(bool deferred)
+{
+  ResultFilesHandleSignals();
+  for (size_t i = 0; deferred && i < PETSC_STATIC_ARRAY_LENGTH(deadly); i++)
+    if (!ignored[i] && deadly[i] != SIGQUIT) signal(deadly[i], NoteInterrupt);
+}
+
+bool ResultFilesInterrupted(void)
+{
+  return interrupted;
 }

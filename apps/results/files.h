@@ -7,6 +7,7 @@
 
 typedef struct ResultFile {
   const char        *path, *temporary;
+  bool               repeated; /* by ResultFileAddRepeated */
   struct ResultFile *next;
 } ResultFile;
 
@@ -25,11 +26,21 @@ bool           FileIsInput(const Model *model, const char *path);
 /* Adds FOLDER/STEM + `extension` to the set. Creates the folder, and refuses it if the file cannot be put there. */
 PetscErrorCode ResultFileAdd(Pool *pool, const Model *model, const char *folder, const char *extension,
                              const ResultFile **result);
+/* The same for a file that is not renamed with the others, but any number of times by ResultFileCommitNow. */
+PetscErrorCode ResultFileAddRepeated(Pool *pool, const Model *model, const char *folder, const char *extension,
+                                     const ResultFile **result);
+PetscErrorCode ResultFileCommitNow(const ResultFile *file);
+/* Whether the set has a file with this path. Local. */
+bool ResultFilesHave(const char *path);
 /* Renames the files in the order in which they were added. */
 PetscErrorCode ResultFilesCommit(void);
 /* Removes the temporary files and empties the set. Local. */
 void ResultFilesDiscard(void);
 /* From now on an interrupt discards the files, and a limit on file size fails a write as a full disk does. Local. */
 void ResultFilesHandleSignals(void);
+/* While they are deferred, interrupts and SIGUSR1 only make ResultFilesInterrupted true, so that the run can save its
+ * state. A second Ctrl-C is not deferred. Local. */
+void ResultFilesDeferInterrupts(bool deferred);
+bool ResultFilesInterrupted(void);
 
 #endif

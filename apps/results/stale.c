@@ -15,6 +15,7 @@ typedef struct {
   long         earlier_steps; /* that have field files by the earlier summary; 0 without one */
   long         steps;         /* that have field files in this run */
   struct stat  summary;
+  json_t      *listed; /* the extensions of the files that an earlier wind run wrote, or NULL */
   StaleFile   *first;
 } Search;
 
@@ -34,6 +35,7 @@ static PetscErrorCode ReadSummary(Search *search)
   if (json_object_get(summary, "format") && json_object_get(summary, "unknowns") &&
       !json_is_false(json_object_get(summary, "field_files")))
     search->earlier_steps = (long)json_array_size(json_object_get(summary, "steps"));
+  search->listed = json_incref(json_object_get(json_array_get(json_object_get(summary, "steps"), 0), "files"));
   json_decref(summary);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -101,6 +103,23 @@ static PetscErrorCode ConsiderSteps(Search *search)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The .vtu file is considered with those of all other runs. */
+static PetscErrorCode ConsiderListed(Search *search)
+{
+  const char *path;
+
+  PetscFunctionBegin;
+  for (size_t k = 0; k < json_array_size(search->listed); k++) {
+    const char *extension = json_string_value(json_array_get(search->listed, k));
+
+    if (!extension || extension[0] != '.' || strchr(extension, '/') || strcmp(extension, ".vtu") == 0) continue;
+    PetscCall(PoolPrint(search->pool, &path, "%s%s%s", search->names.folder, search->names.stem, extension));
+    if (!ResultFilesHave(path)) PetscCall(Consider(search, search->names.stem, extension, true));
+  }
+  json_decref(search->listed);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode StaleFilesFind(Pool *pool, const Model *model, const char *folder, StaleFile **first)
 {
   Search search = {.pool = pool, .model = model, .steps = model->omit_field_files ? 0 : model->steps};
@@ -110,6 +129,7 @@ PetscErrorCode StaleFilesFind(Pool *pool, const Model *model, const char *folder
   if (WorldRank() != 0) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(ResultNamesCreate(pool, model, folder, &search.names));
   PetscCall(ReadSummary(&search));
+  PetscCall(ConsiderListed(&search));
   /* An .frd and a .dat file may be CalculiX's own, so they stay.
    * A .dat file without a .frd may be anything. */
   if (!ModelIsDeck(model) || !search.steps) PetscCall(Consider(&search, search.names.stem, ".frd", false));

@@ -1,11 +1,9 @@
-/* Each builder returns NULL if a part of it could not be made. Jansson's setters then fail in turn. */
 #include "results/summary.h"
 
 #include "base/notes.h"
 #include "base/world.h"
 
 #include <errno.h>
-#include <jansson.h>
 
 enum { SUMMARY_FORMAT = 1 };
 
@@ -17,45 +15,13 @@ struct Summary {
   json_t      *steps;
 };
 
-static json_t *With(json_t *object, const char *key, json_t *value)
-{
-  if (json_object_set_new(object, key, value) == 0) return object;
-  json_decref(object);
-  return NULL;
-}
-
-static json_t *Numbers(int count, const double *values)
-{
-  if (count == 1) return json_real(values[0]);
-  json_t *list = json_array();
-  int     failed = 0;
-
-  for (int i = 0; i < count; i++) failed |= json_array_append_new(list, json_real(values[i]));
-  if (!failed) return list;
-  json_decref(list);
-  return NULL;
-}
-
-/* NaN becomes null. */
-static json_t *ListWithGaps(int count, const double *values)
-{
-  json_t *list = json_array();
-  int     failed = 0;
-
-  for (int i = 0; i < count; i++)
-    failed |= json_array_append_new(list, isnan(values[i]) ? json_null() : json_real(values[i]));
-  if (!failed) return list;
-  json_decref(list);
-  return NULL;
-}
-
 static json_t *Seconds(const Clock *clock)
 {
   json_t *seconds = json_object();
 
   for (int phase = 0; phase < PHASES; phase++)
-    seconds = With(seconds, phase_names[phase], json_real(clock->seconds[phase]));
-  return With(seconds, "total", json_real(clock->total));
+    seconds = JsonWith(seconds, phase_names[phase], json_real(clock->seconds[phase]));
+  return JsonWith(seconds, "total", json_real(clock->total));
 }
 
 static json_t *TimeAndTraffic(const CofemAccounts *s)
@@ -71,14 +37,15 @@ static json_t *Accounts(const Accounting *accounting, double unknowns)
   const CofemAccounts *s = &accounting->solves;
   json_t              *all = TimeAndTraffic(s);
 
-  all = With(all, "accelerated_fraction", json_real(AccountingFraction(accounting)));
-  all = With(all, "devices", json_integer(s->devices));
-  all = With(all, "cycles", json_integer(s->cycles));
-  all = With(all, "refused_pins", json_integer(s->refused_pins));
-  all = With(all, "setup", TimeAndTraffic(&accounting->setups));
-  return With(all, "memory",
-              json_pack("{s:f, s:f, s:I}", "host_per_unknown", accounting->host_memory / unknowns, "device_per_unknown",
-                        (double)s->device_memory / unknowns, "largest_rank", (json_int_t)accounting->largest_rank));
+  all = JsonWith(all, "accelerated_fraction", json_real(AccountingFraction(accounting)));
+  all = JsonWith(all, "devices", json_integer(s->devices));
+  all = JsonWith(all, "cycles", json_integer(s->cycles));
+  all = JsonWith(all, "refused_pins", json_integer(s->refused_pins));
+  all = JsonWith(all, "setup", TimeAndTraffic(&accounting->setups));
+  return JsonWith(all, "memory",
+                  json_pack("{s:f, s:f, s:I}", "host_per_unknown", accounting->host_memory / unknowns,
+                            "device_per_unknown", (double)s->device_memory / unknowns, "largest_rank",
+                            (json_int_t)accounting->largest_rank));
 }
 
 static json_t *Reactions(const Result *result)
@@ -86,8 +53,8 @@ static json_t *Reactions(const Result *result)
   json_t *reactions = json_object();
 
   for (int r = 0; r < result->reactions; r++)
-    reactions =
-        With(reactions, result->reaction[r].group, Numbers(ReactionComponents(result), result->reaction[r].force));
+    reactions = JsonWith(reactions, result->reaction[r].group,
+                         JsonNumbers(ReactionComponents(result), result->reaction[r].force));
   return reactions;
 }
 
@@ -97,15 +64,15 @@ static json_t *WithFlowRates(json_t *step, const Result *result)
   double  ungrouped = 0;
 
   for (const FlowRate *rate = result->flow_rate; rate < result->flow_rate + result->flow_rates; rate++) {
-    if (rate->group) rates = With(rates, rate->group, json_real(rate->value));
+    if (rate->group) rates = JsonWith(rates, rate->group, json_real(rate->value));
     else ungrouped = rate->value;
     if (rate->group && rate->open && json_array_append_new(open, json_string(rate->group)) != 0) {
       json_decref(open);
       open = NULL;
     }
   }
-  step = With(With(step, "flow_rates", rates), "ungrouped_flow_rate", json_real(ungrouped));
-  return With(step, "open_boundaries", open);
+  step = JsonWith(JsonWith(step, "flow_rates", rates), "ungrouped_flow_rate", json_real(ungrouped));
+  return JsonWith(step, "open_boundaries", open);
 }
 
 static json_t *Probes(const Model *model, const Result *result)
@@ -117,8 +84,8 @@ static json_t *Probes(const Model *model, const Result *result)
 
     for (const Field *field = result->field; field < result->field + result->fields; field++)
       if (field->report & REPORT_PROBES)
-        values = With(values, field->data.name, Numbers(field->data.components, FieldAtProbe(field, p)));
-    probes = With(probes, model->probe[p].name.text, values);
+        values = JsonWith(values, field->data.name, JsonNumbers(field->data.components, FieldAtProbe(field, p)));
+    probes = JsonWith(probes, model->probe[p].name.text, values);
   }
   return probes;
 }
@@ -130,16 +97,16 @@ static json_t *StepSummary(const Model *model, const Result *result)
                                "iterations", (json_int_t)result->iterations);
   char        key[64];
 
-  if (given->name) step = With(step, "name", json_string(given->name));
-  if (given->physics == PHYSICS_FLOW) step = With(step, "linear_solves", json_integer(result->linear_solves));
+  if (given->name) step = JsonWith(step, "name", json_string(given->name));
+  if (given->physics == PHYSICS_FLOW) step = JsonWith(step, "linear_solves", json_integer(result->linear_solves));
   if (given->physics == PHYSICS_FLOW) step = WithFlowRates(step, result);
   for (const Field *field = result->field; field < result->field + result->fields; field++) {
     snprintf(key, sizeof key, "max_%s", field->data.name);
-    if (field->report & REPORT_PEAK) step = With(step, key, json_real(field->peak));
+    if (field->report & REPORT_PEAK) step = JsonWith(step, key, json_real(field->peak));
     snprintf(key, sizeof key, "max_%s_at", field->data.name);
-    if (field->report & REPORT_PEAK_POINT) step = With(step, key, Numbers(3, field->peak_at));
+    if (field->report & REPORT_PEAK_POINT) step = JsonWith(step, key, JsonNumbers(3, field->peak_at));
   }
-  return With(With(step, "reactions", Reactions(result)), "probes", Probes(model, result));
+  return JsonWith(JsonWith(step, "reactions", Reactions(result)), "probes", Probes(model, result));
 }
 
 static json_t *Peaks(const PeakTable *table)
@@ -147,9 +114,10 @@ static json_t *Peaks(const PeakTable *table)
   json_t *peaks = json_object();
 
   for (const PeakColumn *column = table->first; column; column = column->next)
-    peaks = With(peaks, column->field,
-                 json_pack("{s:f, s:o, s:i, s:o}", "value", column->of_step[column->step], "at", Numbers(3, column->at),
-                           "step", column->step + 1, "by_step", ListWithGaps(table->model->steps, column->of_step)));
+    peaks = JsonWith(peaks, column->field,
+                     json_pack("{s:f, s:o, s:i, s:o}", "value", column->of_step[column->step], "at",
+                               JsonNumbers(3, column->at), "step", column->step + 1, "by_step",
+                               JsonListWithGaps(table->model->steps, column->of_step)));
   return peaks;
 }
 
@@ -187,17 +155,28 @@ static PetscErrorCode Mention(Pool *pool, const char **list, const char *separat
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static void Append(Summary *summary, json_t *step)
+{
+  if (json_array_append_new(summary->steps, step) == 0) return;
+  json_decref(summary->steps);
+  summary->steps = NULL;
+}
+
 PetscErrorCode SummaryAddStep(Summary *summary, const Result *result)
 {
   PetscFunctionBegin;
   summary->unknowns = PetscMax(summary->unknowns, result->unknowns);
   PetscCall(Mention(summary->pool, &summary->method, "+", result->method));
   PetscCall(Mention(summary->pool, &summary->escalation, "; ", result->escalation));
-  if (WorldRank() == 0 && json_array_append_new(summary->steps, StepSummary(summary->model, result)) != 0) {
-    json_decref(summary->steps);
-    summary->steps = NULL;
-  }
+  if (WorldRank() == 0) Append(summary, StepSummary(summary->model, result));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+void SummaryAddOwnStep(Summary *summary, int64_t unknowns, const char *method, json_t *step)
+{
+  summary->unknowns = unknowns;
+  summary->method = method;
+  if (WorldRank() == 0) Append(summary, step);
 }
 
 PetscErrorCode SummaryWrite(const Summary *summary, const char *path, const PeakTable *peaks,
@@ -212,8 +191,8 @@ PetscErrorCode SummaryWrite(const Summary *summary, const char *path, const Peak
                             "method", summary->method, "escalation", summary->escalation, "seconds", Seconds(clock),
                             "accounting", Accounts(accounting, (double)summary->unknowns), "steps", summary->steps);
 
-    all = With(With(all, "peaks", Peaks(peaks)), "notes", Notes());
-    all = With(all, "field_files", json_boolean(!summary->model->omit_field_files));
+    all = JsonWith(JsonWith(all, "peaks", Peaks(peaks)), "notes", Notes());
+    all = JsonWith(all, "field_files", json_boolean(!summary->model->omit_field_files));
     if (!all || json_dump_file(all, path, JSON_INDENT(2)) != 0)
       snprintf(message, sizeof message, "cannot write %s: %s", path,
                all ? strerror(errno) : "a value is not finite, or memory ran out");

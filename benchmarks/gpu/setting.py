@@ -6,7 +6,7 @@ from pathlib import Path
 
 CONFORMANCE = "tests/backend/conformance"
 PROGRAMS = ["cofem", "libcofem.so", "benchmark-kernels", "benchmark-solve", "libcofem_blas.so", "benchmark-dgemm",
-            CONFORMANCE]
+            "benchmark-lattice", CONFORMANCE]
 INPUTS = "gpu-report"  # a folder of the build, with the meshes and ex56
 EX56 = f"{INPUTS}/ex56-true-axes"
 TARGET_RANKS = 16
@@ -25,6 +25,8 @@ class Setting:
     copy_mib: int
     dgemm_order: int
     hpl_order: int  # hpcc's other tests grow with it, and would take the report's whole time at HPL's target
+    lattice_cells: str  # of benchmark-lattice
+    wind_end: float  # of the small town, in seconds
     groups: tuple[str, ...] = ()  # of the conformance suite; none for all
 
     @property
@@ -44,11 +46,12 @@ class Setting:
 
 REAL = Setting("cuda", "libcofem_cuda.so", "benchmarks/gpu/libbenchmark_cusparse.so",
                ranks=min(TARGET_RANKS, len(os.sched_getaffinity(0))), size=LARGE, refinements=2, ex56_nodes_per_rank=63,
-               copy_mib=512, dgemm_order=12288, hpl_order=12288)
+               copy_mib=512, dgemm_order=12288, hpl_order=12288, lattice_cells="480,400,80", wind_end=4)
 REHEARSAL = Setting("cuda-emulated", "tests/backend/emulation/libcofem_emulated.so",
                     "tests/backend/emulation/libbenchmark_cusparse.so",
                     ranks=2, size=SMALL, refinements=0, ex56_nodes_per_rank=10, copy_mib=1,
-                    dgemm_order=100, hpl_order=100, groups=("memory", "recordings"))
+                    dgemm_order=100, hpl_order=100, lattice_cells="16,4,4", wind_end=0.3,
+                    groups=("memory", "recordings"))
 
 
 def mesh_path(build: Path, size: float) -> Path:

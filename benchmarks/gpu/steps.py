@@ -17,6 +17,10 @@ from .setting import CONFORMANCE, EX56, SMALL, Setting, mesh_path
 
 BOLT_FORCE = [1000, -500, 0]  # it balances the load of meshes/bracket.yaml
 GAMG = "-pc_type gamg -pc_gamg_coarse_eq_limit 2000 -mg_levels_ksp_max_it 1"
+TOWN = {"physics": "wind", "domain": {"from": [-8, -10, 0], "to": [22, 10, 16], "spacing": 2},
+        "buildings": {"hall": {"box": {"from": [0, -4, 0], "to": [8, 4, 8]}}},
+        "inflow": {"speed": 5, "height": 10, "roughness": 0.1}, "sources": {"vent": {"at": [11, 0, 3], "rate": 1}},
+        "probes": {"yard": [12, 1, 3]}}
 
 
 def make_meshes(build: Path, setting: Setting) -> None:
@@ -235,6 +239,28 @@ class Work:
         bench, mesh = self.bench(job), mesh_path(self.build, self.setting.size)
         return {side: bench.direct(side, 1, mesh) for side in (dense.CORES, dense.BACKEND)}
 
+    def lattice(self, job: Job) -> Any:
+        output = job.run(self.build / "benchmark-lattice", "-cells", self.setting.lattice_cells, *self.backend(True))
+        [line] = [json.loads(line) for line in output.splitlines() if line.startswith("{")]
+        self.require_backend(line["backend"])
+        return line
+
+    def wind(self, job: Job) -> None:
+        """The run is too short for the eddies to make much of rounding."""
+        (job.folder / "town.yaml").write_text(json.dumps(TOWN | {"time": {"end": self.setting.wind_end}}))
+        found = []
+        for launcher, backend in (list[object](), "cpu"), (launcher_of(job.results).command(2), self.module):
+            job.run(*launcher, self.build / "cofem", "solve", "town.yaml", "--fields", "none", "--backend", backend,
+                    "-cofem_ranks_per_device", 1)
+            summary = json.loads((job.folder / "town.json").read_text())
+            step = summary["steps"][0]
+            found.append([step["probes"]["yard"]["velocity"], [step["probes"]["yard"]["dose"]],
+                          step["buildings"]["hall"]["force"], list(step["tracer"].values())])
+        self.require_backend(summary["backend"])
+        for what, expected, actual in zip(("the wind", "the dose", "the force", "the tracer's balance"), *found):
+            if not (difference := answers.difference(actual, expected)) < 1e-3:
+                raise Failure(f"wrong answer: {what} is off by {difference:.1e}")
+
 
 def steps(build: Path, setting: Setting) -> list[Step]:
     """The budgets are about seconds. Each control comes before the step that is checked against it. The first step
@@ -257,6 +283,8 @@ def steps(build: Path, setting: Setting) -> list[Step]:
         Step("other laws", 15, work.laws, bracket),
         Step("sparse products", 20, partial(work.assembled, cusparse=False), bracket),
         Step("cuSPARSE", 30, partial(work.assembled, cusparse=True), bracket + ["cuSPARSE library"]),
+        Step("wind, halos", 10, work.wind, ["device", "mpiexec"]),
+        Step("lattice", 10, work.lattice, ["device"]),
         Step("bracket, CPU", 30, partial(work.large, on_device=False), bracket),
         Step("bracket, GPU", 30, partial(work.large, on_device=True), bracket),
         Step("bracket twice, CPU", 25, partial(work.twice, on_device=False), bracket),

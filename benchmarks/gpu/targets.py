@@ -30,6 +30,13 @@ def share_of_copy(products: dict[str, Any], *others: dict[str, Any]) -> float:
     return 100 * rate(products[BLOCKS]) / max(map(rate, copies))
 
 
+def lattice_share_of_copy(lattice: dict[str, Any], *products: dict[str, Any]) -> float:
+    """Of the quickest copy in any step."""
+    copies = [line["bytes"] / line["seconds"] for lines in products for line in lines.values()
+              if line["kind"] == "bandwidth"]
+    return 100 * float(lattice["bytes_per_second"] / max([lattice["copy_bytes_per_second"], *copies]))
+
+
 def lead_over_cusparse(products: dict[str, Any]) -> float:
     return float(min(line["seconds"] for name, line in products.items() if name.startswith("cuSPARSE"))
                  / products[BLOCKS]["seconds"])
@@ -78,6 +85,10 @@ TARGETS = [
            over_the_cores(dense.PRELOADED)),
     Target("A direct solve of the bracket, against one core", None, "×", ["linpack, direct"],
            over_the_cores(dense.BACKEND)),
+    Target("The lattice's step against copy bandwidth", 80, "%", ["lattice"], lattice_share_of_copy, all_ranks=False,
+           optional=("sparse products", "cuSPARSE")),
+    Target("The lattice's step", None, " G cell updates/s", ["lattice"],
+           lambda lattice: 1e-9 * float(lattice["updates_per_second"]), all_ranks=False),
 ]
 
 

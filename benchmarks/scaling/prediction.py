@@ -92,8 +92,10 @@ def forecast(cluster: Cluster, mode: str, gpu: Fit, cpu: Fit | None) -> list[dic
 
 
 def predict(study: Study, cluster: Cluster) -> dict[str, Any]:
-    """The times of a real GPU are taken where the study has them. Otherwise the CPU's are scaled by the bandwidths."""
-    modelled = [series for series in series_of(study) if series.hardware in ("CPU", "GPU", "emulated")]
+    """The times of a real GPU are taken where the study has them. Otherwise the CPU's are scaled by the bandwidths.
+    The model is the multigrid solver's, so it leaves out the wind."""
+    modelled = [series for series in series_of(study)
+                if series.hardware in ("CPU", "GPU", "emulated") and series.problem != "wind"]
     fits: dict[str, dict[str, Fit]] = {}
     for series in modelled:
         if model := fit(series, cluster.gpu):

@@ -1,4 +1,5 @@
-"""The problems, as case files of a wanted size. Each stays the same body under the same loads, on a finer mesh."""
+"""The problems, as case files of a wanted size. Each but the wind stays the same body under the same loads,
+on a finer mesh."""
 import functools
 import itertools
 import math
@@ -20,6 +21,7 @@ BRACKET_DENSITY = 5e6
 LARGEST_ELEMENT = 20.0
 # Unknowns of the mesh before it is refined: some 50 cells, with which METIS can balance the ranks.
 FEWEST_PER_RANK = 250
+WIND_STEPS = 600
 
 
 @dataclass(frozen=True)
@@ -114,4 +116,20 @@ def bracket(size: Size) -> Case:
     return Case(keys, refine, mesh_bracket(h).file)
 
 
-PROBLEMS: dict[str, Callable[[Size], Case]] = {"poisson": poisson, "elasticity": elasticity, "bracket": bracket}
+def wind(size: Size) -> Case:
+    """An unknown is a cell. The ranks' blocks lie side by side across the wind, so the domain and its row of buildings
+    grow that way, and each rank keeps its faces. The time step is given, so that all runs take WIND_STEPS."""
+    side = max(8, round((size.load / 4) ** (1 / 3)))
+    planes = max(side, round(size.unknowns / (4 * side * side)))
+    width = max(3, side // 4)
+    lots = min(planes // side, 1000)
+    row = {f"b{k}": {"box": {"from": [side, y, 0], "to": [side + width, y + width, width]}}
+           for k in range(lots) for y in [k * planes // lots + side // 3]}
+    return Case({"physics": "wind", "domain": {"from": [0, 0, 0], "to": [4 * side, planes, side], "spacing": 1},
+                 "buildings": row, "inflow": {"speed": 1, "height": side, "roughness": 0.01},
+                 "sources": {"road": {"from": [side / 2, 0, 1], "to": [side / 2, planes, 1], "rate": 1}},
+                 "time": {"end": 0.05 * (WIND_STEPS - 1), "average_from": 0, "step": 0.05}})
+
+
+PROBLEMS: dict[str, Callable[[Size], Case]] = {"poisson": poisson, "elasticity": elasticity, "bracket": bracket,
+                                               "wind": wind}

@@ -4,6 +4,7 @@
 #define COFEM_BACKEND_H
 
 #include "backend/dense.h"
+#include "backend/lattice.h"
 #include "backend/operators.h"
 #include "backend/setup.h"
 

@@ -342,7 +342,8 @@ const Backend *CpuBackend(void)
                                           .update = UpdateVector,
                                           .dot = Dot,
                                           .pack = Pack};
-  static const Backend backend = {BACKEND_VERSION, "cpu", &device, &operators, &cpu_dense_table, &cpu_setup_table};
+  static const Backend backend = {BACKEND_VERSION,   "cpu", &device, &operators, &cpu_dense_table, &cpu_setup_table,
+                                  &cpu_lattice_table};
 
   return &backend;
 }

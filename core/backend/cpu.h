@@ -189,6 +189,8 @@ const char *CpuBorrowElements(Device *device, const ElementArrays *arrays, Opera
 
 /* In cpu_dense.c */
 extern const DenseTable cpu_dense_table;
+/* In lattice/cpu_table.c */
+extern const LatticeTable cpu_lattice_table;
 /* In cpu_setup/table.c */
 extern const SetUpTable cpu_setup_table;
 

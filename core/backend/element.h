@@ -7,6 +7,7 @@
 #define COFEM_ELEMENT_H
 
 #include "backend/arrays.h"
+#include "backend/unrolled.h"
 
 #ifdef __cplusplus
 #define ELEMENT_FUNCTION                                                                                               \
@@ -15,16 +16,6 @@
 #else
 #define ELEMENT_FUNCTION static inline __attribute__((always_inline))
 #endif
-
-/* A build that need not be fast may define UNROLLED as nothing, which halves the time to compile. */
-#ifdef __CUDACC__
-#define UNROLLED _Pragma("unroll")
-#elif !defined(UNROLLED)
-#define UNROLLED _Pragma("GCC unroll 32")
-#endif
-
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): i is a name that is being declared */
-#define FOR_EACH(i, count) UNROLLED for (int i = 0; (i) < (count); (i)++)
 
 /* The most that any law has at one point. */
 enum { MAX_COEFFICIENTS = LAW_COEFFICIENTS(LAW_PRESTRESSED, 3, 3) };

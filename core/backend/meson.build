@@ -15,10 +15,16 @@ foreach set, flags : instruction_sets
         '-DREAL_BYTES=' + bytes[1]],
       include_directories: core_headers, gnu_symbol_visibility: 'hidden', pic: true)
   endforeach
+  # With only sixteen vector registers, what -O3 hoists is spilled, which costs a tenth.
+  cpu_kernels += static_library('cpu_lattice_' + set, 'lattice/cpu_lanes.c',
+    override_options: set == 'avx2' and get_option('optimization') == '3' ? ['optimization=2'] : [],
+    c_args: flags + ['-ffp-contract=fast', '-DRUN_LANES=cpu_lattice_' + set],
+    include_directories: core_headers, gnu_symbol_visibility: 'hidden', pic: true)
 endforeach
 
 cpu_sources = files('cpu.c', 'cpu_dense.c', 'cpu_layout.c', 'cpu_matrix.c', 'cpu_slices.c', 'cpu_setup/assembly.c',
   'cpu_setup/galerkin.c', 'cpu_setup/matrices.c', 'cpu_setup/prolongator.c', 'cpu_setup/table.c', 'cpu_setup/terms.c')
+cpu_sources += files('lattice/cpu_table.c')
 cpu_backend = static_library('cpu_backend', cpu_sources, link_whole: cpu_kernels, c_args: '-ffp-contract=fast',
   include_directories: core_headers, gnu_symbol_visibility: 'hidden', pic: true)
 core_parts += cpu_backend

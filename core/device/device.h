@@ -13,7 +13,7 @@
 extern "C" {
 #endif
 
-enum { BACKEND_VERSION = 9 };
+enum { BACKEND_VERSION = 10 };
 
 #define DEVICE_OUT_OF_MEMORY "out of memory"
 
@@ -108,6 +108,7 @@ typedef struct {
   const struct OperatorTable *operators;
   const struct DenseTable    *dense;
   const struct SetUpTable    *setup;
+  const struct LatticeTable  *lattice;
 } Backend;
 
 /* A module's one exported symbol. */

@@ -82,6 +82,19 @@ PetscErrorCode AccountsSum(MPI_Comm comm, const Accounts *before, double start, 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+void AccountsAdd(const CofemAccounts *more, CofemAccounts *sum)
+{
+  sum->host_seconds += more->host_seconds;
+  sum->device_seconds += more->device_seconds;
+  sum->bus_seconds += more->bus_seconds;
+  sum->network_seconds += more->network_seconds;
+  sum->bus_bytes += more->bus_bytes;
+  sum->network_bytes += more->network_bytes;
+  sum->messages += more->messages;
+  sum->exchanges += more->exchanges;
+  sum->refused_pins += more->refused_pins;
+}
+
 PetscErrorCode AccountsAddSetUp(MPI_Comm comm, const Accounts *before, double start, bool counted, bool *solved,
                                 CofemSolverInfo *info)
 {
@@ -91,15 +104,7 @@ PetscErrorCode AccountsAddSetUp(MPI_Comm comm, const Accounts *before, double st
   PetscCall(AccountsSum(comm, before, start, counted, &more));
   if (*solved) *sum = (CofemAccounts){0};
   *solved = false;
-  sum->host_seconds += more.host_seconds;
-  sum->device_seconds += more.device_seconds;
-  sum->bus_seconds += more.bus_seconds;
-  sum->network_seconds += more.network_seconds;
-  sum->bus_bytes += more.bus_bytes;
-  sum->network_bytes += more.network_bytes;
-  sum->messages += more.messages;
-  sum->exchanges += more.exchanges;
-  sum->refused_pins += more.refused_pins;
+  AccountsAdd(&more, sum);
   info->accounts.refused_pins += more.refused_pins;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

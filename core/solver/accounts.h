@@ -26,8 +26,10 @@ void AccountScatter(VecScatter scatter, int times);
 /* Collective. Sums what has been booked since the totals were `before`, at the time `start`. Times are means over the
  * ranks that are `counted`. Refused pins are added to those that `sum` has. */
 PetscErrorCode AccountsSum(MPI_Comm comm, const Accounts *before, double start, bool counted, CofemAccounts *sum);
-/* The same for a set-up, which is added to info->setup. If a solve has come between two set-ups, as `*solved` says, the
- * sum starts from zero. It clears `*solved`. */
+/* Adds times, traffic and refused pins. */
+void AccountsAdd(const CofemAccounts *more, CofemAccounts *sum);
+/* As AccountsSum, for a set-up, which is added to info->setup. If a solve has come between two set-ups, as `*solved`
+ * says, the sum starts from zero. It clears `*solved`. */
 PetscErrorCode AccountsAddSetUp(MPI_Comm comm, const Accounts *before, double start, bool counted, bool *solved,
                                 CofemSolverInfo *info);
 

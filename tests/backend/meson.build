@@ -8,6 +8,7 @@ conformance_sources += files('conformance/setup/assemble.c', 'conformance/setup/
   'conformance/setup/smooth.c', 'conformance/setup/strength.c', 'conformance/setup/trial.c',
   'conformance/setup/vector_jobs.c')
 conformance_sources += files('conformance/blas.c', '../blas/reference.c')
+conformance_sources += files('conformance/lattice.c')
 conformance = executable('conformance', conformance_sources, include_directories: core_headers,
   link_with: [cpu_backend, device_library], dependencies: [libm, dependency('dl')], override_options: 'optimization=2')
 

@@ -32,7 +32,7 @@ fuzzer = custom_target('fuzz-readers', output: 'readers',
   command: [clang, sanitizers, '-no-pie', '@INPUT@', fuzz_libraries, '-lmetis', '-llapack', '-lblas', '-o', '@OUTPUT@'],
   build_by_default: true)
 
-foreach reader, runs : {'gmsh': '2000', 'case': '1000', 'deck': '1000'}
+foreach reader, runs : {'gmsh': '2000', 'case': '1000', 'deck': '1000', 'stl': '400', 'footprints': '400', 'table': '400'}
   test('fuzz ' + reader, python3, args: [files('../../scripts/fuzz'), reader, '--program', fuzzer, '--runs', runs],
     env: test_env, suite: 'fuzz', timeout: 300)
 endforeach

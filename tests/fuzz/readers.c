@@ -7,6 +7,7 @@
 #include "model/case_file.h"
 #include "mutator.h"
 #include "results/files.h"
+#include "wind/scene.h"
 
 #include <sanitizer/lsan_interface.h>
 
@@ -17,6 +18,7 @@ const char *__lsan_default_suppressions(void) /* NOLINT: the sanitizer fixes the
 }
 
 enum { MAX_CELLS = 500, MAX_SOLVED_CELLS = 30, MAX_SOLVED_STEPS = 6 }; /* a short file can ask for long work */
+enum { MAX_WIND_CELLS = 20000 };
 
 typedef PetscErrorCode Reader(Pool *pool, const char *path, Model *model);
 
@@ -26,11 +28,24 @@ static PetscErrorCode ReadGmsh(Pool *pool, const char *path, Model *model)
   return CofemMeshRead(PETSC_COMM_WORLD, path, &model->mesh);
 }
 
+/* The seeds have a wind case for each such extension, which names the input. */
+static PetscErrorCode ReadThroughCase(Pool *pool, const char *path, Model *model)
+{
+  const char *name;
+
+  PetscFunctionBegin;
+  PetscCall(PoolPrint(pool, &name, "%s.case", strchr(path, '.') + 1));
+  PetscCall(CaseFileRead(pool, name, model));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static const struct {
   const char *extension;
   Reader     *read;
   bool        is_model;
-} readers[] = {{".msh", ReadGmsh, false}, {".yaml", CaseFileRead, true}, {".inp", DeckRead, true}};
+} readers[] = {
+    {".msh", ReadGmsh, false},        {".yaml", CaseFileRead, true},        {".inp", DeckRead, true},
+    {".stl", ReadThroughCase, false}, {".geojson", ReadThroughCase, false}, {".csv", ReadThroughCase, false}};
 
 static struct {
   const char *path;
@@ -89,12 +104,32 @@ static void WriteInput(const uint8_t *bytes, size_t size)
   Require(fclose(file) == 0, "cannot write the input");
 }
 
+/* The lattice must accept whatever the readers have. */
+static PetscErrorCode SetUpWind(Pool *pool, const WindCase *wind)
+{
+  Scene        scene = {.wind = wind};
+  CofemLattice lattice;
+
+  PetscFunctionBegin;
+  PetscCall(FrameLayOut(wind, 0, &scene.setup));
+  if (FrameCells(&scene.setup) > MAX_WIND_CELLS) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(SceneFill(pool, &scene));
+  scene.setup.energy = NULL; /* the eddies take long to make */
+  PetscCall(CofemLatticeCreate(PETSC_COMM_WORLD, scene.setup.cells, true, &lattice));
+  const PetscErrorCode status = CofemLatticeSetUp(lattice, &scene.setup);
+
+  Require(!strstr(run.message, "the lattice"), "the readers have let a fault through");
+  PetscCall(CofemLatticeDestroy(&lattice));
+  PetscFunctionReturn(status);
+}
+
 static PetscErrorCode ReadAndSetUp(Pool *pool, Model *model)
 {
   double cells = 0;
 
   PetscFunctionBegin;
   PetscCall(readers[run.reader].read(pool, run.path, model));
+  if (model->wind) PetscFunctionReturn(SetUpWind(pool, model->wind));
   for (int shape = 0; shape < SHAPE_COUNT; shape++) cells += model->mesh->input->cells[shape];
   if (readers[run.reader].is_model && cells <= MAX_SOLVED_CELLS && model->steps <= MAX_SOLVED_STEPS)
     PetscCall(Solve(pool, &(Arguments){.command = COMMAND_SOLVE, .model = run.path}));

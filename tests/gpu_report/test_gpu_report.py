@@ -131,11 +131,13 @@ def test_figures_of_made_up_results():
         "ex56, CPU": solves(10, 10, 5, 10, 7), "ex56, GPU": solves(4, 1, 2, 1, 1), "ex56, GAMG": Log(50, 20, 10, 0),
         "linpack, DGEMM": {CORES: Timing(8), PRELOADED: Timing(0.5)}, "linpack, NVBLAS": Timing(0.75),
         "linpack, HPL": {CORES: Timing(9), PRELOADED: Timing(3)},
-        "linpack, direct": {CORES: Timing(4), BACKEND: Timing(2)}}
+        "linpack, direct": {CORES: Timing(4), BACKEND: Timing(2)},
+        "lattice": {"bytes_per_second": 85, "copy_bytes_per_second": 90, "updates_per_second": 2e10}}
     assert [cells(target, results, replace(REAL, ranks=16))[2:] for target in TARGETS] == [
         ["75.00%", "no"], ["1.25×", "yes"], ["16.00 G unknowns/s", "yes"], ["14.00 M unknowns/s", "no"],
         ["5.00×", "yes"], ["2.00×", "no"], ["9.00×", "yes"], ["4.00×", "yes"], ["5.00×", ""], ["7.00×", "no"],
-        ["6.00×", "yes"], ["16.00×", ""], ["1.50×", "yes"], ["3.00×", ""], ["2.00×", ""]]
+        ["6.00×", "yes"], ["16.00×", ""], ["1.50×", "yes"], ["3.00×", ""], ["2.00×", ""],
+        ["85.00%", "yes"], ["20.00 G cell updates/s", ""]]
 
     del results["cuSPARSE"]
     on_one_rank = [cells(target, results, replace(REAL, ranks=1))[2:] for target in TARGETS]

@@ -58,7 +58,8 @@ def test_recipe(installed: Installation, tmp_path: Path, language: str) -> None:
 def test_cpp_program_links_every_function(installed: Installation, tmp_path: Path) -> None:
     names = sorted(name for name in symbols(installed.library, "--defined-only") if name.startswith("Cofem"))
     uses = "".join(f"auto *use_{name} = {name};\n" for name in names)
-    (tmp_path / "main.cpp").write_text(f"#include <cofem_space.h>\n{uses}int main() {{}}\n")
+    includes = "".join(f"#include <{header.name}>\n" for header in (ROOT / "core/include").glob("*.h"))
+    (tmp_path / "main.cpp").write_text(f"{includes}{uses}int main() {{}}\n")
     output("sh", "-c", 'eval "c++ main.cpp $(pkg-config --cflags --libs cofem)" && ./a.out', cwd=tmp_path,
            PKG_CONFIG_PATH=installed.search_path)
     assert set(names) <= symbols(tmp_path / "a.out", "--undefined-only")

@@ -119,3 +119,21 @@ PetscErrorCode SharesFind(MPI_Comm comm, double **share)
   for (int r = 0; r < ranks; r++) (*share)[r] /= sum;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode DeviceWeightFind(const Team *team, double *weight)
+{
+  bool   given, unlike = false;
+  double seconds = 1;
+
+  PetscFunctionBegin;
+  PetscCall(ReadWeight(team->comm, weight));
+  PetscCallMPI(MPI_Allreduce(&(bool){*weight > 0}, &given, 1, MPI_C_BOOL, MPI_LOR, team->comm));
+  if (*weight == 0) *weight = 1;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, weight, 1, MPI_DOUBLE, MPI_SUM, team->members));
+  if (team->any_gpu && !given) PetscCall(AreUnlike(team, &unlike));
+  if (unlike) PetscCall(MeasureHost(team->comm, &seconds));
+  if (unlike && TeamOwns(team) && TeamHasGpu(team)) PetscCall(ThroughputMeasure(team->backend, team->device, &seconds));
+  PetscCall(CofemErrorShare(team->comm, PETSC_ERR_GPU, seconds > 0 ? NULL : "a GPU's speed cannot be measured"));
+  *weight = !TeamOwns(team) ? 0 : given ? *weight : 1 / seconds;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -14,7 +14,8 @@ static const struct {
   void (*check)(Suite *suite);
 } groups[] = {{"memory", CheckMemory},   {"streams", CheckStreams},   {"recordings", CheckRecordings},
               {"vectors", CheckVectors}, {"matrices", CheckMatrices}, {"elements", CheckElements},
-              {"dense", CheckDense},     {"blas", CheckBlas},         {"setup", CheckSetUp}};
+              {"dense", CheckDense},     {"blas", CheckBlas},         {"setup", CheckSetUp},
+              {"lattice", CheckLattice}};
 
 static const Backend *Load(const char *path)
 {
@@ -69,7 +70,7 @@ int main(int argc, char **argv)
   const unsigned chosen = argc > 2 ? ReadOptions(argc - 2, argv + 2) : ~0u;
   if (!chosen) {
     fprintf(stderr, "usage: conformance [cpu|MODULE] [--stop] "
-                    "[memory|streams|recordings|vectors|matrices|elements|dense|blas|setup]...\n");
+                    "[memory|streams|recordings|vectors|matrices|elements|dense|blas|setup|lattice]...\n");
     return EXIT_USAGE;
   }
 

@@ -83,6 +83,7 @@ void CheckMatrices(Suite *suite);
 void CheckElements(Suite *suite);
 void CheckDense(Suite *suite);
 void CheckBlas(Suite *suite);
+void CheckLattice(Suite *suite);
 void CheckRecordings(Suite *suite);
 void CheckSetUp(Suite *suite);
 

@@ -161,6 +161,19 @@ template <typename Indices, typename... Parameters>
 struct Arguments;
 template <size_t... index, typename... Parameters>
 struct Arguments<std::index_sequence<index...>, Parameters...> : Argument<index, Parameters>... {
+  /* Padding must not look like a pointer. GCC 12 clears it at a wrong place after a large array, so each value is
+   * cleared by itself. */
+  void Fill(Parameters &...values)
+  {
+#if __has_builtin(__builtin_clear_padding)
+    (__builtin_clear_padding(&values), ...);
+#endif
+    __builtin_memset(static_cast<void *>(this), 0, sizeof *this);
+    (__builtin_memcpy(static_cast<void *>(&static_cast<Argument<index, Parameters> *>(this)->value), &values,
+                      sizeof values),
+     ...);
+  }
+
   static void Run(Function kernel, const void *bytes)
   {
     [[maybe_unused]] const Arguments *self = static_cast<const Arguments *>(bytes);
@@ -180,9 +193,7 @@ cudaError_t Launch(const cudaLaunchConfig_t &config, void (*kernel)(Parameters..
   Arguments<std::index_sequence_for<Parameters...>, Parameters...> arguments{{values}...};
 
   static_assert(std::is_trivially_copyable_v<decltype(arguments)> && sizeof arguments <= 32764);
-#if __has_builtin(__builtin_clear_padding)
-  __builtin_clear_padding(&arguments);
-#endif
+  arguments.Fill(values...);
   return Launch(config, Call{arguments.Run, reinterpret_cast<Function>(kernel), &arguments, sizeof arguments});
 }
 } // namespace emulation

@@ -1,0 +1,6 @@
+/* The table of lattice.h. */
+#pragma once
+
+#include "device/device.cuh"
+
+const LatticeTable *CudaLatticeTable();
