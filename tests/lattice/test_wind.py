@@ -71,9 +71,9 @@ def test_open_ground_keeps_the_inflow(tmp_path):
     heights = np.array([1.5, 4.5, 10.5, 22.5])
     result = blow(tmp_path,
                   {"domain": {"from": [0, 0, 0], "to": [192, 96, 60], "spacing": 3}, "buildings": {}, "sources": {},
-                             "inflow": {"speed": 5, "height": 10, "roughness": 0.03},
+                   "inflow": {"speed": 5, "height": 10, "roughness": 0.03},
                    "time": {"end": 160, "average_from": 40},
-                             "probes": {"mast": [121.5, 40.5, 10.5]}})
+                   "probes": {"mast": [121.5, 40.5, 10.5]}})
     image, friction, layers = result.image, 0.41 * 5 / np.log1p(10 / 0.03), (heights / 3).astype(int)
     assert image["velocity"][layers, :, 40, 0].mean(axis=1) == pytest.approx(friction / 0.41 * np.log1p(heights / 0.03),
                                                                              rel=0.1)
@@ -91,8 +91,8 @@ def test_a_road_over_open_ground(tmp_path):
     roughness, friction = 0.1, 0.41 * 5 / np.log1p(10 / 0.1)
     result = blow(tmp_path,
                   {"domain": {"from": [-45, 0, 0], "to": [171, 120, 60], "spacing": 3}, "buildings": {}, "probes": {},
-                             "sources": {"road": {"from": [0, 0, 1.5], "to": [0, 120, 1.5], "rate": 120}},
-                             "time": {"end": 180, "average_from": 60}})
+                   "sources": {"road": {"from": [0, 0, 1.5], "to": [0, 120, 1.5], "rate": 120}},
+                   "time": {"end": 180, "average_from": 60}})
     z, step = np.arange(0.25, 60, 0.5), 0.1
     speed = friction / 0.41 * np.log1p(z / roughness)
     between = 0.41 * friction * (z[:-1] + 0.25 + roughness) / 0.7 / 0.5 ** 2
@@ -109,9 +109,9 @@ def test_a_plume_is_no_wider_than_the_gusts_make_it(tmp_path):
     """By Taylor's theory it spreads at first as fast as the gusts across the wind, 1.9 u*, and then more slowly."""
     result = blow(tmp_path,
                   {"domain": {"from": [-30, -60, 0], "to": [150, 60, 48], "spacing": 3}, "buildings": {}, "probes": {},
-                             "inflow": {"speed": 5, "height": 10, "roughness": 0.03},
+                   "inflow": {"speed": 5, "height": 10, "roughness": 0.03},
                    "time": {"end": 200, "average_from": 50},
-                             "sources": {"leak": {"at": [0, 0, 1], "rate": 1}}})
+                   "sources": {"leak": {"at": [0, 0, 1], "rate": 1}}})
     image, gusts = result.image, 1.9 * 0.41 * 5 / np.log1p(10 / 0.03)
     across, speed = image["concentration"][0, :, 43], image["velocity"][1, :, 43, 0].mean()
     width = np.sqrt(np.average(image["points"][0, :, 43, 1] ** 2, weights=across))

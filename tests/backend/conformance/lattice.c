@@ -490,9 +490,8 @@ static void CheckLoads(Trial *t)
     const int      cell[3] = {at % PITCH, at / PLANE - 3, at % PLANE / PITCH};
     double         force[3] = {0};
 
-    for (int k = 0; k < 3 * 18; k++)
-      if (a->flags[at] >> k / 3 & 1)
-        force[k % 3] += (double)(2 * velocity[k / 3][k % 3]) * a->population[k / 3 ^ 1][at];
+    for (int i = 0; i < 18; i++)
+      for (int d = 0; d < 3 && a->flags[at] >> i & 1; d++) force[d] += 2.0 * velocity[i][d] * a->population[i ^ 1][at];
     for (int bit = 0; bit < 12; bit++) {
       int       pair[2];
       const int d = FindPair(bit / 2, bit % 2, pair);
