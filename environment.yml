@@ -11,6 +11,7 @@ dependencies:
   - ninja
   - pkg-config
   - petsc=3.26=real*
+  - slepc=3.26=real*
   - openmpi=5
   - metis
   - yaml

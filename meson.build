@@ -8,8 +8,10 @@ add_project_arguments('-D_GNU_SOURCE', '-fno-math-errno', language: 'c')
 
 mpi = dependency('ompi-c', include_type: 'system')
 petsc = dependency('PETSc', version: '>=3.18', include_type: 'system')
+slepc = dependency('SLEPc', version: '>=3.18', include_type: 'system')
 libm = cc.find_library('m')
 petsc_libdir = petsc.get_variable('libdir')
+slepc_libdir = slepc.get_variable('libdir')
 
 # What PETSc's configuration must say, and what it would otherwise be.
 foreach macro, need : {
@@ -27,7 +29,7 @@ subdir('core')
 # PETSc closes a plugin before it has called everything that the plugin registered.
 libcofem = shared_library('cofem', link_whole: core, dependencies: core_libraries,
   link_args: ['-Wl,-z,nodelete', '-Wl,--version-script=' + core_exports], link_depends: core_exports,
-  version: meson.project_version(), soversion: 0, install: true, install_rpath: petsc_libdir)
+  version: meson.project_version(), soversion: 0, install: true, install_rpath: petsc_libdir + ':' + slepc_libdir)
 cofem_dep = declare_dependency(link_with: libcofem, include_directories: public_headers,
   dependencies: [petsc, mpi, libm])
 # Conda's pkg-config takes the prefix to be two folders above the file, which a multiarch libdir would belie.

@@ -5,7 +5,7 @@ deck_parser_sources = files(
   'deck/element_types.c', 'deck/families.c', 'deck/faults.c', 'deck/fields.c', 'deck/keywords.c', 'deck/lines.c',
   'deck/materials.c', 'deck/mesh.c', 'deck/nodal_loads.c', 'deck/outline.c', 'deck/parse.c', 'deck/requests.c',
   'deck/screen.c', 'deck/sections.c', 'deck/sets.c', 'deck/steps.c', 'deck/store.c', 'deck/unknowns.c',
-  'model/axes.c', 'model/commas.c',
+  'deck/output_times.c', 'deck/procedures.c', 'model/amplitude.c', 'model/axes.c', 'model/commas.c',
 )
 deck_reader_sources = deck_parser_sources + files(
   'base/notes.c', 'base/pool.c', 'base/refuse.c', 'base/text.c', 'base/world.c',
@@ -30,6 +30,11 @@ command_sources = deck_reader_sources + files(
   'results/result.c', 'results/stale.c', 'results/summary.c', 'results/terminal.c',
   'solid/fields.c', 'solid/law.c', 'solid/loads.c', 'solid/locking.c', 'solid/materials.c', 'solid/mixed.c',
   'solid/solid.c', 'solid/stiffness.c', 'solid/temperature_rise.c',
+)
+command_sources += files(
+  'analysis/modes.c', 'analysis/timeline.c', 'analysis/transient.c', 'calculix/spectrum.c', 'command/outputs.c',
+  'coupled/coupled.c', 'heat/capacity.c', 'heat/exchange.c', 'heat/steady.c', 'heat/transient.c',
+  'model/case_procedures.c', 'results/step_summary.c', 'solid/integrals.c', 'solid/modes.c', 'solid/motion.c', 'solid/prestress.c',
 )
 command_sources += files(
   'base/input_file.c', 'model/pressure_table.c', 'model/table.c', 'results/json.c',

@@ -6,12 +6,15 @@
 #include "analysis/problem.h"
 
 typedef struct {
-  /* Sets the problem's supports and loads, and makes the `state` that the other two get, in the problem's pool. */
+  /* Sets the problem's supports and loads, and makes the `state` that the others get, in the problem's pool. */
   PetscErrorCode (*begin)(Problem *problem, void **state);
-  /* Takes the solution from the increment's start to its end. */
+  /* Takes the solution from the increment's start to its end. In a transient step, what it takes from the problem's
+   * pool is freed afterwards. */
   PetscErrorCode (*solve)(void *state, Increment *increment);
-  /* At an output time, adds fields and reactions to the problem's result. What it takes from the problem's pool is
-   * freed once the result has been written. */
+  /* The increment that was last solved stands. It may be NULL. */
+  PetscErrorCode (*accept)(void *state);
+  /* At an output time, or for each mode of the result's spectrum, adds fields and reactions to the problem's result.
+   * What it takes from the problem's pool is freed once the result has been written. */
   PetscErrorCode (*report)(void *state);
 } Analysis;
 
@@ -24,6 +27,7 @@ typedef struct {
 
 typedef struct {
   PetscErrorCode (*write)(void *context, const Result *result);
+  PetscErrorCode (*count)(void *context, const IncrementRow *row); /* after each nominal increment */
   void *context;
 } ResultWriter;
 

@@ -27,8 +27,9 @@ double NumberAt(const Number *number, double temperature)
   return at[low][1] + (at[high][1] - at[low][1]) * ((temperature - at[low][0]) / (at[high][0] - at[low][0]));
 }
 
-static double NumberMean(const Number *number, Range range)
+double NumberMean(const Number *number, Range range)
 {
+  if (range.low == range.high) return NumberAt(number, range.low);
   double from = range.low, value = NumberAt(number, from), integral = 0;
 
   for (int p = RowAbove(number, from); p < number->points && number->at[p][0] < range.high; p++) {
@@ -114,12 +115,14 @@ void TensorMean(const Material *material, const Number *scalar, const Number *co
 
 /* Tests by Gaussian elimination. A pivot that is lost in the round-off of its diagonal entry does not count as
  * positive. */
-static bool IsDefinite(int rows, const Number *numbers, MatrixLayout *layout, double temperature)
+static bool IsDefinite(int rows, const Number *numbers, MatrixLayout *layout, double temperature, bool semi)
 {
-  double a[TENSOR][TENSOR];
+  double a[TENSOR][TENSOR], largest = 0;
 
   for (int i = 0; i < rows; i++)
     for (int j = 0; j < rows; j++) a[i][j] = NumberAt(&numbers[layout(i, j)], temperature);
+  for (int i = 0; i < rows; i++) largest = fmax(largest, a[i][i]);
+  for (int i = 0; semi && i < rows; i++) a[i][i] += largest > 0 ? 1e-9 * largest : 1;
   for (int k = 0; k < rows; k++) {
     if (!(a[k][k] > 1e-14 * fabs(NumberAt(&numbers[layout(k, k)], temperature)))) return false;
     for (int i = k + 1; i < rows; i++)
@@ -130,17 +133,17 @@ static bool IsDefinite(int rows, const Number *numbers, MatrixLayout *layout, do
 
 /* Only the tables' own temperatures need a test, since a mean of two definite matrices is definite. */
 PetscErrorCode DefiniteCheck(const Model *model, const Material *material, const char *name, int rows,
-                             const Number *numbers, MatrixLayout *layout)
+                             const Number *numbers, MatrixLayout *layout, bool semi)
 {
   const Place place = numbers->place.file ? numbers->place : material->group.place;
 
   PetscFunctionBegin;
   for (const Number *number = numbers; number < numbers + rows * (rows + 1) / 2; number++)
     for (int p = 0; p < number->points; p++)
-      REQUIRE(IsDefinite(rows, numbers, layout, number->at[p][0]), place,
+      REQUIRE(IsDefinite(rows, numbers, layout, number->at[p][0], semi), place,
               "the %s of '%s' is not positive definite at temperature %g; check its constants and their order", name,
               MaterialName(model, material), number->at[p][0]);
-  REQUIRE(IsDefinite(rows, numbers, layout, 0), place,
+  REQUIRE(IsDefinite(rows, numbers, layout, 0, semi), place,
           "the %s of '%s' is not positive definite; check its constants and their order", name,
           MaterialName(model, material));
   PetscFunctionReturn(PETSC_SUCCESS);

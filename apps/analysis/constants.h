@@ -15,6 +15,7 @@ typedef struct {
 } Range;
 
 double NumberAt(const Number *number, double temperature);
+double NumberMean(const Number *number, Range range);
 double NumberLeast(const Number *number);
 double NumberLargest(const Number *number);
 /* How far a positive table departs from the straight line between a range's ends, relative to its mean there. */
@@ -31,8 +32,9 @@ void TensorMean(const Material *material, const Number *scalar, const Number *co
 
 /* Gives the index, among the numbers that store a symmetric matrix, of the entry in this row and column. */
 typedef int MatrixLayout(int row, int column);
-/* Refuses a matrix of at most six rows unless it is positive definite at every temperature. */
+/* Refuses a matrix of at most six rows unless it is positive definite, or with `semi` semidefinite, at every
+ * temperature. */
 PetscErrorCode DefiniteCheck(const Model *model, const Material *material, const char *name, int rows,
-                             const Number *numbers, MatrixLayout *layout);
+                             const Number *numbers, MatrixLayout *layout, bool semi);
 
 #endif

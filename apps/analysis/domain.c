@@ -122,9 +122,9 @@ static PetscErrorCode IndexIds(Domain *domain)
   for (int p = 0; p < PHYSICS_COUNT; p++)
     PetscCall(IdIndexCreate(domain->pool, model->constraints[p].extra_nodes, model->constraints[p].extra_id,
                             &domain->extra_nodes[p]));
-  for (const Step *step = model->step; step < model->step + model->steps; step++)
+  for (const Step *step = model->step; step < model->step + model->steps + model->inner_steps; step++)
     for (const Support *support = step->support; support < step->support + step->supports; support++)
-      for (size_t i = 0; i < support->nodes; i++) domain->freezes |= support->node[i].frozen;
+      for (size_t i = 0; i < support->nodes; i++) domain->keeps_solutions |= support->node[i].frozen;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -136,7 +136,10 @@ static PetscErrorCode DestroySpace(void *memory)
 PetscErrorCode DomainCreate(Pool *pool, Clock *clock, const Model *model, Domain *domain)
 {
   PetscFunctionBegin;
-  *domain = (Domain){.pool = pool, .clock = clock, .model = model};
+  *domain = (Domain){.pool = pool,
+                     .clock = clock,
+                     .model = model,
+                     .keeps_solutions = ModelHasAnalysis(model, PHYSICS_SOLID, PROCEDURE_TRANSIENT)};
   PetscCall(CofemMeshGetInfo(model->mesh, &domain->mesh));
   PetscCall(SetSections(domain));
   PetscCall(NoteFolded(domain));

@@ -26,6 +26,8 @@ typedef struct {
 typedef struct {
   double *solution; /* with the extra nodes; NULL before the first step, or if no later step needs it */
   bool   *held;     /* of flow: which unknowns were prescribed */
+  double *velocity; /* of a solid, if it is `moving` */
+  bool    moving;
 } History;
 
 typedef struct {
@@ -41,9 +43,10 @@ typedef struct {
   PetscInt             ungrouped_boundary; /* of a flow: the mesh's last group, with the faces that are in no other */
   /* Only for a deck: */
   IdIndex nodes, cells, extra_nodes[PHYSICS_COUNT];
-  bool    freezes; /* some support keeps the value of an earlier step */
   /* These two are nodal fields, or NULL until a step needs them: */
   double             *initial_temperature, *temperature;
+  bool                keeps_solutions; /* for a support that keeps the value of an earlier step, or for a motion */
+  struct Preload     *preload;         /* the last static step, if a later one's modes are about it */
   History             history[PHYSICS_COUNT];
   CofemSpace         *space; /* of mixed solids, once a step has made it; it outlives the solvers */
   struct SolverCache *solvers;

@@ -79,7 +79,8 @@ PetscErrorCode FormCreate(const Problem *problem, FormLaw law, Form *form)
   if (law.constants && !problem->domain->ring) PetscCall(TryCellConstants(problem, form, &form->by_cell));
   if (form->by_cell) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(CofemFormCreate(problem->model->mesh, problem->components, &form->handle));
-  if (law.varies) PetscCall(CofemFormAddLaw(form->handle, COFEM_ALL_CELLS, &(CofemLaw){LinearLaw, form, 0}));
+  if (law.varies)
+    PetscCall(CofemFormAddLaw(form->handle, COFEM_ALL_CELLS, &(CofemLaw){.f = LinearLaw, .context = form}));
   else PetscCall(CofemFormAdd(form->handle, COFEM_ALL_CELLS, law.matrix, law.context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -10,14 +10,19 @@ typedef struct {
   double *field;
 } UnitLoad;
 
+/* The group of the sides that a load lists. */
+typedef struct Sides {
+  const Load   *load;
+  PetscInt      group;
+  int           step; /* the last that has asked for it */
+  struct Sides *next;
+} Sides;
+
 typedef struct LoadCache {
   int      last_step[LOAD_KINDS]; /* the index of the last step that has a load of the kind */
   int      units;
   UnitLoad unit[MAX_UNIT_LOADS];
-  struct {
-    const Load *load; /* the last of the kind that listed sides, or NULL */
-    PetscInt    group;
-  } sides[LOAD_KINDS];
+  Sides   *sides[LOAD_KINDS]; /* the newest first */
 } LoadCache;
 
 PetscErrorCode LoadCacheCreate(Domain *domain)
@@ -45,17 +50,22 @@ bool LoadsCoincide(const Load *a, Group a_group, const Load *b, Group b_group)
          SameArrays(a->cell, b->cell, a->members * sizeof *a->cell);
 }
 
+/* Only the groups of this step are looked through, and the newest before them. */
 PetscErrorCode LoadCacheGetSides(const Problem *problem, const Load *load, PetscInt *group)
 {
-  LoadCache  *cache = problem->domain->loads;
-  const Load *last = cache->sides[load->kind].load;
+  Sides **newest = &problem->domain->loads->sides[load->kind], *sides = *newest;
 
   PetscFunctionBegin;
-  if (!last || !LoadsCoincide(last, (Group){0}, load, (Group){0}))
-    PetscCall(
-        CofemMeshAddSides(problem->model->mesh, (PetscInt)load->members, load->side, &cache->sides[load->kind].group));
-  cache->sides[load->kind].load = load;
-  *group = cache->sides[load->kind].group;
+  while (sides && !LoadsCoincide(sides->load, (Group){0}, load, (Group){0}))
+    sides = sides->step == problem->result->step ? sides->next : NULL;
+  if (!sides) {
+    PetscCall(PoolArray(problem->domain->pool, 1, &sides));
+    *sides = (Sides){load, .next = *newest};
+    PetscCall(CofemMeshAddSides(problem->model->mesh, (PetscInt)load->members, load->side, &sides->group));
+    *newest = sides;
+  }
+  sides->step = problem->result->step;
+  *group = sides->group;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -64,6 +64,7 @@ static const struct {
     [LOAD_TEMPERATURE_RISE] = {"temperature", BY_PHYSICS, NULL},
     [LOAD_FLUX] = {"flux", NEEDS_FACES, NULL},
     [LOAD_FILM] = {"film", BY_PHYSICS | NEEDS_FACES, NULL},
+    [LOAD_RADIATION] = {"radiation", BY_PHYSICS | NEEDS_FACES, NULL},
     [LOAD_SOURCE] = {"source", IN_VOLUME, NULL},
 };
 

@@ -4,8 +4,8 @@
 
 #include "analysis/problem.h"
 
-/* Adds all loads but films and temperatures, which also change the matrix or the strains, and so are left to their
- * physics. */
+/* Adds all loads but films, radiation and temperatures, which also change the matrix or the strains, and so are left to
+ * their physics. */
 PetscErrorCode ProblemAddLoads(const Problem *problem);
 /* The mesh's group over which one of the step's loads is integrated. Refuses a group that does not suit the load. */
 PetscErrorCode ProblemGetLoadGroup(const Problem *problem, const Load *load, PetscInt *group);

@@ -59,7 +59,8 @@ PetscErrorCode NoteLargeDisplacements(const Model *model, const Result *result, 
   char                 step[32] = "";
 
   PetscFunctionBegin;
-  if (*noted || model->step[result->step].physics != PHYSICS_SOLID) PetscFunctionReturn(PETSC_SUCCESS);
+  if (*noted || model->step[result->step].physics != PHYSICS_SOLID || result->spectrum)
+    PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(CofemMeshGetInfo(model->mesh, &mesh));
   PetscCall(Extent(mesh, mesh->coordinates, &size));
   PetscCall(Extent(mesh, result->quantities.nodal[QUANTITY_U], &moved));

@@ -3,10 +3,11 @@
 #include "analysis/solver_cache.h"
 #include "base/world.h"
 
-PetscErrorCode ProblemCreate(Pool *pool, Domain *domain, int components, Result *result, Problem *problem)
+PetscErrorCode ProblemCreate(Pool *pool, Domain *domain, const Step *step, int components, Result *result,
+                             Problem *problem)
 {
   const Model            *model = domain->model;
-  const Step             *step = &model->step[result->step];
+  const int               index = (int)(step - model->step);
   const CofemConstraints *constraints = &model->constraints[step->physics];
   const size_t            local = (size_t)components * domain->mesh->nodes;
 
@@ -16,15 +17,17 @@ PetscErrorCode ProblemCreate(Pool *pool, Domain *domain, int components, Result 
                        .model = model,
                        .mesh = domain->mesh,
                        .step = step,
-                       .support_group = domain->groups[result->step].of_support,
-                       .load_group = domain->groups[result->step].of_load,
+                       .index = index,
+                       .quiet = LeadingStep(model, step)->procedure == PROCEDURE_TRANSIENT,
+                       .support_group = domain->groups[index].of_support,
+                       .load_group = domain->groups[index].of_load,
                        .constraints = constraints,
                        .result = result,
                        .components = components,
                        .local = local,
                        .size = local + (size_t)components * constraints->extra_nodes};
   result->unknowns = components * domain->mesh->global_nodes;
-  result->escalation = "";
+  result->method = result->escalation = "";
   result->balances = !constraints->equations;
   result->quantities.material = domain->material;
   result->quantities.components = components;
@@ -55,6 +58,16 @@ static PetscErrorCode KeepSolution(const Problem *problem)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode ProblemFinishWith(const Problem *problem, const double *reactions)
+{
+  PetscFunctionBegin;
+  PetscCall(ProblemAddReactions(problem, reactions));
+  AddExtraNodes(problem, reactions);
+  if (problem->domain->keeps_solutions && problem->result->ends_step && !problem->result->spectrum)
+    PetscCall(KeepSolution(problem));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode ProblemFinish(const Problem *problem, double *product)
 {
   double *reactions;
@@ -62,10 +75,8 @@ PetscErrorCode ProblemFinish(const Problem *problem, double *product)
   PetscFunctionBegin;
   PetscCall(PetscCalloc1(problem->size, &reactions));
   PetscCall(SolverCacheGetReactions(problem, reactions, product));
-  PetscCall(ProblemAddReactions(problem, reactions));
-  AddExtraNodes(problem, reactions);
+  PetscCall(ProblemFinishWith(problem, reactions));
   PetscCall(PetscFree(reactions));
-  if (problem->domain->freezes) PetscCall(KeepSolution(problem));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

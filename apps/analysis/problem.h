@@ -6,12 +6,15 @@
 #include "results/result.h"
 
 typedef struct {
-  Pool                   *pool; /* the step's */
-  Domain                 *domain;
-  const Model            *model;
-  const CofemMeshInfo    *mesh;
-  const Step             *step;
-  const Group            *support_group, *load_group; /* [step->supports], [step->loads] */
+  Pool                *pool; /* the step's */
+  Domain              *domain;
+  const Model         *model;
+  const CofemMeshInfo *mesh;
+  const Step          *step;
+  int                  index; /* of that step among the model's, which in a coupled step's heat is not the result's */
+  double               time;  /* since the step's start, for which it is being solved */
+  bool                 quiet; /* it has too many solves to tell of each */
+  const Group         *support_group, *load_group; /* [step->supports], [step->loads] */
   const CofemConstraints *constraints;
   Result                 *result;
   int                     components;
@@ -25,11 +28,14 @@ typedef struct {
 
 /* ---- problem.c ---- */
 
-/* Makes the problem of step `result->step`, with no supports or loads yet. */
-PetscErrorCode ProblemCreate(Pool *pool, Domain *domain, int components, Result *result, Problem *problem);
+/* The new problem has no supports or loads yet. */
+PetscErrorCode ProblemCreate(Pool *pool, Domain *domain, const Step *step, int components, Result *result,
+                             Problem *problem);
 /* Adds the reactions to the result, and hands the solution on to later steps. Gives K u in `product` unless that is
  * NULL. At the step's end, the form and the solver are given up. */
 PetscErrorCode ProblemFinish(const Problem *problem, double *product);
+/* The same for reactions that the caller has. */
+PetscErrorCode ProblemFinishWith(const Problem *problem, const double *reactions);
 /* The index of a node's component among the unknowns, or -1 if this rank does not have it. */
 ptrdiff_t ProblemFindUnknown(const Problem *problem, NodeValue at);
 /* Whether the step's .dat or .frd file has this quantity. */

@@ -12,7 +12,8 @@ PetscErrorCode SayProgress(KSP ksp, PetscInt iteration, PetscReal norm, void *co
 
   PetscFunctionBegin;
   (void)ksp;
-  if (progress->first == 0) *progress = (Progress){norm, 1, now};
+  if (!progress->shown) PetscFunctionReturn(PETSC_SUCCESS);
+  if (progress->first == 0) *progress = (Progress){norm, 1, now, true};
   if (iteration == 0 || progress->first == 0) PetscFunctionReturn(PETSC_SUCCESS);
   const double relative = norm / progress->first;
   if (relative <= progress->said / 10 || now >= progress->said_at + SECONDS_BETWEEN_LINES) {
@@ -23,13 +24,21 @@ PetscErrorCode SayProgress(KSP ksp, PetscInt iteration, PetscReal norm, void *co
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode ResultSetMethod(Pool *pool, const CofemSolverInfo *info, Result *result)
+{
+  PetscFunctionBegin;
+  if (strcmp(result->method, info->method) != 0) PetscCall(PoolPrint(pool, &result->method, "%s", info->method));
+  if (info->escalation[0] && strcmp(result->escalation, info->escalation) != 0)
+    PetscCall(PoolPrint(pool, &result->escalation, "%s", info->escalation));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode SaySolved(Pool *pool, const CofemSolverInfo *info, PetscInt iterations, Result *result)
 {
   PetscFunctionBegin;
   if (info->escalation[0]) Say("Escalated  %s\n", info->escalation);
   Say("Solved     by %s in %" PetscInt_FMT " iterations, to a relative residual of %.1e\n", info->method, iterations,
       result->residual);
-  PetscCall(PoolPrint(pool, &result->method, "%s", info->method));
-  if (info->escalation[0]) PetscCall(PoolPrint(pool, &result->escalation, "%s", info->escalation));
+  PetscCall(ResultSetMethod(pool, info, result));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -7,6 +7,8 @@
 #include "base/digest.h"
 #include "base/world.h"
 
+#include <cofem_dynamics.h>
+
 enum { MAX_SET_UPS = 4, NEVER = INT_MAX };
 
 typedef struct {
@@ -14,15 +16,15 @@ typedef struct {
   Form        form;
   CofemSolver solver;                      /* NULL in an entry that is not in use */
   int         made_by, used_by, next_step; /* indices of steps: the first and the last to use it so far, and the next */
+  bool        open;                        /* the step `used_by` is still using it */
   bool       *held;
   double     *temperature;
   Progress    progress;
 } SetUp;
 
 typedef struct SolverCache {
-  SetUp  set_up[MAX_SET_UPS];
-  SetUp *current;
-  int   *next_step; /* [model->steps] the next step with the same digest, or NEVER */
+  SetUp set_up[MAX_SET_UPS];
+  int  *next_step; /* [model->steps + model->inner_steps] the next step with the same digest, or NEVER */
 } SolverCache;
 
 /* ---- Film coefficients, which are a part of the form ---- */
@@ -101,14 +103,22 @@ static int CompareDigests(const void *first, const void *second)
   return a->digest == b->digest ? a->step - b->step : a->digest < b->digest ? -1 : 1;
 }
 
+/* Only static steps share, and not those whose form has laws of their own. */
 static PetscErrorCode Plan(const Domain *domain, int *next_step)
 {
-  const int steps = domain->model->steps;
-  Digest   *list;
+  const Model *model = domain->model;
+  int          steps = 0;
+  Digest      *list;
 
   PetscFunctionBegin;
-  PetscCall(PoolArray(domain->pool, steps, &list));
-  for (int s = 0; s < steps; s++) list[s] = (Digest){DigestOf(&domain->model->step[s], domain->groups[s]), s};
+  PetscCall(PoolArray(domain->pool, model->steps, &list));
+  for (int s = 0; s < model->steps + model->inner_steps; s++) {
+    const Step *step = &model->step[s];
+
+    next_step[s] = NEVER;
+    if (s < model->steps && step->procedure == PROCEDURE_STATIC && !StepFindLoad(step, LOAD_RADIATION))
+      list[steps++] = (Digest){DigestOf(step, domain->groups[s]), s};
+  }
   qsort(list, steps, sizeof *list, CompareDigests);
   for (int i = 0; i < steps; i++)
     next_step[list[i].step] = i + 1 < steps && list[i + 1].digest == list[i].digest ? list[i + 1].step : NEVER;
@@ -139,7 +149,7 @@ PetscErrorCode SolverCacheCreate(Domain *domain)
   PetscFunctionBegin;
   PetscCall(PoolAllocate(domain->pool, sizeof *domain->solvers, FreeAll, &domain->solvers));
   PetscCall(FreeAll(domain->solvers));
-  PetscCall(PoolArray(domain->pool, domain->model->steps, &domain->solvers->next_step));
+  PetscCall(PoolArray(domain->pool, domain->model->steps + domain->model->inner_steps, &domain->solvers->next_step));
   PetscCall(Plan(domain, domain->solvers->next_step));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -151,7 +161,7 @@ static SetUp *Choose(SolverCache *cache, int step)
 
   for (SetUp *set_up = cache->set_up; set_up < cache->set_up + MAX_SET_UPS; set_up++) {
     if (set_up->next_step == step) return set_up;
-    if (set_up->next_step > last->next_step) last = set_up;
+    if (!set_up->open && (last->open || set_up->next_step > last->next_step)) last = set_up;
   }
   return last;
 }
@@ -162,17 +172,26 @@ static PetscErrorCode Fits(const SetUp *set_up, const Problem *problem, FormReci
 
   PetscFunctionBegin;
   *fits = set_up->solver && maker->physics == problem->step->physics &&
-          FilmsAreSame(problem->domain, set_up->made_by, problem->result->step) &&
+          (set_up->made_by == problem->index || FilmsAreSame(problem->domain, set_up->made_by, problem->index)) &&
           memcmp(set_up->held, problem->held, problem->size * sizeof *problem->held) == 0 &&
           !set_up->temperature == !recipe.temperature;
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, fits, 1, MPI_C_BOOL, MPI_LAND, problem->mesh->comm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A time step would change the form again. */
+static PetscErrorCode SetUpSolver(const SetUp *set_up, const Problem *problem)
+{
+  PetscFunctionBegin;
+  if (problem->step->procedure != PROCEDURE_TRANSIENT) PetscCall(CofemSolverSetUp(set_up->solver));
+  PetscCall(ClockCharge(problem->domain->clock, PHASE_SETUP));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Brings the form to the recipe's temperatures, if those are new. It no longer `fits` if it cannot follow them. */
 static PetscErrorCode Update(SetUp *set_up, const Problem *problem, FormRecipe recipe, bool *fits)
 {
-  bool same = true;
+  bool same = !recipe.outdated;
 
   PetscFunctionBegin;
   for (PetscInt node = 0; same && node < problem->mesh->nodes; node++)
@@ -183,15 +202,14 @@ static PetscErrorCode Update(SetUp *set_up, const Problem *problem, FormRecipe r
   PetscCall(recipe.update(recipe.context, &set_up->form, fits));
   if (!*fits) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(ClockCharge(problem->domain->clock, PHASE_ASSEMBLE));
-  PetscCall(CofemSolverSetUp(set_up->solver));
-  PetscCall(ClockCharge(problem->domain->clock, PHASE_SETUP));
+  PetscCall(SetUpSolver(set_up, problem));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Remember(SetUp *set_up, const Problem *problem, FormRecipe recipe)
 {
   PetscFunctionBegin;
-  set_up->made_by = problem->result->step;
+  set_up->made_by = problem->index;
   PetscCall(PoolArray(&set_up->pool, problem->size, &set_up->held));
   PetscCall(PetscArraycpy(set_up->held, problem->held, problem->size));
   if (!recipe.temperature) PetscFunctionReturn(PETSC_SUCCESS);
@@ -208,86 +226,117 @@ static PetscErrorCode Make(SetUp *set_up, const Problem *problem, FormRecipe rec
   PetscFunctionBegin;
   PetscCall(Free(set_up));
   PetscCall(recipe.create(recipe.context, &set_up->form));
+  if (recipe.density) PetscCall(CofemFormSetMass(set_up->form.handle, recipe.density, recipe.context));
   PetscCall(ClockCharge(problem->domain->clock, PHASE_ASSEMBLE));
-  if (constraints->equations || constraints->extra_nodes)
-    PetscCall(CofemSolverCreateConstrained(set_up->form.handle, problem->held, constraints, &set_up->solver));
-  else PetscCall(CofemSolverCreate(set_up->form.handle, problem->held, &set_up->solver));
+  if (!constraints->equations && !constraints->extra_nodes) constraints = NULL;
+  PetscCall((recipe.density ? CofemSolverCreateWithMass : CofemSolverCreateConstrained)(
+      set_up->form.handle, problem->held, constraints, &set_up->solver));
   PetscCall(CofemSolverGetKSP(set_up->solver, &ksp));
   PetscCall(KSPMonitorSet(ksp, SayProgress, &set_up->progress, NULL));
-  PetscCall(CofemSolverSetUp(set_up->solver));
   PetscCall(Remember(set_up, problem, recipe));
-  PetscCall(ClockCharge(problem->domain->clock, PHASE_SETUP));
+  PetscCall(SetUpSolver(set_up, problem));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* ---- Solving ---- */
 
-static PetscErrorCode Report(const Problem *problem, CofemSolver solver)
+/* That of a step which has begun to use it. */
+static SetUp *Current(const Problem *problem)
+{
+  return Choose(problem->domain->solvers, problem->index);
+}
+
+PetscErrorCode SolverCacheGet(const Problem *problem, FormRecipe recipe, CofemSolver *solver, CofemForm *form)
+{
+  SetUp     *set_up = Choose(problem->domain->solvers, problem->index);
+  const bool in_use = set_up->open;
+  bool       fits;
+
+  PetscFunctionBegin;
+  PetscCall(Fits(set_up, problem, recipe, &fits));
+  fits &= set_up->next_step == problem->index;
+  PetscCall(ClockCharge(problem->domain->clock, PHASE_ASSEMBLE));
+  if (fits && recipe.temperature) PetscCall(Update(set_up, problem, recipe, &fits));
+  if (!fits) PetscCall(Make(set_up, problem, recipe));
+  else if (!in_use) Say("Set-up     shared with step %d\n", set_up->made_by + 1);
+  set_up->used_by = set_up->next_step = problem->index;
+  set_up->open = true;
+  set_up->progress = (Progress){0};
+  *solver = set_up->solver;
+  if (form) *form = set_up->form.handle;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SolverCacheBook(const Problem *problem)
 {
   const CofemSolverInfo *info;
   Result                *result = problem->result;
 
   PetscFunctionBegin;
-  PetscCall(CofemSolverGetInfo(solver, &info));
+  PetscCall(CofemSolverGetInfo(Current(problem)->solver, &info));
   AccountingAdd(&problem->domain->accounting, info);
   result->iterations += info->iterations;
   result->residual = info->residual;
-  PetscCall(SaySolved(problem->pool, info, info->iterations, result));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Makes the current entry one that fits the problem. */
-static PetscErrorCode Prepare(const Problem *problem, FormRecipe recipe)
-{
-  SolverCache *cache = problem->domain->solvers;
-  SetUp       *set_up = cache->current = Choose(cache, problem->result->step);
-  const bool   in_use = set_up->used_by == problem->result->step;
-  bool         fits;
-
-  PetscFunctionBegin;
-  PetscCall(Fits(set_up, problem, recipe, &fits));
-  PetscCall(ClockCharge(problem->domain->clock, PHASE_ASSEMBLE));
-  if (fits && recipe.temperature) PetscCall(Update(set_up, problem, recipe, &fits));
-  if (!fits) PetscCall(Make(set_up, problem, recipe));
-  else if (!in_use) Say("Set-up     shared with step %d\n", set_up->made_by + 1);
-  set_up->used_by = set_up->next_step = problem->result->step;
+  PetscCall(ResultSetMethod(problem->domain->pool, info, result));
+  PetscCall(ClockCharge(problem->domain->clock, PHASE_SOLVE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode SolverCacheApply(const Problem *problem, FormRecipe recipe, const double *field, double *product)
 {
+  CofemSolver solver;
+  CofemForm   form = NULL;
+
   PetscFunctionBegin;
-  PetscCall(Prepare(problem, recipe));
-  PetscCall(CofemFormApply(problem->domain->solvers->current->form.handle, field, product));
+  PetscCall(SolverCacheGet(problem, recipe, &solver, &form));
+  PetscCall(CofemFormApply(form, field, product));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode SolverCacheSolve(const Problem *problem, FormRecipe recipe)
 {
-  KSP ksp;
+  const CofemSolverInfo *info;
+  CofemSolver            solver = NULL;
+  KSP                    ksp;
 
   PetscFunctionBegin;
-  PetscCall(Prepare(problem, recipe));
-  SetUp *set_up = problem->domain->solvers->current;
-  PetscCall(CofemSolverGetKSP(set_up->solver, &ksp));
+  PetscCall(SolverCacheGet(problem, recipe, &solver, NULL));
+  PetscCall(CofemSolverGetKSP(solver, &ksp));
   PetscCall(KSPSetInitialGuessNonzero(ksp, (PetscBool)recipe.has_guess));
-  set_up->progress = (Progress){0};
-  PetscCall(CofemSolverSolve(set_up->solver, problem->load, problem->u));
-  PetscCall(Report(problem, set_up->solver));
-  PetscCall(ClockCharge(problem->domain->clock, PHASE_SOLVE));
+  Current(problem)->progress.shown = !problem->quiet;
+  PetscCall(CofemSolverSolve(solver, problem->load, problem->u));
+  PetscCall(SolverCacheBook(problem));
+  PetscCall(CofemSolverGetInfo(solver, &info));
+  if (!problem->quiet) PetscCall(SaySolved(problem->domain->pool, info, info->iterations, problem->result));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Close(const SolverCache *cache, SetUp *set_up)
+{
+  PetscFunctionBegin;
+  set_up->open = false;
+  set_up->next_step = cache->next_step[set_up->used_by];
+  if (set_up->next_step == NEVER) PetscCall(Free(set_up));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode SolverCacheGetReactions(const Problem *problem, double *reactions, double *product)
 {
-  const SolverCache *cache = problem->domain->solvers;
-  SetUp             *set_up = cache->current;
+  SetUp *set_up = Current(problem);
 
   PetscFunctionBegin;
   PetscCall(CofemSolverGetReactions(set_up->solver, problem->load, problem->u, reactions));
   if (product) PetscCall(CofemFormApply(set_up->form.handle, problem->u, product));
-  if (!problem->result->ends_step) PetscFunctionReturn(PETSC_SUCCESS);
-  set_up->next_step = cache->next_step[problem->result->step];
-  if (set_up->next_step == NEVER) PetscCall(Free(set_up));
+  if (problem->result->ends_step) PetscCall(Close(problem->domain->solvers, set_up));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SolverCacheClose(Domain *domain)
+{
+  SolverCache *cache = domain->solvers;
+
+  PetscFunctionBegin;
+  for (SetUp *set_up = cache->set_up; set_up < cache->set_up + MAX_SET_UPS; set_up++)
+    if (set_up->open) PetscCall(Close(cache, set_up));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

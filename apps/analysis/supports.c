@@ -1,5 +1,5 @@
 /* Prescribed displacements, temperatures and velocities, and the reactions to them. */
-#include "analysis/problem.h"
+#include "analysis/timeline.h"
 #include "base/world.h"
 
 /* Two values for one node agree if they differ by less than this fraction of the largest prescribed value. Formulas
@@ -44,9 +44,10 @@ static PetscErrorCode CheckAgreement(const Problem *problem, int s, int c, doubl
   int64_t               id = 0;
   int                   first = s;
   double                value = 0, earlier = 0;
+  bool                  in_time = true; /* they agree at all times */
 
   PetscFunctionBegin;
-  for (PetscInt i = 0; i < group->nodes && fabs(value - earlier) <= tolerance; i++) {
+  for (PetscInt i = 0; i < group->nodes && fabs(value - earlier) <= tolerance && in_time; i++) {
     const size_t k = (size_t)problem->components * group->node[i] + c;
 
     if (problem->held_by[k] == s + 1 || (ZeroPrevails(problem) && problem->u[k] == 0)) continue;
@@ -54,12 +55,16 @@ static PetscErrorCode CheckAgreement(const Problem *problem, int s, int c, doubl
     first = problem->held_by[k] - 1;
     earlier = problem->u[k];
     value = Prescribed(problem, s, group->node[i], c);
+    in_time = fabs(value) <= tolerance || AmplitudesAreSame(support[first].amplitude, support[s].amplitude);
   }
   PetscCall(FormulaSetCheck(&problem->model->formulas));
   PetscCall(RefuseIfAny(fabs(value - earlier) > tolerance, FormulaPlace(support[s].value.component[c]),
                         "conflicting %s at node %" PRId64 ": '%s' gives %.12g and '%s' gives %.12g",
                         names[problem->step->physics][c], id, support[first].name.text, earlier, support[s].name.text,
                         value));
+  PetscCall(RefuseIfAny(!in_time, FormulaPlace(support[s].value.component[c]),
+                        "conflicting %s at node %" PRId64 ": '%s' and '%s' have different amplitudes",
+                        names[problem->step->physics][c], id, support[first].name.text, support[s].name.text));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -33,3 +33,14 @@ void Say(const char *format, ...)
   va_end(arguments);
   fflush(stdout);
 }
+
+Duration DurationOf(double seconds)
+{
+  Duration duration;
+
+  if (seconds >= 7200) snprintf(duration.text, sizeof duration.text, "%.1f h", seconds / 3600);
+  else
+    snprintf(duration.text, sizeof duration.text, seconds >= 120 ? "%.0f min" : "%.0f s",
+             seconds / (seconds >= 120 ? 60 : 1));
+  return duration;
+}

@@ -8,6 +8,12 @@ int WorldRank(void);
 int WorldSize(void);
 /* Replaces the values by their sums over all ranks. */
 PetscErrorCode WorldSum(int count, double *values);
+/* A time on the wall clock in words, such as "3 min". */
+typedef struct {
+  char text[32];
+} Duration;
+
+Duration DurationOf(double seconds);
 /* Prints on rank 0, at once. A terminal that has gone away does not stop the run. */
 void Say(const char *format, ...) PETSC_ATTRIBUTE_FORMAT(1, 2);
 

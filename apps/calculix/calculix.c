@@ -8,10 +8,11 @@ struct CalculixFiles {
   Pool             *pool, scratch;
   const Model      *model;
   const ResultFile *frd_name, *dat_name; /* no .frd if the model omits its field files */
+  const ResultFile *sta_name;            /* NULL if all steps are static */
   bool              started;
   GatherLayout      nodes;
   Frd               frd;
-  Columns           dat;
+  Columns           dat, sta;
 };
 
 static PetscErrorCode Abandon(void *memory)
@@ -20,6 +21,7 @@ static PetscErrorCode Abandon(void *memory)
 
   ColumnsClose(&files->frd.out);
   ColumnsClose(&files->dat);
+  ColumnsClose(&files->sta);
   return PoolRelease(&files->scratch);
 }
 
@@ -35,6 +37,12 @@ PetscErrorCode CalculixFilesAdd(Pool *pool, const Model *model, const char *fold
   files->model = model;
   if (!model->omit_field_files) PetscCall(ResultFileAdd(pool, model, folder, ".frd", &files->frd_name));
   PetscCall(ResultFileAdd(pool, model, folder, ".dat", &files->dat_name));
+  if (ModelHasFrames(model)) PetscCall(ResultFileAdd(pool, model, folder, ".sta", &files->sta_name));
+  if (files->sta_name && WorldRank() == 0) {
+    ColumnsOpen(&files->sta, files->sta_name);
+    ColumnsPut(&files->sta,
+               "SUMMARY OF JOB INFORMATION\n  STEP      INC     ATT  ITRS     TOT TIME     STEP TIME      INC TIME\n");
+  }
   *result = files;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -62,10 +70,11 @@ static PetscErrorCode Check(const CalculixFiles *files)
   PetscFunctionBegin;
   PetscCall(ColumnsCheck(&files->frd.out));
   PetscCall(ColumnsCheck(&files->dat));
+  PetscCall(ColumnsCheck(&files->sta));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode CalculixFilesWriteStep(CalculixFiles *files, const Result *result)
+PetscErrorCode CalculixFilesWrite(CalculixFiles *files, const Result *result)
 {
   PetscFunctionBegin;
   if (!files) PetscFunctionReturn(PETSC_SUCCESS);
@@ -77,11 +86,34 @@ PetscErrorCode CalculixFilesWriteStep(CalculixFiles *files, const Result *result
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+void CalculixFilesCount(CalculixFiles *files, const IncrementRow *row)
+{
+  if (!files || !files->sta.file) return;
+  ColumnsPrint(&files->sta, "%6d%11d%6d%6d", row->step + 1, row->number, row->attempts, row->solves);
+  ColumnsFortran(&files->sta, 14, 6, 3, (double[]){row->total_time, row->step_time, row->size});
+  ColumnsPut(&files->sta, "\n");
+  ColumnsFlush(&files->sta, "");
+}
+
+PetscErrorCode CalculixFilesKeep(CalculixFiles *files)
+{
+  PetscFunctionBegin;
+  if (!files) PetscFunctionReturn(PETSC_SUCCESS);
+  ColumnsFlush(&files->frd.out, FRD_END);
+  ColumnsFlush(&files->dat, "");
+  PetscCall(Check(files));
+  if (files->frd_name) PetscCall(ResultFileKeep(files->frd_name));
+  PetscCall(ResultFileKeep(files->dat_name));
+  PetscCall(ResultFileKeep(files->sta_name));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode CalculixFilesClose(CalculixFiles *files)
 {
   PetscFunctionBegin;
   if (!files) PetscFunctionReturn(PETSC_SUCCESS);
-  if (WorldRank() == 0 && files->frd_name) FrdWriteEnd(&files->frd);
+  ColumnsFlush(&files->frd.out, FRD_END);
+  ColumnsClose(&files->sta);
   ColumnsClose(&files->frd.out);
   ColumnsClose(&files->dat);
   PetscCall(Check(files));
@@ -91,6 +123,6 @@ PetscErrorCode CalculixFilesClose(CalculixFiles *files)
 void CalculixFilesSay(const CalculixFiles *files)
 {
   if (files)
-    Say("CalculiX   %s%s%s\n", files->frd_name ? files->frd_name->path : "", files->frd_name ? ", " : "",
-        files->dat_name->path);
+    Say("CalculiX   %s%s%s%s%s\n", files->frd_name ? files->frd_name->path : "", files->frd_name ? ", " : "",
+        files->dat_name->path, files->sta_name ? ", " : "", files->sta_name ? files->sta_name->path : "");
 }

@@ -1,4 +1,4 @@
-/* The .frd and .dat files of a deck. For a case file there are none, and these functions do nothing. */
+/* The .frd, .dat and .sta files of a deck. For a case file there are none, and these functions do nothing. */
 #ifndef APPS_CALCULIX_H
 #define APPS_CALCULIX_H
 
@@ -6,9 +6,13 @@
 
 typedef struct CalculixFiles CalculixFiles;
 
-/* Adds both files to the run's result files. */
+/* Adds the files to the run's result files. */
 PetscErrorCode CalculixFilesAdd(Pool *pool, const Model *model, const char *folder, CalculixFiles **result);
-PetscErrorCode CalculixFilesWriteStep(CalculixFiles *files, const Result *result);
+PetscErrorCode CalculixFilesWrite(CalculixFiles *files, const Result *result);
+/* Local. */
+void CalculixFilesCount(CalculixFiles *files, const IncrementRow *row);
+/* Makes the files whole as they stand after a result, and keeps them as by ResultFileKeep. */
+PetscErrorCode CalculixFilesKeep(CalculixFiles *files);
 /* After the last step, and before ResultFilesCommit. */
 PetscErrorCode CalculixFilesClose(CalculixFiles *files);
 /* Prints the files' paths. */

@@ -25,6 +25,15 @@ void ColumnsClose(Columns *out)
   out->file = NULL;
 }
 
+void ColumnsFlush(Columns *out, const char *ending)
+{
+  if (!out->file) return;
+  Flush(out);
+  if (!out->error && (fputs(ending, out->file) == EOF || fseek(out->file, -(long)strlen(ending), SEEK_CUR) != 0 ||
+                      fflush(out->file) != 0))
+    out->error = errno;
+}
+
 /* Returns the buffer's end, after making room there for LONGEST_LINE characters. */
 static char *Room(Columns *out)
 {
@@ -119,6 +128,18 @@ void ColumnsReals(Columns *out, int width, int decimals, int count, const double
   for (int i = 0; i < count; i++) {
     PutReal(Room(out), width, decimals, values[i]);
     out->used += width;
+  }
+}
+
+void ColumnsFortran(Columns *out, int width, int digits, int count, const double *values)
+{
+  for (const double *value = values; value < values + count; value++) {
+    const double size = fabs(*value) < 1e-99 ? 0 : fabs(*value);
+    char         text[32];
+
+    snprintf(text, sizeof text, "%.*E", PetscClipInterval(digits - 1, 1, 15), size);
+    ColumnsPrint(out, "%*s0.%c%.*sE%+03d", width - digits - 6, *value < 0 && size > 0 ? "-" : "", text[0], digits - 1,
+                 text + 2, atoi(text + digits + 2) + (size != 0));
   }
 }
 

@@ -18,13 +18,17 @@ typedef struct {
 /* All functions are local, except ColumnsCheck. */
 void ColumnsOpen(Columns *out, const ResultFile *name);
 void ColumnsClose(Columns *out);
+/* Makes the file whole as it stands, with an ending that the next write replaces. */
+void ColumnsFlush(Columns *out, const char *ending);
 void ColumnsPut(Columns *out, const char *text);
 /* As printf, for a line or less. */
 void ColumnsPrint(Columns *out, const char *format, ...) PETSC_ATTRIBUTE_FORMAT(2, 3);
 /* As %*d, for a value that is not negative and fits. */
 void ColumnsInteger(Columns *out, int width, int64_t value);
 /* As %*.*E. An exponent of three digits takes the place of the last decimal, so that the columns hold. */
-void           ColumnsReals(Columns *out, int width, int decimals, int count, const double *values);
+void ColumnsReals(Columns *out, int width, int decimals, int count, const double *values);
+/* As Fortran's Ew.d, which has all digits after the point. */
+void           ColumnsFortran(Columns *out, int width, int digits, int count, const double *values);
 PetscErrorCode ColumnsCheck(const Columns *out);
 
 #endif

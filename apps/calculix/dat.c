@@ -3,6 +3,7 @@
 #include "base/world.h"
 #include "calculix/points.h"
 #include "calculix/quantity.h"
+#include "calculix/spectrum.h"
 
 #include <ctype.h>
 
@@ -19,6 +20,7 @@ static const struct {
     [QUANTITY_E] = {"strains (elem, integ.pnt.,exx,eyy,ezz,exy,exz,eyz) for set ", NULL},
     [QUANTITY_ME] = {"mechanical strains (elem, integ.pnt.,exx,eyy,ezz,exy,exz,eyz) for set ", NULL},
     [QUANTITY_HFL] = {"heat flux (elem, integ.pnt.,qx,qy,qz) for set", NULL},
+    [QUANTITY_V] = {"velocities (vx,vy,vz) for set ", NULL},
 };
 
 /* What rank 0 needs for one step's tables. */
@@ -27,11 +29,12 @@ typedef struct {
   const Model        *model;
   const Result       *result;
   const StepOutput   *request;
+  double              time;
   int                 dimension;
   const GatherLayout *nodes;
   GatherLayout        cells;
-  size_t              extra_nodes;
-  Entry              *extra; /* [extra_nodes] */
+  size_t              extra_nodes[PHYSICS_COUNT];
+  Entry              *extra[PHYSICS_COUNT]; /* [extra_nodes] */
   double             *nodal[QUANTITY_COUNT];
   PointValues         at_points[QUANTITY_COUNT];
 } Printer;
@@ -50,17 +53,13 @@ static void PutName(Columns *out, const char *name, size_t least, size_t most)
   ColumnsPut(out, text);
 }
 
-/* The time is in Fortran's form, with its digits after the point. */
 static void PutTitle(const Printer *printer, const char *title, const Table *table)
 {
-  const double time = printer->result->time;
-  char         text[32];
-
-  snprintf(text, sizeof text, "%.6E", fabs(time));
   ColumnsPrint(printer->out, "\n %s", title);
   PutName(printer->out, table->set, 0, LONGEST_NAME);
-  ColumnsPrint(printer->out, " and time %c0.%c%.6sE%+03d\n\n", time < 0 ? '-' : ' ', text[0], text + 2,
-               atoi(text + 9) + (time != 0));
+  ColumnsPut(printer->out, " and time ");
+  ColumnsFortran(printer->out, REAL_WIDTH, 7, 1, &printer->time);
+  ColumnsPut(printer->out, "\n\n");
 }
 
 static int CompareConstraintNode(const void *id, const void *node)
@@ -74,9 +73,13 @@ static int CompareConstraintNode(const void *id, const void *node)
 static void GetConstraintNodeValue(const Printer *printer, Quantity quantity, int64_t id, double *value)
 {
   const DeckOutput *output = printer->model->output;
-  const Quantities *from = &printer->result->quantities;
-  const double     *extra = titles[quantity].total ? from->extra_force : from->extra_value;
   const int         components = quantity_components[quantity];
+  const Physics     physics = components == 1 ? PHYSICS_HEAT : PHYSICS_SOLID;
+  const Result     *result = printer->result;
+  const Quantities *from = &(physics == PHYSICS_HEAT && result->heat ? result->heat : result)->quantities;
+  const double     *extra = quantity == QUANTITY_V   ? from->extra_velocity
+                            : titles[quantity].total ? from->extra_force
+                                                     : from->extra_value;
 
   if (!output->constraint_nodes || (components == 1) != (from->components == 1)) return;
 
@@ -84,7 +87,8 @@ static void GetConstraintNodeValue(const Printer *printer, Quantity quantity, in
       bsearch(&id, output->constraint_node, output->constraint_nodes, sizeof *node, CompareConstraintNode);
 
   for (int d = 0; node && d < components; d++) {
-    const Entry *entry = node->extra[d] ? EntriesFind(printer->extra_nodes, printer->extra, node->extra[d]) : NULL;
+    const Entry *entry =
+        node->extra[d] ? EntriesFind(printer->extra_nodes[physics], printer->extra[physics], node->extra[d]) : NULL;
 
     if (entry) value[d] = extra[entry->position * from->components + node->component[d]];
   }
@@ -204,28 +208,34 @@ static PetscErrorCode Gather(Pool *pool, Printer *printer, unsigned printed)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ListExtraNodes(Pool *pool, const CofemConstraints *constraints, Printer *printer)
+static PetscErrorCode ListExtraNodes(Pool *pool, Physics physics, Printer *printer)
 {
+  const CofemConstraints *constraints = &printer->model->constraints[physics];
+  const size_t            count = printer->extra_nodes[physics] = constraints->extra_nodes;
+
   PetscFunctionBegin;
-  printer->extra_nodes = constraints->extra_nodes;
-  PetscCall(PoolArray(pool, printer->extra_nodes, &printer->extra));
-  for (size_t i = 0; i < printer->extra_nodes; i++) printer->extra[i] = (Entry){constraints->extra_id[i], i};
-  EntriesSort(printer->extra_nodes, printer->extra);
+  PetscCall(PoolArray(pool, count, &printer->extra[physics]));
+  for (size_t i = 0; i < count; i++) printer->extra[physics][i] = (Entry){constraints->extra_id[i], i};
+  EntriesSort(count, printer->extra[physics]);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode DatWriteStep(Pool *scratch, Columns *out, const Model *model, const GatherLayout *nodes,
                             const Result *result)
 {
-  const Physics     physics = model->step[result->step].physics;
   const StepOutput *request = &model->output->step[result->step];
+  const Spectrum   *spectrum = result->spectrum;
   const unsigned    printed = QuantitiesAvailable(result, request->printed);
   Printer           printer = {.out = out, .model = model, .result = result, .request = request, .nodes = nodes};
 
   PetscFunctionBegin;
   PetscCall(Gather(scratch, &printer, printed));
   if (WorldRank() != 0) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(ListExtraNodes(scratch, &model->constraints[physics], &printer));
+  for (Physics physics = PHYSICS_SOLID; physics <= PHYSICS_HEAT; physics++)
+    PetscCall(ListExtraNodes(scratch, physics, &printer));
+  printer.time = spectrum && spectrum->of_buckling ? SpectrumLabel(spectrum, result->frame) : result->time;
+  if (ResultIsMode(result) && result->frame == PetscMax(spectrum->first, 1)) SpectrumPut(out, spectrum);
+  if (ResultIsMode(result) && printed) SpectrumPutModeTitle(out, result->frame);
   for (int t = 0; t < request->tables; t++) {
     const Table *table = &request->table[t];
 

@@ -40,9 +40,9 @@ typedef struct {
 
 /* The blocks of a step, in CalculiX's order. */
 static const Block blocks[] = {
-    {QUANTITY_U, "DISP", "D"},     {QUANTITY_NT, "NDTEMP", "T"},    {QUANTITY_S, "STRESS", "S"},
-    {QUANTITY_E, "TOSTRAIN", "E"}, {QUANTITY_ME, "MESTRAIN", "ME"}, {QUANTITY_RF, "FORC", "F"},
-    {QUANTITY_HFL, "FLUX", "F"},   {QUANTITY_RFL, "RFL", "RFL"},
+    {QUANTITY_U, "DISP", "D"},   {QUANTITY_V, "VELO", "V"},     {QUANTITY_NT, "NDTEMP", "T"},
+    {QUANTITY_S, "STRESS", "S"}, {QUANTITY_E, "TOSTRAIN", "E"}, {QUANTITY_ME, "MESTRAIN", "ME"},
+    {QUANTITY_RF, "FORC", "F"},  {QUANTITY_HFL, "FLUX", "F"},   {QUANTITY_RFL, "RFL", "RFL"},
 };
 
 /* Ends a line with the first line of the user's text. Readers count columns in bytes or in characters, and decode as
@@ -214,14 +214,25 @@ static void PutComponents(Columns *out, const Block *block, int components)
   if (components == 3) ColumnsPut(out, " -5  ALL         1    2    0    0    1ALL\n");
 }
 
-static void PutBlockHeader(Frd *frd, const GatherLayout *nodes, int step, const Block *block)
+static void PutModeRecords(Columns *out, const Spectrum *spectrum, int mode)
 {
-  Columns *out = &frd->out;
+  ColumnsPrint(out, "    1PGM%28.6E%34s\n    1PGK%28.6E%34s\n", 1., "", spectrum->value[mode - 1], "");
+  ColumnsPrint(out, "    1PHID%27d%34s\n    1PSUBC%26d%34s\n    1PMODE%26d%34s\n", -1, "", 0, "", mode, "");
+}
 
-  ColumnsPrint(out, "    1PSTEP%26d%12d%12d%10s\n", ++frd->blocks, 1, step + 1, "");
+static void PutBlockHeader(Frd *frd, const GatherLayout *nodes, const Result *result, const Block *block)
+{
+  enum { STATIC = 0, TRANSIENT = 1, FREQUENCY = 2, BUCKLING = 4 };
+  const Spectrum *spectrum = result->spectrum;
+  const int       kind = spectrum ? (spectrum->of_buckling ? BUCKLING : FREQUENCY) : result->frame ? TRANSIENT : STATIC;
+  Columns        *out = &frd->out;
+
+  ColumnsPrint(out, "    1PSTEP%26d%12d%12d%10s\n", ++frd->blocks, result->increment, result->step + 1, "");
+  if (kind == FREQUENCY) PutModeRecords(out, spectrum, result->frame);
   ColumnsPrint(out, "  100CL%5d", (100 + frd->frames) % SHORT_COUNTS);
-  PutTime(out, frd->time);
-  ColumnsPrint(out, "%12zu%22d%5d%12d\n", nodes->count, 0, frd->frames % SHORT_COUNTS, 1);
+  PutTime(out, spectrum ? frd->label : frd->time);
+  ColumnsPrint(out, "%12zu%22d%5d%-10s%2d\n", nodes->count, kind, frd->frames % SHORT_COUNTS,
+               kind == FREQUENCY ? "MODAL" : "", 1);
   PutComponents(out, block, quantity_components[block->quantity]);
 }
 
@@ -243,22 +254,29 @@ static PetscErrorCode WriteBlock(Pool *scratch, Frd *frd, const Model *model, co
   for (const Entry *node = nodes->entry; local && !recovered && node < nodes->entry + nodes->count; node++)
     RotateToNodeAxes(model->output, node->id, components, values + components * node->position);
   for (size_t i = 0; share != 1 && i < nodes->count; i++) values[i] *= share;
-  PutBlockHeader(frd, nodes, result->step, block);
+  PutBlockHeader(frd, nodes, result, block);
   PutRows(&frd->out, nodes, components, values);
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* FreeCAD tells frames apart by their times, so those must rise from zero as written. */
+static double After(double last, double time)
+{
+  return fmax(time, last + fmax(fabs(last) * (IsPlain(last) ? 2e-9 : 2e-5), 1e-30));
 }
 
 PetscErrorCode FrdWriteStep(Pool *scratch, Frd *frd, const Model *model, const GatherLayout *nodes,
                             const Result *result)
 {
-  const unsigned filed = QuantitiesAvailable(result, model->output->step[result->step].filed);
+  const Spectrum *spectrum = result->spectrum;
+  const unsigned  filed = QuantitiesAvailable(result, model->output->step[result->step].filed);
 
   PetscFunctionBegin;
   if (!filed) PetscFunctionReturn(PETSC_SUCCESS);
-  /* FreeCAD tells frames apart by their times, so those must rise from zero as written. */
-  const double rise = fmax(fabs(frd->time) * (IsPlain(frd->time) ? 2e-9 : 2e-5), 1e-30);
-
-  frd->time = fmax(result->time, frd->time + rise);
+  if (!spectrum) frd->time = After(frd->time, result->time);
+  else if (spectrum->of_buckling && result->frame)
+    frd->label = After(frd->label, SpectrumLabel(spectrum, result->frame));
+  else frd->label = SpectrumLabel(spectrum, result->frame);
   frd->frames++;
   for (const Block *block = blocks; block < blocks + PETSC_STATIC_ARRAY_LENGTH(blocks); block++) {
     if (!(filed >> block->quantity & 1)) continue;
@@ -266,9 +284,4 @@ PetscErrorCode FrdWriteStep(Pool *scratch, Frd *frd, const Model *model, const G
     PetscCall(PoolRelease(scratch));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-void FrdWriteEnd(Frd *frd)
-{
-  ColumnsPut(&frd->out, " 9999\n");
 }

@@ -6,17 +6,17 @@
 #include "calculix/gather.h"
 #include "results/result.h"
 
+#define FRD_END " 9999\n"
+
 typedef struct {
   Columns out;
-  int     blocks, frames; /* so far; a frame is a step that has blocks */
-  double  time;           /* of the last frame */
+  int     blocks, frames; /* so far; a frame is a result that has blocks */
+  double  time, label;    /* of the last frame that is no mode, and what stands for the time in the last that is */
 } Frd;
 
 /* All are collective. They take their memory from `scratch`, and need none of it afterwards. */
 PetscErrorCode FrdWriteMesh(Pool *scratch, Frd *frd, const Model *model, const GatherLayout *nodes);
 PetscErrorCode FrdWriteStep(Pool *scratch, Frd *frd, const Model *model, const GatherLayout *nodes,
                             const Result *result);
-/* Call it on rank 0 only. */
-void FrdWriteEnd(Frd *frd);
 
 #endif

@@ -3,13 +3,15 @@
 enum { SEGMENTS = 180 };
 
 const int quantity_components[QUANTITY_COUNT] = {
-    [QUANTITY_U] = 3, [QUANTITY_RF] = 3, [QUANTITY_NT] = 1, [QUANTITY_RFL] = 1,
-    [QUANTITY_S] = 6, [QUANTITY_E] = 6,  [QUANTITY_ME] = 6, [QUANTITY_HFL] = 3,
+    [QUANTITY_U] = 3, [QUANTITY_RF] = 3, [QUANTITY_NT] = 1,  [QUANTITY_RFL] = 1, [QUANTITY_S] = 6,
+    [QUANTITY_E] = 6, [QUANTITY_ME] = 6, [QUANTITY_HFL] = 3, [QUANTITY_V] = 3,
 };
 
 unsigned QuantitiesAvailable(const Result *result, unsigned wanted)
 {
-  return result->quantities.nodal[QUANTITY_NT] ? wanted : wanted & ~(1U << QUANTITY_NT);
+  if (!result->quantities.nodal[QUANTITY_NT]) wanted &= ~(1U << QUANTITY_NT);
+  if (!result->quantities.nodal[QUANTITY_V]) wanted &= ~(1U << QUANTITY_V);
+  return wanted;
 }
 
 double SegmentShare(const Model *model)

@@ -8,7 +8,8 @@
 enum { AT_POINTS = 1 << QUANTITY_S | 1 << QUANTITY_E | 1 << QUANTITY_ME | 1 << QUANTITY_HFL };
 extern const int quantity_components[QUANTITY_COUNT];
 
-/* Those of the wanted quantities that the result has, since a solid step may lack temperatures. The same on all ranks.
+/* Those of the wanted quantities that the result has, since a solid step may lack temperatures and velocities. The same
+ * on all ranks.
  */
 unsigned QuantitiesAvailable(const Result *result, unsigned wanted);
 /* CalculiX models two degrees of a ring. Its heat flows, and the forces in its .dat file, are those on that segment,

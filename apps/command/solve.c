@@ -4,16 +4,14 @@
 #include "base/notes.h"
 #include "base/text.h"
 #include "base/world.h"
-#include "calculix/calculix.h"
 #include "command/failure.h"
+#include "command/outputs.h"
 #include "command/unused_options.h"
+#include "coupled/coupled.h"
 #include "deck/deck.h"
 #include "flow/flow.h"
 #include "heat/heat.h"
 #include "model/case_file.h"
-#include "results/field_files.h"
-#include "results/stale.h"
-#include "results/summary.h"
 #include "results/terminal.h"
 #include "solid/solid.h"
 #include "wind/wind.h"
@@ -21,18 +19,12 @@
 #include <strings.h>
 
 typedef struct {
-  Pool             *pool;
-  const Arguments  *arguments;
-  Clock             clock;
-  Model             model;
-  Domain            domain;
-  PeakTable         peaks;
-  FieldFiles        fields;
-  WindFiles         wind_files;
-  CalculixFiles    *calculix;
-  Summary          *summary;
-  const ResultFile *summary_file;
-  bool              noted_displacements;
+  Pool            *pool;
+  const Arguments *arguments;
+  Clock            clock;
+  Model            model;
+  Domain           domain;
+  Outputs          outputs;
 } Run;
 
 static const PhysicsModule *const modules[PHYSICS_COUNT] = {
@@ -80,20 +72,6 @@ static const char *OutputFolder(const Run *run)
   return given ? given : ".";
 }
 
-/* The summary comes last: when it is new, so are the fields. */
-static PetscErrorCode PrepareFiles(Run *run)
-{
-  const char *folder = OutputFolder(run);
-
-  PetscFunctionBegin;
-  if (run->model.wind) PetscCall(WindFilesAdd(run->pool, &run->model, folder, &run->wind_files));
-  else PetscCall(FieldFilesAdd(run->pool, &run->model, folder, &run->fields));
-  PetscCall(CalculixFilesAdd(run->pool, &run->model, folder, &run->calculix));
-  PetscCall(ResultFileAdd(run->pool, &run->model, folder, ".json", &run->summary_file));
-  PetscCall(SummaryCreate(run->pool, &run->model, &run->summary));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* Naming the back end waits for the GPU's driver, so it comes after the mesh.
  * A direct solver runs on the CPU, which shares only large products with a GPU. */
 static PetscErrorCode SayBackend(Run *run)
@@ -133,24 +111,8 @@ static PetscErrorCode PrepareSteps(Run *run)
 {
   PetscFunctionBegin;
   PetscCall(DomainCreate(run->pool, &run->clock, &run->model, &run->domain));
-  run->peaks = (PeakTable){.pool = run->pool, .model = &run->model};
   for (Physics physics = 0; physics < PHYSICS_COUNT; physics++)
     if (modules[physics] && ModelHas(&run->model, physics)) PetscCall(modules[physics]->check(&run->domain));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode WriteResult(void *context, const Result *result)
-{
-  Run *run = context;
-
-  PetscFunctionBegin;
-  SayResult(&run->model, result);
-  PetscCall(NoteLargeDisplacements(&run->model, result, &run->noted_displacements));
-  PetscCall(FieldFilesWriteStep(&run->fields, result));
-  PetscCall(CalculixFilesWriteStep(run->calculix, result));
-  PetscCall(SummaryAddStep(run->summary, result));
-  PetscCall(PeakTableAdd(&run->peaks, result));
-  PetscCall(ClockCharge(&run->clock, PHASE_WRITE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -167,11 +129,12 @@ static PetscErrorCode SolveSteps(Run *run)
     if (steps > 1)
       Say("\nStep       %d of %d%s%s\n", s + 1, steps, step->name ? ", " : "", step->name ? step->name : "");
     if (steps > 1) FailureSetStep(s + 1);
-    PetscCall(AnalysisRun(pool, &run->domain, modules[step->physics], s, (ResultWriter){WriteResult, run}));
+    PetscCall(AnalysisRun(pool, &run->domain, step->heat ? &coupled_module : modules[step->physics], s,
+                          OutputsWriter(&run->outputs)));
     PetscCall(PoolRelease(pool));
   }
   FailureSetStep(0);
-  if (steps > 1) SayPeaks(&run->peaks);
+  if (steps > 1 || ModelIsTransient(&run->model)) SayPeaks(&run->outputs.peaks);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -180,7 +143,10 @@ static PetscErrorCode SolveOnMesh(Run *run)
   PetscFunctionBegin;
   PetscCall(DistributeMesh(run));
   PetscCall(PrepareSteps(run));
-  PetscCall(SolveSteps(run));
+  const PetscErrorCode failure = SolveSteps(run);
+
+  if (FailureIsShared(failure) && failure != PETSC_ERR_FILE_WRITE) PetscCall(OutputsAbandon(&run->outputs));
+  PetscCall(failure);
   PetscCall(UnusedOptionsCheck(run->arguments));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -194,29 +160,7 @@ static PetscErrorCode SolveWind(Run *run)
   PetscFunctionBegin;
   PetscCall(WindPrepare(run->pool, &run->clock, &run->model, options, &wind));
   PetscCall(UnusedOptionsCheck(run->arguments));
-  PetscCall(WindSolve(wind, &run->wind_files, run->summary, &run->domain.accounting));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode FinishResults(Run *run)
-{
-  StaleFile *stale;
-
-  PetscFunctionBegin;
-  if (!run->model.wind) PetscCall(FieldFilesClose(&run->fields));
-  PetscCall(CalculixFilesClose(run->calculix));
-  PetscCall(ClockCharge(&run->clock, PHASE_WRITE));
-  PetscCall(AccountingMeasureMemory(&run->domain.accounting));
-  PetscCall(
-      SummaryWrite(run->summary, run->summary_file->temporary, &run->peaks, &run->domain.accounting, &run->clock));
-  PetscCall(StaleFilesFind(run->pool, &run->model, OutputFolder(run), &stale));
-  PetscCall(ResultFilesCommit());
-  SayTimes(&run->clock, &run->domain.accounting);
-  StaleFilesRemove(stale);
-  if (run->fields.whole) Say("Fields     %s\n", run->fields.whole->path);
-  WindFilesSay(&run->wind_files);
-  CalculixFilesSay(run->calculix);
-  Say("Summary    %s\n", run->summary_file->path);
+  PetscCall(WindSolve(wind, &run->outputs.wind, run->outputs.summary, &run->domain.accounting));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -237,8 +181,9 @@ PetscErrorCode Solve(Pool *pool, const Arguments *arguments)
   Say("Model      %s\n", arguments->model);
   PetscCall(ClockCharge(&run->clock, PHASE_SETUP));
   PetscCall(ReadModel(run));
-  PetscCall(PrepareFiles(run));
+  run->outputs = (Outputs){pool, &run->model, OutputFolder(run), &run->clock, .accounting = &run->domain.accounting};
+  PetscCall(OutputsPrepare(&run->outputs));
   PetscCall(run->model.wind ? SolveWind(run) : SolveOnMesh(run));
-  PetscCall(FinishResults(run));
+  PetscCall(OutputsFinish(&run->outputs));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,11 +1,11 @@
-/* Factors that vary with time. Only their values at the ends of steps matter. */
+/* Factors that vary with time. */
 #include "deck/reader.h"
 
 typedef struct {
   double time, value;
 } Point;
 
-struct Amplitude {
+struct Curve {
   bool total_time, smooth;
   LIST(Point) points;
 };
@@ -32,7 +32,7 @@ void ReadAmplitude(Reader *r)
   const double later = RealValue(r, "SHIFTX", 0), higher = RealValue(r, "SHIFTY", 0);
 
   if (DictionaryFind(&r->amplitudes, Qualified(r, name))) Fail(r, "there is already an *AMPLITUDE named '%s'", name);
-  Amplitude *amplitude = DictionaryAdd(r, &r->amplitudes, Qualified(r, name), NEW(r, Amplitude, 1));
+  Curve *amplitude = DictionaryAdd(r, &r->amplitudes, Qualified(r, name), NEW(r, Curve, 1));
   amplitude->total_time = ValueIs(r->card, "TIME", "TOTALTIME");
   amplitude->smooth = ValueIs(r->card, "DEFINITION", "SMOOTHSTEP");
   NeedRow(r);
@@ -63,18 +63,38 @@ bool OverTotalTime(Timing timing)
   return timing.amplitude && timing.amplitude->total_time;
 }
 
-/* At a jump the later value counts. Beyond its ends the amplitude is constant. */
+static Amplitude OverStep(const Reader *r, Timing timing)
+{
+  const Curve *curve = timing.amplitude;
+  const double start = curve->total_time ? r->history.time - r->history.period : 0;
+
+  return (Amplitude){.points = (int)curve->points.count,
+                     .at = (const double(*)[2])curve->points.item,
+                     .delay = timing.delay - start,
+                     .smooth = curve->smooth};
+}
+
+/* The total time is taken as it is, since a jump may lie just there. */
 double Factor(const Reader *r, Timing timing)
 {
   if (!timing.amplitude) return 1;
-  const double time = (OverTotalTime(timing) ? r->history.time : r->history.period) - timing.delay;
-  const Point *point = timing.amplitude->points.item;
-  size_t       low = 0, high = timing.amplitude->points.count - 1;
+  Amplitude amplitude = OverStep(r, timing);
 
-  if (time >= point[high].time) return point[high].value;
-  if (time < point[low].time) return point[low].value;
-  while (high - low > 1) *(point[(low + high) / 2].time <= time ? &low : &high) = (low + high) / 2;
-  double t = (time - point[low].time) / (point[high].time - point[low].time);
-  if (timing.amplitude->smooth) t = t * t * t * (10 - 15 * t + 6 * t * t);
-  return point[low].value + t * (point[high].value - point[low].value);
+  amplitude.delay = timing.delay;
+  return AmplitudeOfTable(&amplitude, OverTotalTime(timing) ? r->history.time : r->history.period);
+}
+
+const Amplitude *AmplitudeInStep(Reader *r, Timing timing)
+{
+  char name[96];
+
+  snprintf(name, sizeof name, "%d %p %a", r->history.step, (const void *)timing.amplitude, timing.delay);
+  Amplitude *amplitude = DictionaryFind(&r->history.step_amplitudes, name);
+
+  if (amplitude) return amplitude;
+  SPEND_ON(r, 1, Amplitude);
+  amplitude = DictionaryAdd(r, &r->history.step_amplitudes, name, Keep(NEW(r, Amplitude, 1)));
+  *amplitude = OverStep(r, timing);
+  Keep(amplitude->at);
+  return amplitude;
 }

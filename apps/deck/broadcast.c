@@ -51,8 +51,8 @@ static void VisitNumbers(Walk *walk, const Number *const *numbers, int count)
 
 static void VisitMaterial(Walk *walk, Material *m)
 {
-  const Number *scalars[] = {&m->young,        &m->poisson,        &m->density,  &m->expansion,
-                             &m->conductivity, &m->expansion_zero, &m->thickness};
+  const Number *scalars[] = {&m->young,        &m->poisson,       &m->density,        &m->expansion,
+                             &m->conductivity, &m->specific_heat, &m->expansion_zero, &m->thickness};
 
   VisitText(walk, &m->group.place.file);
   VisitText(walk, &m->group.text);
@@ -84,6 +84,11 @@ static bool VisitShared(Walk *walk, void *address, size_t size)
 
 #define VISIT_SHARED(walk, pointer, count) VisitShared(walk, (void *)&(pointer), (size_t)(count) * sizeof *(pointer))
 
+static void VisitAmplitude(Walk *walk, const Amplitude *const *amplitude)
+{
+  if (VISIT_SHARED(walk, *amplitude, 1)) VISIT_SHARED(walk, (*amplitude)->at, (*amplitude)->points);
+}
+
 static void VisitStep(Walk *walk, Step *step)
 {
   VisitText(walk, &step->place.file);
@@ -92,7 +97,10 @@ static void VisitStep(Walk *walk, Step *step)
     for (Support *support = step->support; support < step->support + step->supports; support++) {
       VisitText(walk, &support->name.text);
       VISIT(walk, support->node, support->nodes);
+      for (size_t i = 0; i < support->nodes; i++) VisitAmplitude(walk, &support->node[i].amplitude);
     }
+  VISIT(walk, step->stepping.time, step->stepping.times);
+  VISIT(walk, step->initial_at_nodes.item, step->initial_at_nodes.count);
   VISIT(walk, step->load, step->loads);
   for (Load *load = step->load; load < step->load + step->loads; load++) {
     VisitText(walk, &load->place.file);
@@ -100,6 +108,8 @@ static void VisitStep(Walk *walk, Step *step)
     VISIT_SHARED(walk, load->side, load->members);
     VISIT_SHARED(walk, load->cell, load->members);
     VISIT_SHARED(walk, load->of_member, load->members);
+    VisitAmplitude(walk, &load->amplitude);
+    VisitAmplitude(walk, &load->coefficient_amplitude);
   }
 }
 
@@ -130,8 +140,10 @@ static PetscErrorCode VisitDeck(Walk *walk, Deck *deck)
   VisitText(walk, &model->physics.place.file);
   VISIT(walk, model->material, model->materials);
   for (int m = 0; m < model->materials; m++) VisitMaterial(walk, &model->material[m]);
-  VISIT(walk, model->step, model->steps);
-  for (int s = 0; s < model->steps; s++) VisitStep(walk, &model->step[s]);
+  VisitNumber(walk, &model->absolute_zero);
+  VisitNumber(walk, &model->stefan_boltzmann);
+  VISIT(walk, model->step, model->steps + model->inner_steps);
+  for (int s = 0; s < model->steps + model->inner_steps; s++) VisitStep(walk, &model->step[s]);
   VISIT(walk, model->initial_temperature.item, model->initial_temperature.count);
   for (CofemConstraints *c = model->constraints; c < model->constraints + PHYSICS_COUNT; c++) {
     VISIT(walk, c->extra_id, c->extra_nodes);

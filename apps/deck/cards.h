@@ -29,6 +29,11 @@ enum {
   IN_STEP = 1 << 5,
   UNSUPPORTED = 1 << 6,
   PASSED_OVER = 1 << 7, /* a request for output that we do not write */
+  /* As FOR_SOLID: for steps of heat that need a capacity, for dynamics, and for any transient step */
+  FOR_CAPACITY = 1 << 8,
+  FOR_MOTION = 1 << 9,
+  FOR_TRANSIENT = 1 << 10,
+  FOR_ANY = FOR_SOLID | FOR_HEAT | FOR_CAPACITY | FOR_MOTION | FOR_TRANSIENT
 };
 
 typedef void CardReader(Reader *r);
@@ -136,6 +141,6 @@ void        Outline(Reader *r);
 void        Screen(Reader *r);
 CardReader  BeginPart, EndPart, BeginInstance, EndInstance, BeginMaterial, BeginStep, EndStep, ReadHeading;
 CardReader  NoRows, SkipRows;
-CardReader  ScreenStep, ScreenHeatTransfer, ScreenEmpty;
+CardReader  ScreenStep, ScreenEmpty;
 
 #endif

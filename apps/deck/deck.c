@@ -85,7 +85,7 @@ PetscErrorCode DeckRead(Pool *pool, const char *path, Model *model)
   PetscCall(MakeNotes(deck));
   /* The supports' names become keys of the summary. They stay distinct, since escapes are in lower case and the
    * names of sets are not. */
-  for (int s = 0; s < deck->model.steps; s++)
+  for (int s = 0; s < deck->model.steps + deck->model.inner_steps; s++)
     for (int k = 0; k < deck->model.step[s].supports; k++)
       PetscCall(TextMakeUtf8(pool, &deck->model.step[s].support[k].name.text));
   PetscCall(DeckBroadcast(pool, deck));

@@ -26,7 +26,8 @@ static const Label labels[] = {{FAMILY_DISTRIBUTED, "P", ON_FACES, LOAD_PRESSURE
                                {FAMILY_DISTRIBUTED, "CENTRIF", AS_FIELD, LOAD_CENTRIFUGAL, 7, 1, 0},
                                {FAMILY_FLUXES, "S", ON_FACES, LOAD_FLUX, 1, 1, 0},
                                {FAMILY_FLUXES, "BF", IN_CELLS, LOAD_SOURCE, 1, 1, 0},
-                               {FAMILY_FILMS, "F", ON_FACES, LOAD_FILM, 2, 2, 0}};
+                               {FAMILY_FILMS, "F", ON_FACES, LOAD_FILM, 2, 2, 0},
+                               {FAMILY_RADIATION, "R", ON_FACES, LOAD_RADIATION, 2, 2, 0}};
 
 static const double negligible = 1e-9; /* in a unit vector */
 
@@ -43,6 +44,12 @@ static uint64_t KeyOf(LoadKey at)
 static LoadKey UnpackKey(uint64_t key)
 {
   return (LoadKey){(int)(key >> 12), (int)(key >> 8 & 15), (int)(key >> 4 & 15), (int)(key & 15)};
+}
+
+/* Whether it has a coefficient and a sink temperature. */
+static bool IsExchange(const Label *label)
+{
+  return label->kind == LOAD_FILM || label->kind == LOAD_RADIATION;
 }
 
 /* Finds the label in the line's second field, or gives NULL. `face` is its face's number, or 0 if it has none. */
@@ -96,13 +103,15 @@ static void ReadVector(Reader *r, double vector[3])
 
 static void ReadFaceLoad(Reader *r, const Label *label, int face, const Timing timing[2])
 {
-  const bool   film = label->kind == LOAD_FILM;
+  const bool   film = IsExchange(label);
   double       value[3] = {Real(r, film ? 3 : 2), film ? Real(r, 2) : 0};
   Faces        own = {0};
   const Faces *faces = &own;
 
   if (label->kind == LOAD_TRACTION) ReadVector(r, value);
-  if (film && value[0] < 0) Fail(r, "the film coefficient must not be negative; it comes after the sink temperature");
+  if (film && value[0] < 0)
+    Fail(r, "the %s must not be negative; it comes after the sink temperature",
+         label->kind == LOAD_FILM ? "film coefficient" : "emissivity");
   if (face) {
     const Set *set = Target(r, ELEMENTS, Word(r, 0));
 
@@ -261,7 +270,9 @@ static void CheckMagnitude(Reader *r, const Label *label)
 void ReadElementLoad(Reader *r)
 {
   const FamilyName family = r->card->keyword->variant;
-  const Timing     timing[2] = {TimingOf(r, "AMPLITUDE", "TIMEDELAY"), TimingOf(r, "FILMAMPLITUDE", "FILMTIMEDELAY")};
+  const Timing     timing[2] = {TimingOf(r, "AMPLITUDE", "TIMEDELAY"),
+                            family == FAMILY_RADIATION ? TimingOf(r, "RADIATIONAMPLITUDE", "RADIATIONTIMEDELAY")
+                                                           : TimingOf(r, "FILMAMPLITUDE", "FILMTIMEDELAY")};
 
   OpenElementLoads(r, family);
   if (!IsApplied(r, family == FAMILY_DISTRIBUTED ? PHYSICS_SOLID : PHYSICS_HEAT)) return;
@@ -277,42 +288,85 @@ void ReadElementLoad(Reader *r)
   }
 }
 
-/* The sides or cells that have a load of one kind, with their values. */
+/* What loads must have in common to be listed as one. */
 typedef struct {
+  LoadKind         kind;
+  const Amplitude *amplitude, *coefficient_amplitude;
+} Sort;
+
+/* The sides or cells that have a load of one sort, with their values. */
+typedef struct {
+  Sort sort;
   LIST(CofemSide) sides;
   LIST(int64_t) cells;
   LIST(double) values; /* three for each */
 } Members;
 
-static void AddMember(Reader *r, const Label *label, LoadKey at, const double value[3], Members *members)
+typedef struct {
+  Dictionary sorts; /* of Members */
+  Members   *last;
+  Loads     *fields;
+} Listing;
+
+static Members *MembersOf(Reader *r, Listing *listing, Sort sort)
 {
-  if (label->kind == LOAD_FILM && value[FILM_COEFFICIENT] < 0)
-    Fail(r, "an amplitude makes a film coefficient of this step negative");
+  const Members *last = listing->last;
+  char           name[64];
+
+  if (last && last->sort.kind == sort.kind && last->sort.amplitude == sort.amplitude &&
+      last->sort.coefficient_amplitude == sort.coefficient_amplitude)
+    return listing->last;
+  snprintf(name, sizeof name, "%d %p %p", sort.kind, (const void *)sort.amplitude,
+           (const void *)sort.coefficient_amplitude);
+  listing->last = DictionaryFind(&listing->sorts, name);
+  if (!listing->last) listing->last = DictionaryAdd(r, &listing->sorts, name, NEW(r, Members, 1));
+  listing->last->sort = sort;
+  return listing->last;
+}
+
+static void AddMember(Reader *r, Listing *listing, LoadKey at, Sort sort, const double value[3])
+{
+  const Label *label = &labels[at.label];
+
+  if (value[0] == 0 && (IsExchange(label) || (value[1] == 0 && value[2] == 0))) return;
+  if (label->extent == AS_FIELD) {
+    Load field = r->history.fields.item[at.element];
+
+    memcpy(field.uniform, value, sizeof field.uniform);
+    if (field.kind == LOAD_GRAVITY) memset(field.axis, 0, sizeof field.axis); /* it only told fields apart */
+    field.amplitude = sort.amplitude;
+    Spend(r, field.members);
+    PUSH(r, *listing->fields, field);
+    return;
+  }
+  Members *members = MembersOf(r, listing, sort);
+
+  if (IsExchange(label) && value[FILM_COEFFICIENT] < 0)
+    Fail(r, "an amplitude makes %s of this step negative",
+         label->kind == LOAD_FILM ? "a film coefficient" : "an emissivity");
   if (label->extent == ON_FACES) PUSH(r, members->sides, SideOf(r, (Face){at.element, at.face}));
   else PUSH(r, members->cells, r->id[ELEMENTS].item[at.element]);
   for (int k = 0; k < 3; k++) PUSH(r, members->values, value[k]);
 }
 
-static void ListFamily(Reader *r, const Family *family, Members members[LOAD_KINDS], Loads *fields)
+/* Each value of an exchange is either fixed or scaled. Other loads may be a sum of both, with one amplitude. */
+static void ListFamily(Reader *r, const Family *family, Listing *listing)
 {
   SPEND_ON(r, family->entries.count, CofemSide);
   for (size_t i = 0; i < family->entries.count;) {
     const LoadKey at = UnpackKey(family->entries.item[i].key);
     const Label  *label = &labels[at.label];
-    double        value[3] = {0};
+    Course        of[3] = {0};
 
-    for (int c = 0; c < label->components; c++) value[label->axis + c] = EntryValue(r, &family->entries.item[i++]);
-    if (value[0] == 0 && (label->kind == LOAD_FILM || (value[1] == 0 && value[2] == 0))) continue;
-    if (label->extent != AS_FIELD) {
-      AddMember(r, label, at, value, &members[label->kind]);
+    for (int c = 0; c < label->components; c++) of[label->axis + c] = EntryCourse(r, &family->entries.item[i++]);
+    if (IsExchange(label)) {
+      AddMember(r, listing, at, (Sort){label->kind, of[FILM_AMBIENT].amplitude, of[FILM_COEFFICIENT].amplitude},
+                (double[3]){of[0].fixed + of[0].scaled, of[1].fixed + of[1].scaled});
       continue;
     }
-    Load field = r->history.fields.item[at.element];
-
-    memcpy(field.uniform, value, sizeof value);
-    if (field.kind == LOAD_GRAVITY) memset(field.axis, 0, sizeof field.axis); /* it only told fields apart */
-    Spend(r, field.members);
-    PUSH(r, *fields, field);
+    AddMember(r, listing, at, (Sort){.kind = label->kind}, (double[]){of[0].fixed, of[1].fixed, of[2].fixed});
+    AddMember(r, listing, at, (Sort){label->kind, of[label->axis].amplitude, NULL},
+              (double[]){of[0].scaled, of[1].scaled, of[2].scaled});
   }
 }
 
@@ -337,24 +391,25 @@ static void CheckOneSpin(Reader *r, const Loads *loads)
 
 void ListElementLoads(Reader *r, Physics physics, StepLists *lists)
 {
-  static const FamilyName families[PHYSICS_COUNT][2] = {
-      [PHYSICS_SOLID] = {FAMILY_DISTRIBUTED, FAMILY_FIELDS}, [PHYSICS_HEAT] = {FAMILY_FLUXES, FAMILY_FILMS}};
-  Members members[LOAD_KINDS] = {0};
-  Loads  *loads = &lists->on_elements;
-  bool    changed = false;
+  const FamilyName first = physics == PHYSICS_SOLID ? FAMILY_DISTRIBUTED : FAMILY_FLUXES;
+  const FamilyName last = physics == PHYSICS_SOLID ? FAMILY_FIELDS : FAMILY_RADIATION;
+  Loads           *loads = &lists->on_elements;
+  Listing          listing = {.fields = loads};
+  bool             changed = false;
 
-  for (int k = 0; k < 2; k++) changed |= FamilyChanged(r, families[physics][k]);
+  for (FamilyName name = first; name <= last; name++) changed |= FamilyChanged(r, name);
   if (!changed) return;
   loads->count = 0;
-  for (int k = 0; k < 2; k++) ListFamily(r, &r->history.family[families[physics][k]], members, loads);
+  for (FamilyName name = first; name <= last; name++) ListFamily(r, &r->history.family[name], &listing);
   if (!r->abaqus) CheckOneSpin(r, loads);
-  for (LoadKind kind = 0; kind < LOAD_KINDS; kind++) {
-    const Members *of_kind = &members[kind];
+  FOR_EACH (entry, listing.sorts.entries) {
+    const Members *members = entry->thing;
 
-    if (!of_kind->values.count) continue;
     PUSH(r, *loads,
-         (Load){r->place, kind, of_kind->sides.count ? ON_SIDES : ON_CELLS, .members = of_kind->values.count / 3,
-                .side = Keep(of_kind->sides.item), .cell = Keep(of_kind->cells.item), .factor = 1,
-                .of_member = (const double(*)[3])Keep(of_kind->values.item)});
+         (Load){r->place, members->sort.kind, members->sides.count ? ON_SIDES : ON_CELLS,
+                .members = members->values.count / 3, .side = Keep(members->sides.item),
+                .cell = Keep(members->cells.item), .factor = 1,
+                .of_member = (const double(*)[3])Keep(members->values.item), .amplitude = members->sort.amplitude,
+                .coefficient_amplitude = members->sort.coefficient_amplitude});
   }
 }

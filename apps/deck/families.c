@@ -27,7 +27,7 @@ bool FamilyOpen(Reader *r, FamilyName name)
   return first;
 }
 
-/* An amplitude over step time leaves the value that it has at the end of this step. */
+/* Unless the step is transient, an amplitude over step time gives the value that it has at the step's end. */
 Entry *FamilyPut(Reader *r, FamilyName name, uint64_t key, double value, Timing timing, Repeat repeat)
 {
   Family *family = &r->history.family[name];
@@ -43,12 +43,13 @@ Entry *FamilyPut(Reader *r, FamilyName name, uint64_t key, double value, Timing 
   if (repeat == LAST_WINS || entry->step != r->history.step)
     *entry = (Entry){.key = key, .step = r->history.step, .tag = entry->tag};
   family->changed = true;
-  if (!OverTotalTime(timing)) {
+  if (!OverTotalTime(timing) && !(timing.amplitude && r->history.procedure == PROCEDURE_TRANSIENT)) {
     entry->fixed += value * Factor(r, timing);
     return entry;
   }
   if (entry->timing.amplitude && (entry->timing.amplitude != timing.amplitude || entry->timing.delay != timing.delay))
-    Fail(r, "this load adds to one with another amplitude over total time, which is not supported");
+    Fail(r, "this load adds to one with another amplitude%s, which is not supported",
+         r->history.procedure == PROCEDURE_TRANSIENT ? "" : " over total time");
   entry->timing = timing;
   entry->scaled += value;
   family->varies = true;
@@ -61,6 +62,31 @@ double EntryValue(Reader *r, const Entry *entry)
 
   if (!isfinite(value)) Fail(r, "a value of this step is beyond the range of floating-point numbers");
   return value;
+}
+
+Course EntryCourse(Reader *r, const Entry *entry)
+{
+  const double at_end = EntryValue(r, entry);
+
+  if (r->history.procedure != PROCEDURE_TRANSIENT || !entry->timing.amplitude) return (Course){.fixed = at_end};
+  return (Course){entry->fixed, entry->scaled, AmplitudeInStep(r, entry->timing)};
+}
+
+void FamiliesSettle(Reader *r)
+{
+  for (Family *family = r->history.family; family < r->history.family + FAMILIES; family++) {
+    if (!family->varies) continue;
+    Spend(r, family->entries.count);
+    family->changed = true;
+    family->varies = false;
+    FOR_EACH (entry, family->entries) {
+      family->varies |= OverTotalTime(entry->timing);
+      if (OverTotalTime(entry->timing)) continue;
+      entry->fixed = EntryValue(r, entry);
+      entry->scaled = 0;
+      entry->timing = (Timing){0};
+    }
+  }
 }
 
 bool FamilyChanged(Reader *r, FamilyName name)

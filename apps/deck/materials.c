@@ -199,3 +199,13 @@ void ReadDensity(Reader *r)
   const Constants table = ReadConstants(r, 1);
   material->density = Column(r, &table, 0);
 }
+
+void ReadSpecificHeat(Reader *r)
+{
+  Material *material = CurrentMaterial(r);
+
+  CheckFirst(r, material->specific_heat.place.file);
+  const Constants table = ReadConstants(r, 1);
+
+  material->specific_heat = Column(r, &table, 0);
+}

@@ -128,7 +128,7 @@ typedef struct {
   int      number; /* from 1 */
 } DeckMaterial;
 
-CardReader ReadElastic, ReadExpansion, ReadDensity, ReadConductivity;
+CardReader ReadElastic, ReadExpansion, ReadDensity, ReadSpecificHeat, ReadConductivity;
 CardReader ReadOrientation, ReadTransform;
 void       ReadPlacement(Reader *r, Placement *placement);
 void       PlacePoint(const Placement *placement, double x[3]);

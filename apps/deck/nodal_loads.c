@@ -136,8 +136,10 @@ void ReadTemperature(Reader *r)
   const Timing timing = TimingOf(r, "AMPLITUDE", "TIMEDELAY");
 
   r->history.reset_temperatures |= FamilyOpen(r, FAMILY_TEMPERATURES);
-  if (r->card->count && r->steps.item[r->history.step - 1].physics == PHYSICS_HEAT)
+  if (r->card->count && r->steps.item[r->history.step - 1].physics != PHYSICS_SOLID)
     Fail(r, "*TEMPERATURE is for static steps; a heat step holds temperatures with *BOUNDARY, degree of freedom 11");
+  if (r->card->count && r->history.procedure == PROCEDURE_FREQUENCY)
+    Fail(r, "*TEMPERATURE has no effect on *FREQUENCY; put it in a static step, and give this one PERTURBATION");
   while (NextRow(r)) {
     const double value = TemperatureOfRow(r);
     const Set   *set = Target(r, NODES, Word(r, 0));
@@ -148,9 +150,51 @@ void ReadTemperature(Reader *r)
   }
 }
 
+/* Only elements have a mass. */
+static void ReadInitialVelocities(Reader *r)
+{
+  if (!MayHave(r, FOR_MOTION)) SkipRows(r);
+  while (NextRow(r)) {
+    FieldsAtMost(r, 3);
+    const int    dof = DofOf(r, 1);
+    const double value = Real(r, 2);
+    const Set   *set = Target(r, NODES, Word(r, 0));
+    bool         applied = false;
+
+    SPEND_ON(r, set->members.count, NodeValue);
+    FOR_EACH (node, set->members) {
+      if (!r->roles.item[*node].in_cell || dof < 1 || dof > r->dimension) continue;
+      PUSH(r, r->initial_velocity, (NodeValue){*node, dof, value});
+      applied = true;
+    }
+    if (!applied && value != 0)
+      Fail(r, "this velocity would be lost; give it to the nodes of elements, in the directions 1 to %d", r->dimension);
+  }
+}
+
+/* The last value of a direction counts. */
+NodeValues ListInitialVelocities(Reader *r)
+{
+  Map seen = NULL;
+  LIST(NodeValue) values = {0};
+
+  for (size_t k = r->initial_velocity.count; k-- > 0;) {
+    const NodeValue given = r->initial_velocity.item[k];
+    const NodeDof   freedom = {(int)given.node, given.component};
+    CofemTerm       term[3];
+
+    if (MapGet(seen, KeyOf(freedom))) continue;
+    MapSet(r, &seen, KeyOf(freedom), 1);
+    for (int t = Unknowns(r, freedom, given.value, term) - 1; t >= 0; t--)
+      PUSH(r, values, (NodeValue){term[t].node, term[t].component, term[t].coefficient});
+  }
+  Release(r, seen);
+  return (NodeValues){values.count, Keep(values.item)};
+}
+
 void ReadInitialConditions(Reader *r)
 {
-  if (strcmp(Required(r, "TYPE"), "TEMPERATURE") != 0) SkipRows(r);
+  if (strcmp(Required(r, "TYPE"), "TEMPERATURE") != 0) ReadInitialVelocities(r);
   else if (!r->initial_entry) r->initial_entry = NEW(r, int, r->nodes);
   while (NextRow(r)) {
     const double value = TemperatureOfRow(r);
@@ -171,9 +215,13 @@ static NodeSupport NodeSupportOf(Reader *r, const Entry *entry)
 {
   const NodeDof   freedom = NodeDofOfKey(entry->key);
   const CofemTerm unknown = PrescribedUnknown(r, freedom);
-  NodeSupport     support = {{unknown.node, unknown.component, EntryValue(r, entry)}, entry->frozen, {0}};
-  double          axes[3][3];
+  const Course    course = EntryCourse(r, entry);
+  NodeSupport     support = {
+          {unknown.node, unknown.component, course.fixed + course.scaled}, entry->frozen, {0}, course.amplitude};
+  double axes[3][3];
 
+  /* What the preload has prescribed is not scaled again. */
+  if (r->history.modes.preloaded && entry->step < r->history.step) support.at.value = 0;
   NodeDirections(r, freedom.node, axes);
   if (freedom.dof == DOF_TEMPERATURE) support.direction[0] = 1;
   else if (!r->roles.item[freedom.node].is_rotation)
@@ -218,18 +266,52 @@ static Load OnNodes(const Reader *r, LoadKind kind, NodeValues values)
   return (Load){r->place, kind, ON_NODES, .members = values.count, .node = values.item, .factor = 1};
 }
 
-static NodeValues ListLoads(Reader *r, const Family *family)
+/* The nodal loads that have one amplitude, or none. */
+typedef struct {
+  const Amplitude *amplitude;
+  LIST(NodeValue) values;
+} Share;
+
+typedef struct {
+  Map numbers; /* from an amplitude's address to the index of its share, plus one */
+  LIST(Share) shares;
+} Shares;
+
+static void AddToShare(Reader *r, Shares *all, const Amplitude *amplitude, NodeDof freedom, double value)
 {
-  LIST(NodeValue) loads = {0};
+  CofemTerm term[3];
+  const int count = Unknowns(r, freedom, value, term);
+
+  if (!MapGet(all->numbers, (uintptr_t)amplitude)) {
+    PUSH(r, all->shares, (Share){.amplitude = amplitude});
+    MapSet(r, &all->numbers, (uintptr_t)amplitude, all->shares.count);
+  }
+  Share *share = &all->shares.item[MapGet(all->numbers, (uintptr_t)amplitude) - 1];
+
+  for (int k = 0; k < count; k++)
+    PUSH(r, share->values, (NodeValue){term[k].node, term[k].component, term[k].coefficient});
+}
+
+static void ListLoads(Reader *r, const Family *family, Loads *loads)
+{
+  Shares all = {0};
 
   SPEND_ON(r, family->entries.count, NodeValue);
   FOR_EACH (entry, family->entries) {
-    CofemTerm term[3];
-    const int count = Unknowns(r, NodeDofOfKey(entry->key), EntryValue(r, entry), term);
+    const Course course = EntryCourse(r, entry);
 
-    for (int k = 0; k < count; k++) PUSH(r, loads, (NodeValue){term[k].node, term[k].component, term[k].coefficient});
+    if (!course.amplitude || course.fixed != 0) AddToShare(r, &all, NULL, NodeDofOfKey(entry->key), course.fixed);
+    if (course.amplitude) AddToShare(r, &all, course.amplitude, NodeDofOfKey(entry->key), course.scaled);
   }
-  return (NodeValues){loads.count, Keep(loads.item)};
+  loads->count = 0;
+  FOR_EACH (share, all.shares) {
+    Load load = OnNodes(r, LOAD_NODAL, (NodeValues){share->values.count, Keep(share->values.item)});
+
+    load.amplitude = share->amplitude;
+    if (load.members) PUSH(r, *loads, load);
+  }
+  Release(r, all.numbers);
+  Release(r, all.shares.item);
 }
 
 /* The model keeps temperatures from step to step, so only those that this step may change are listed. */
@@ -238,9 +320,11 @@ static NodeValues ListTemperatures(Reader *r, const Family *family)
   LIST(NodeValue) temperatures = {0};
 
   SPEND_ON(r, family->entries.count, NodeValue);
-  FOR_EACH (entry, family->entries)
-    if (entry->step == r->history.step || entry->timing.amplitude)
+  FOR_EACH (entry, family->entries) {
+    if (EntryCourse(r, entry).amplitude) Fail(r, "a *TEMPERATURE with an amplitude is not supported in a dynamic step");
+    if (entry->step == r->history.step || (entry->timing.amplitude && !ProcedureHasModes(r->history.procedure)))
       PUSH(r, temperatures, (NodeValue){r->id[NODES].item[entry->key], 0, EntryValue(r, entry)});
+  }
   return (NodeValues){temperatures.count, Keep(temperatures.item)};
 }
 
@@ -248,10 +332,9 @@ void ListNodalLoads(Reader *r, Physics physics, StepLists *lists)
 {
   const Family *family = r->history.family;
 
-  if (FamilyChanged(r, support_family[physics]) || !lists->support)
+  if (FamilyChanged(r, support_family[physics]) || !lists->support || r->history.modes.preloaded)
     ListSupports(r, &family[support_family[physics]], lists);
-  if (FamilyChanged(r, load_family[physics]))
-    lists->nodal = OnNodes(r, LOAD_NODAL, ListLoads(r, &family[load_family[physics]]));
+  if (FamilyChanged(r, load_family[physics])) ListLoads(r, &family[load_family[physics]], &lists->on_nodes);
   lists->temperature = (Load){0};
   if (physics == PHYSICS_HEAT) FamilyClear(r, FAMILY_TEMPERATURES);
   else if (FamilyChanged(r, FAMILY_TEMPERATURES))

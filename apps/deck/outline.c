@@ -111,6 +111,15 @@ void EndStep(Reader *r)
   r->in_step = false;
 }
 
+static unsigned FlagsOfStep(Physics physics, Procedure procedure)
+{
+  const unsigned transient = procedure == PROCEDURE_TRANSIENT ? FOR_TRANSIENT : 0;
+
+  if (physics == PHYSICS_SOLID) return FOR_SOLID | transient | (transient ? FOR_MOTION : 0);
+  return FOR_HEAT | transient | (physics == PHYSICS_COUPLED ? FOR_SOLID : 0) |
+         (procedure != PROCEDURE_STATIC ? FOR_CAPACITY : 0);
+}
+
 static void AddToStep(Reader *r, Card *card)
 {
   StepCards *step = &r->steps.item[r->steps.count - 1];
@@ -122,7 +131,7 @@ static void AddToStep(Reader *r, Card *card)
   if (step->procedure) Fail(r, "the step already has the procedure %s; start a new *STEP", step->procedure->title);
   step->procedure = card;
   step->physics = card->keyword->variant % PHYSICS_COUNT;
-  r->physics |= 1U << step->physics;
+  r->physics |= FlagsOfStep(step->physics, ProcedureOf(card));
 }
 
 static void AssignCard(Reader *r)

@@ -51,7 +51,7 @@ struct Reader {
 
   /* The outline */
   bool     abaqus;          /* it has instances, so it is not CalculiX's */
-  unsigned physics;         /* bit p: a step has it */
+  unsigned physics;         /* the FOR_ flags of all steps */
   bool     other_procedure; /* a step has no supported procedure, so any card may have an effect */
   Scope    top;
   LIST(Scope *) scopes; /* the instances, then `top` */
@@ -78,16 +78,17 @@ struct Reader {
 
   /* The rest of the model */
   LIST(Use) sections;
-  Dictionary materials, orientations, amplitudes;
+  Dictionary materials, orientations, amplitudes, time_points;
   LIST(Orientation) transforms;
   LIST(NodeValue) initial_temperature;
-  int      *initial_entry; /* [nodes] the index in initial_temperature plus one, or 0 */
+  int *initial_entry;               /* [nodes] the index in initial_temperature plus one, or 0 */
+  LIST(NodeValue) initial_velocity; /* by the index of the node, and its direction from 1 */
   Equations equations[PHYSICS_COUNT];
   LIST(const char *) notes;
   History history;
 };
 
-/* Whether a step has, or may have, one of these kinds of physics, given as FOR_SOLID and FOR_HEAT. */
+/* Whether a step has, or may have, one of these kinds of physics, given as FOR_SOLID and its like. */
 static inline bool MayHave(const Reader *r, unsigned physics)
 {
   return r->physics & physics || !r->physics || r->other_procedure;

@@ -4,12 +4,12 @@
 
 #define BIT(quantity) (1U << QUANTITY_##quantity)
 
-static const unsigned of_nodes = BIT(U) | BIT(RF) | BIT(NT) | BIT(RFL);
+static const unsigned of_nodes = BIT(U) | BIT(V) | BIT(RF) | BIT(NT) | BIT(RFL);
 static const unsigned of_physics[PHYSICS_COUNT] = {[PHYSICS_SOLID] =
                                                        BIT(U) | BIT(RF) | BIT(NT) | BIT(S) | BIT(E) | BIT(ME),
                                                    [PHYSICS_HEAT] = BIT(NT) | BIT(RFL) | BIT(HFL)};
 /* The quantities for Abaqus's preselected variables, and for a deck that asks for no fields. */
-static const unsigned usual = BIT(U) | BIT(RF) | BIT(NT) | BIT(RFL) | BIT(S) | BIT(E) | BIT(HFL);
+static const unsigned usual = BIT(U) | BIT(RF) | BIT(NT) | BIT(RFL) | BIT(S) | BIT(E) | BIT(HFL) | BIT(V);
 
 /* QUANTITY_COUNT: the label asks for nothing. */
 static const struct {
@@ -20,7 +20,7 @@ static const struct {
               {"RF2", QUANTITY_RF},  {"RF3", QUANTITY_RF},  {"NT", QUANTITY_NT},     {"NT11", QUANTITY_NT},
               {"TS", QUANTITY_NT},   {"RFL", QUANTITY_RFL}, {"RFL11", QUANTITY_RFL}, {"S", QUANTITY_S},
               {"MISES", QUANTITY_S}, {"E", QUANTITY_E},     {"LE", QUANTITY_E},      {"ME", QUANTITY_ME},
-              {"EE", QUANTITY_ME},   {"HFL", QUANTITY_HFL}, {"NOE", QUANTITY_COUNT}};
+              {"EE", QUANTITY_ME},   {"HFL", QUANTITY_HFL}, {"V", QUANTITY_V},       {"NOE", QUANTITY_COUNT}};
 
 static bool IsOfNodes(Quantity quantity)
 {
@@ -59,6 +59,7 @@ static bool Preselects(const Card *card)
 void ReadOutput(Reader *r)
 {
   r->history.in_history = Value(r->card, "HISTORY");
+  ReadOutputTimes(r);
   for (Request request = 0; request <= REQUEST_ELEMENT_FILE; request++)
     if (!r->history.in_history && Preselects(r->card)) Preselect(r, request);
   SkipRows(r);
@@ -121,6 +122,7 @@ void ReadRequest(Reader *r)
   Table         table = {0};
 
   if (ValueIs(r->card, "FREQUENCY", "0")) SkipRows(r);
+  ReadOutputTimes(r);
   Open(r, request);
   if (!printed && Preselects(r->card)) Preselect(r, request);
   if (printed && r->row < r->card->count) table = NewTable(r, nodal ? NODES : ELEMENTS);
@@ -143,9 +145,11 @@ void ReadRequest(Reader *r)
 void ListRequests(Reader *r, Physics physics, StepOutput *output)
 {
   History *history = &r->history;
-  unsigned present = of_physics[physics];
+  unsigned present =
+      physics == PHYSICS_COUPLED ? of_physics[PHYSICS_SOLID] | of_physics[PHYSICS_HEAT] : of_physics[physics];
   LIST(Table) tables = {0};
 
+  if (physics == PHYSICS_SOLID && history->procedure == PROCEDURE_TRANSIENT) present |= BIT(V);
   output->filed = present & (history->files_requested ? history->filed[0] | history->filed[1] : usual);
   output->filed_locally = output->filed & (history->filed_locally[0] | history->filed_locally[1]);
   SPEND_ON(r, history->tables.count, Table);

@@ -54,10 +54,13 @@ static void RefuseParameter(Reader *r, const Parameter *parameter)
       Format(r, "%s, %.40s%s%.40s", r->card->title, parameter->key, *parameter->value ? "=" : "", parameter->value));
 }
 
-/* A perturbation is about the state that earlier steps left, and its loads do not last. In Abaqus its temperatures are
- * changes, and it has no time for amplitudes. */
+/* Unless it has modes, a perturbation is about the state that earlier steps left, and its loads do not last. In Abaqus
+ * its temperatures are changes, and it has no time for amplitudes. */
 static bool PerturbationMatters(const Reader *r)
 {
+  FOR_EACH (step, r->steps)
+    if (step->card == r->card && step->procedure && ProcedureOf(step->procedure) != PROCEDURE_STATIC)
+      return !ProcedureHasModes(ProcedureOf(step->procedure));
   if (r->steps.count != 1) return true;
   FOR_EACH (card, r->steps.item->cards)
     if (r->abaqus && ((*card)->keyword->read == ReadTemperature || Value(*card, "AMPLITUDE"))) return true;
@@ -74,11 +77,6 @@ void ScreenStep(Reader *r)
   }
 }
 
-void ScreenHeatTransfer(Reader *r)
-{
-  if (!Value(r->card, "STEADYSTATE")) Unsupported(r, r->place, "transient *HEAT TRANSFER, without STEADY STATE");
-}
-
 /* Programs write a card without lines to clear loads that the deck may never have had. */
 void ScreenEmpty(Reader *r)
 {
@@ -91,7 +89,8 @@ static void ListUses(Reader *r, Dictionary *uses)
   static const char *const references[][2] = {{"MATERIAL", "*MATERIAL"},
                                               {"ORIENTATION", "*ORIENTATION"},
                                               {"AMPLITUDE", "*AMPLITUDE"},
-                                              {"FILMAMPLITUDE", "*AMPLITUDE"}};
+                                              {"FILMAMPLITUDE", "*AMPLITUDE"},
+                                              {"RADIATIONAMPLITUDE", "*AMPLITUDE"}};
 
   FOR_EACH (card, r->cards)
     for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(references) && (*card)->part->used; k++) {
@@ -108,7 +107,7 @@ static void ListUses(Reader *r, Dictionary *uses)
 
 static bool HasEffect(Reader *r, const Card *card, const Dictionary *uses)
 {
-  const unsigned flags = card->keyword->flags, physics = flags & (FOR_SOLID | FOR_HEAT);
+  const unsigned flags = card->keyword->flags, physics = flags & FOR_ANY;
 
   if (card->material && card->material->skipped) return false;
   if (physics && !MayHave(r, physics)) return false;

@@ -20,27 +20,6 @@ bool IsApplied(Reader *r, Physics physics)
   return false;
 }
 
-/* Of the increments only the step's length matters, for amplitudes. With TIME RESET the step ends when the last did. */
-void ReadProcedure(Reader *r)
-{
-  History     *history = &r->history;
-  const double start = RealValue(r, "TOTALTIMEATSTART", history->time);
-  const char  *solver = Value(r->card, "SOLVER");
-
-  if (solver && strncmp(solver, "ITERATIVE", strlen("ITERATIVE")) == 0)
-    Note(r, "SOLVER=ITERATIVE is passed over; CalculiX's iterative solvers stop early, so compare with its direct one");
-  history->period = 1;
-  if (NextRow(r)) {
-    FieldsAtMost(r, 5);
-    CheckGrouping(r);
-    for (size_t field = 0; field < r->fields.count; field++) RealOr(r, field, 0);
-    if (RealOr(r, 1, 0) < 0) Fail(r, "the step's time period must not be negative");
-    if (RealOr(r, 1, 0) > 0) history->period = Real(r, 1);
-  }
-  if (!Value(r->card, "TIMERESET")) history->time = start + history->period;
-  if (!isfinite(history->time)) Fail(r, "the total time is beyond the range of floating-point numbers");
-}
-
 /* NULL if the step has none. */
 static const char *StepName(Reader *r, const Card *card)
 {
@@ -56,57 +35,153 @@ static void JoinLoads(Reader *r, const StepLists *lists, Step *step)
 {
   Loads loads = {0};
 
-  SPEND_ON(r, lists->on_elements.count, Load);
-  RESERVE(r, loads, lists->on_elements.count + 2);
-  if (lists->nodal.members) PUSH(r, loads, lists->nodal);
+  SPEND_ON(r, lists->on_nodes.count + lists->on_elements.count, Load);
+  RESERVE(r, loads, lists->on_nodes.count + lists->on_elements.count + 1);
+  FOR_EACH (load, lists->on_nodes) PUSH(r, loads, *load);
   if (lists->temperature.members) PUSH(r, loads, lists->temperature);
   FOR_EACH (load, lists->on_elements) PUSH(r, loads, *load);
   step->loads = (int)loads.count;
   step->load = Keep(loads.item);
 }
 
-static void ReadStep(Reader *r, const StepCards *cards, Step *step, StepOutput *output)
+static void ClearSolidLoads(Reader *r)
+{
+  static const FamilyName families[] = {FAMILY_FORCES, FAMILY_DISTRIBUTED, FAMILY_FIELDS};
+
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(families); k++) FamilyClear(r, families[k]);
+}
+
+/* Whether the step goes on with prescribed displacements, other than zero, that earlier steps gave. */
+static bool InheritsDisplacements(Reader *r)
+{
+  FOR_EACH (entry, r->history.family[FAMILY_DISPLACEMENTS].entries)
+    if (entry->step < r->history.step && EntryValue(r, entry) != 0) return true;
+  return false;
+}
+
+/* The two programs differ in what a solid's step inherits across one with modes. */
+static void CheckInheritance(Reader *r, Procedure procedure)
+{
+  History *history = &r->history;
+
+  if (procedure == PROCEDURE_FREQUENCY) {
+    history->vibrated = true;
+    return;
+  }
+  if (history->vibrated && !r->abaqus && InheritsDisplacements(r))
+    Note(r, "prescribed displacements keep their values across *FREQUENCY, where CalculiX sets them to zero");
+  if (history->buckled && procedure != PROCEDURE_BUCKLING && history->cleared[FAMILY_FORCES] != history->step) {
+    if (r->abaqus)
+      Fail(r, "a step after *BUCKLE is not supported, unless it starts its loads anew with '*CLOAD, OP=NEW'");
+    Note(r, "the loads from before *BUCKLE do not return after it, as in CalculiX");
+  }
+  history->vibrated = false;
+  history->buckled = procedure == PROCEDURE_BUCKLING;
+}
+
+/* CalculiX applies loads at once unless they have an amplitude. Abaqus does so too, but not displacements. */
+static void CheckSuddenLoads(Reader *r, const Card *card, Physics physics)
+{
+  if (ValueIs(card, "AMPLITUDE", "RAMP"))
+    Fail(r, "AMPLITUDE=RAMP is not supported in a transient step; give its loads an *AMPLITUDE");
+  FOR_EACH (entry, r->history.family[FAMILY_DISPLACEMENTS].entries)
+    if (r->abaqus && physics != PHYSICS_HEAT && entry->step == r->history.step && entry->fixed != 0)
+      Fail(r, "a prescribed displacement needs an *AMPLITUDE here: Abaqus would ramp it, and CalculiX would not");
+}
+
+static void ListStep(Reader *r, Physics physics, Procedure procedure, Step *step)
 {
   History   *history = &r->history;
-  StepLists *lists = &history->last[cards->physics];
+  StepLists *lists = &history->last[physics];
+
+  ListNodalLoads(r, physics, lists);
+  ListElementLoads(r, physics, lists);
+  *step = (Step){.place = r->place,
+                 .physics = physics,
+                 .procedure = procedure,
+                 .period = ProcedureHasModes(procedure) ? 0 : history->period,
+                 .time = history->time,
+                 .supports = lists->supports,
+                 .support = lists->support,
+                 .reset_temperatures = history->reset_temperatures && physics == PHYSICS_SOLID,
+                 .modes = history->modes};
+  JoinLoads(r, lists, step);
+  if (procedure != PROCEDURE_TRANSIENT) return;
+  step->stepping = history->stepping;
+  ListOutputTimes(r, &step->stepping);
+  if (physics == PHYSICS_SOLID && !history->moved) step->initial_at_nodes = ListInitialVelocities(r);
+  history->moved |= physics == PHYSICS_SOLID;
+}
+
+/* A buckling step scales only its own loads. Abaqus takes no preload for frequencies without NLGEOM. */
+static void ReadCardsOfStep(Reader *r, const StepCards *cards)
+{
+  History *history = &r->history;
 
   r->place = cards->card->place;
-  if (!cards->procedure) Fail(r, "the step has no procedure; add *STATIC or *HEAT TRANSFER, STEADY STATE");
+  if (!cards->procedure) Fail(r, "the step has no procedure; add one such as *STATIC, *FREQUENCY or *HEAT TRANSFER");
   ReadCard(r, (Use){cards->procedure, &r->top});
+  history->modes.preloaded =
+      cards->physics == PHYSICS_SOLID && ProcedureHasModes(history->procedure) &&
+      (r->abaqus ? history->procedure == PROCEDURE_BUCKLING : Value(cards->card, "PERTURBATION") != NULL);
+  if (history->procedure == PROCEDURE_BUCKLING) ClearSolidLoads(r);
   if (++history->step == 1) ReadStage(r, STAGE_STEP);
   history->mentioned = 0;
   FOR_EACH (card, cards->cards) ReadCard(r, (Use){*card, &r->top});
   r->place = cards->card->place;
-  ListNodalLoads(r, cards->physics, lists);
-  ListElementLoads(r, cards->physics, lists);
+  if (cards->physics != PHYSICS_HEAT) CheckInheritance(r, history->procedure);
+  if (history->procedure == PROCEDURE_TRANSIENT) CheckSuddenLoads(r, cards->card, cards->physics);
+}
+
+static void ReadStep(Reader *r, const StepCards *cards, Step *step, StepOutput *output)
+{
+  History   *history = &r->history;
+  Model     *model = &r->deck->model;
+  const bool coupled = cards->physics == PHYSICS_COUPLED;
+  const int  heat = coupled ? model->steps + model->inner_steps++ : 0;
+
+  ReadCardsOfStep(r, cards);
+  if (coupled) ListStep(r, PHYSICS_HEAT, history->procedure, &model->step[heat]);
+  ListStep(r, coupled ? PHYSICS_SOLID : cards->physics, coupled ? PROCEDURE_STATIC : history->procedure, step);
   ListRequests(r, cards->physics, output);
-  const bool after_heat = history->step > 1 && cards[-1].physics == PHYSICS_HEAT;
-  if (cards->physics == PHYSICS_SOLID && (lists->temperature.members || after_heat) && !r->initial_temperature.count)
+  step->name = StepName(r, cards->card);
+  step->heat = heat;
+  step->reset_temperatures &= !coupled;
+  const bool after_heat = coupled || (history->step > 1 && cards[-1].physics == PHYSICS_HEAT);
+
+  if (step->physics == PHYSICS_SOLID && (StepFindLoad(step, LOAD_TEMPERATURE) || after_heat) &&
+      !r->initial_temperature.count)
     Note(r, "the deck has no initial temperatures, so it is free of stress at a temperature of 0");
-  *step = (Step){.place = r->place,
-                 .name = StepName(r, cards->card),
-                 .physics = cards->physics,
-                 .procedure = cards->procedure->keyword->variant / PHYSICS_COUNT,
-                 .period = history->period,
-                 .time = history->time,
-                 .supports = lists->supports,
-                 .support = lists->support,
-                 .reset_temperatures = history->reset_temperatures && cards->physics == PHYSICS_SOLID};
+  else if (step->physics == PHYSICS_HEAT && step->procedure == PROCEDURE_TRANSIENT && history->step == 1 &&
+           !r->initial_temperature.count)
+    Note(r, "the deck has no initial temperatures, so it starts from 0");
   history->reset_temperatures = false;
-  JoinLoads(r, lists, step);
+  if (history->procedure == PROCEDURE_TRANSIENT) FamiliesSettle(r);
+  if (history->procedure == PROCEDURE_BUCKLING && history->modes.preloaded) {
+    ClearSolidLoads(r);
+    history->family[FAMILY_DISPLACEMENTS].changed = true;
+  }
 }
 
 void ReduceSteps(Reader *r)
 {
   Model      *model = &r->deck->model;
   StepOutput *output = Keep(NEW(r, StepOutput, r->steps.count));
+  size_t      coupled = 0;
 
   r->place = (Place){model->path, 0};
   if (!r->steps.count) Fail(r, "the deck has no *STEP, so there is nothing to solve; it may be truncated");
+  CheckDamping(r);
   model->steps = (int)r->steps.count;
-  model->step = Keep(NEW(r, Step, r->steps.count));
+  for (int s = 0; s < model->steps; s++) {
+    const Physics physics = r->steps.item[s].physics;
+
+    r->last_step[physics] = s + 1;
+    if (physics == PHYSICS_COUPLED) r->last_step[PHYSICS_SOLID] = r->last_step[PHYSICS_HEAT] = s + 1;
+    coupled += physics == PHYSICS_COUPLED;
+  }
+  model->step = Keep(NEW(r, Step, r->steps.count + coupled));
   r->deck->output.step = output;
-  for (int s = 0; s < model->steps; s++) r->last_step[r->steps.item[s].physics] = s + 1;
   for (int s = 0; s < model->steps; s++) ReadStep(r, &r->steps.item[s], &model->step[s], &output[s]);
   model->physics = (Choice){model->step->place, (int)model->step->physics};
   model->initial_temperature = (NodeValues){r->initial_temperature.count, Keep(r->initial_temperature.item)};

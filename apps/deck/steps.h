@@ -4,11 +4,12 @@
 
 #include "deck/cards.h"
 
-typedef struct Amplitude Amplitude;
+typedef struct Curve      Curve; /* an *AMPLITUDE */
+typedef struct TimePoints TimePoints;
 
 typedef struct {
-  const Amplitude *amplitude; /* NULL for a factor of 1 */
-  double           delay;
+  const Curve *amplitude; /* NULL for a factor of 1 */
+  double       delay;
 } Timing;
 
 /* A value that lasts from step to step. */
@@ -18,7 +19,7 @@ typedef struct {
   int    tag; /* of a support, the number of its reaction's name; of gravity or rotation, the last step that gave it */
   double fixed; /* the value is this plus `scaled` times the amplitude */
   double scaled;
-  Timing timing; /* of an amplitude over total time */
+  Timing timing; /* of an amplitude over total time, or of any in a transient step */
   bool   frozen;
 } Entry;
 
@@ -26,7 +27,7 @@ typedef struct {
 typedef struct {
   Map map;
   LIST(Entry) entries;
-  bool changed, varies; /* changed since it was last listed; varies with the total time */
+  bool changed, varies; /* since it was last listed; with time */
 } Family;
 
 typedef enum {
@@ -39,6 +40,7 @@ typedef enum {
   FAMILY_FIELDS, /* gravity and centrifugal loads */
   FAMILY_FLUXES,
   FAMILY_FILMS,
+  FAMILY_RADIATION,
   FAMILIES
 } FamilyName;
 
@@ -49,7 +51,7 @@ typedef enum { REQUEST_NODE_FILE, REQUEST_ELEMENT_FILE, REQUEST_NODE_PRINT, REQU
 
 typedef struct {
   Card   *card, *procedure;
-  Physics physics;
+  Physics physics; /* it may be coupled */
   Cards   cards;
 } StepCards;
 
@@ -58,14 +60,35 @@ typedef LIST(Load) Loads;
 typedef struct {
   int      supports;
   Support *support;
-  Load     nodal, temperature; /* without members if there is none */
-  Loads    on_elements;
+  Load     temperature; /* without members if there is none */
+  Loads    on_nodes, on_elements;
 } StepLists;
+
+typedef struct {
+  double mass, stiffness;
+  int    cards;
+  Place  place;
+} Damping;
+
+/* At most one of these is given. */
+typedef struct {
+  int               every, intervals;
+  double            interval;
+  const TimePoints *points;
+} OutputTimes;
 
 /* What steps hand on to the next. */
 typedef struct {
-  int        step;         /* from 1 */
-  double     period, time; /* the step's length, and the total time at its end */
+  int         step;         /* from 1 */
+  double      period, time; /* the step's length, and the total time at its end */
+  Procedure   procedure;    /* of the step, or of its heat if it is coupled */
+  ModeRequest modes;
+  Stepping    stepping;
+  Damping     damping;
+  OutputTimes output_times;
+  Dictionary  step_amplitudes; /* the Amplitude for each Timing */
+  bool        moved, buckled,
+      vibrated; /* earlier steps: a dynamic one; since the last static or dynamic one, *BUCKLE and *FREQUENCY */
   Family     family[FAMILIES];
   unsigned   mentioned; /* bit l: the step has had a card for this family */
   bool       reset_temperatures;
@@ -87,6 +110,8 @@ Timing     TimingOf(Reader *r, const char *amplitude_key, const char *delay_key)
 bool       OverTotalTime(Timing timing);
 /* The amplitude's value at the end of the current step. */
 double Factor(const Reader *r, Timing timing);
+/* The same over the current step. Equal timings share it. */
+const Amplitude *AmplitudeInStep(Reader *r, Timing timing);
 
 typedef enum { LAST_WINS, ADDS_IN_STEP } Repeat;
 
@@ -95,8 +120,26 @@ bool   FamilyOpen(Reader *r, FamilyName name);
 void   FamilyClear(Reader *r, FamilyName name);
 Entry *FamilyPut(Reader *r, FamilyName name, uint64_t key, double value, Timing timing, Repeat repeat);
 double EntryValue(Reader *r, const Entry *entry);
+/* A value over the current step is `fixed`, plus `scaled` times the amplitude. Only a transient step has one. */
+typedef struct {
+  double           fixed, scaled;
+  const Amplitude *amplitude;
+} Course;
+
+Course EntryCourse(Reader *r, const Entry *entry);
+/* After a transient step, its amplitudes over step time leave the values that they have at its end. */
+void FamiliesSettle(Reader *r);
 /* Whether the family's values may differ from those at the last call. */
 bool FamilyChanged(Reader *r, FamilyName name);
+
+/* ---- procedures.c, output_times.c ---- */
+
+/* Of a coupled step, that of its heat. */
+Procedure  ProcedureOf(const Card *card);
+CardReader ReadProcedure, ReadPhysicalConstants, ReadDamping, CheckDamping, ReadTimePoints;
+/* Takes the times from the parameters of a request for output. */
+CardReader ReadOutputTimes;
+void       ListOutputTimes(Reader *r, Stepping *stepping);
 
 /* ---- steps.c, nodal_loads.c, element_loads.c, requests.c ---- */
 
@@ -106,11 +149,12 @@ void ReduceSteps(Reader *r);
  */
 bool       StepFollows(const Reader *r, Physics physics);
 bool       IsApplied(Reader *r, Physics physics);
-CardReader ReadProcedure, ReadBoundary, ReadPointLoad, ReadTemperature, ReadInitialConditions;
+CardReader ReadBoundary, ReadPointLoad, ReadTemperature, ReadInitialConditions;
 CardReader ReadElementLoad, ScreenElementLoad, ReadRequest, ReadOutput;
 /* Bring the lists of the step's physics up to date. */
-void ListNodalLoads(Reader *r, Physics physics, StepLists *lists);
-void ListElementLoads(Reader *r, Physics physics, StepLists *lists);
-void ListRequests(Reader *r, Physics physics, StepOutput *output);
+void       ListNodalLoads(Reader *r, Physics physics, StepLists *lists);
+NodeValues ListInitialVelocities(Reader *r);
+void       ListElementLoads(Reader *r, Physics physics, StepLists *lists);
+void       ListRequests(Reader *r, Physics physics, StepOutput *output);
 
 #endif

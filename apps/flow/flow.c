@@ -192,4 +192,4 @@ static PetscErrorCode Report(void *state)
 }
 
 const PhysicsModule flow_module = {.check = Check,
-                                   .analysis = {[PROCEDURE_STATIC] = {BeginSteady, SolveSteady, Report}}};
+                                   .analysis = {[PROCEDURE_STATIC] = {BeginSteady, SolveSteady, NULL, Report}}};

@@ -13,13 +13,18 @@ static int TensorIndex(int row, int column)
 
 PetscErrorCode HeatCheck(const Domain *domain)
 {
+  const bool stores = ModelHasAnalysis(domain->model, PHYSICS_HEAT, PROCEDURE_TRANSIENT) ||
+                      ModelHasAnalysis(domain->model, PHYSICS_HEAT, PROCEDURE_FREQUENCY);
+
   PetscFunctionBegin;
   for (int m = 0; m < domain->model->materials; m++) {
     const Material *material = &domain->model->material[m];
     const Number   *scalar = &material->conductivity;
 
+    if (stores) PetscCall(CapacityCheck(domain->model, material));
     if (material->conductivities) {
-      PetscCall(DefiniteCheck(domain->model, material, "conductivity", 3, material->conductivities, TensorIndex));
+      PetscCall(
+          DefiniteCheck(domain->model, material, "conductivity", 3, material->conductivities, TensorIndex, false));
       continue;
     }
     REQUIRE(scalar->place.file, material->group.place, "a heat step needs a conductivity for '%s'",

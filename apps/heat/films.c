@@ -24,7 +24,7 @@ static PetscErrorCode ForAllFilms(const Problem *problem, FilmAction *action, vo
     PetscInt    group = 0;
     Subdivision subdivision;
 
-    if (load->kind != LOAD_FILM) continue;
+    if (load->kind != LOAD_FILM || LoadIsVaryingExchange(load)) continue;
     PetscCall(ProblemGetLoadGroup(problem, load, &group));
     PetscCall(SubdivisionCreate(problem, group, (Formulas){.item = {load->formula.component[FILM_COEFFICIENT]}},
                                 &subdivision));

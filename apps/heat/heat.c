@@ -1,3 +1,4 @@
+/* What all analyses of heat share, and their table. */
 #include "heat/heat.h"
 
 #include "analysis/loads.h"
@@ -5,28 +6,44 @@
 #include "base/world.h"
 #include "heat/parts.h"
 
-typedef struct {
-  Problem *problem;
-  /* Only for a conductivity that varies. All are [problem->size]. */
-  double *initial, *converged;  /* the temperatures at the start of the step, and of the increment */
-  double *final_u, *final_load; /* the prescribed values and the load at the step's end */
-  double *initial_load;         /* the load that the initial temperatures balance; NULL until a cut-back needs it */
-} Heat;
-
-static PetscErrorCode CreateForm(void *problem, Form *form)
+static PetscErrorCode CreateForm(void *context, Form *form)
 {
+  const Heat *heat = context;
+
   PetscFunctionBegin;
-  PetscCall(FormCreate(problem, ConductionLaw(problem), form));
-  PetscCall(FilmsAddToForm(problem, form->handle));
+  PetscCall(FormCreate(heat->problem, ConductionLaw(heat->problem), form));
+  PetscCall(FilmsAddToForm(heat->problem, form->handle));
+  PetscCall(ExchangesAddToForm(heat, form->handle));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode UpdateForm(void *problem, Form *form, bool *updated)
+static PetscErrorCode UpdateForm(void *context, Form *form, bool *updated)
 {
-  return FormUpdate(problem, ConductionLaw(problem), form, updated);
+  Heat *heat = context;
+
+  PetscFunctionBegin;
+  *updated = true;
+  if (heat->conductivity_varies) PetscCall(FormUpdate(heat->problem, ConductionLaw(heat->problem), form, updated));
+  if (!*updated) PetscFunctionReturn(PETSC_SUCCESS);
+  if (heat->exchanges && (form->by_cell || !heat->conductivity_varies))
+    PetscCall(CofemFormAssemble(form->handle, NULL));
+  if (heat->capacity_varies) PetscCall(CofemFormSetMass(form->handle, Capacity, heat));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Duplicate(const Problem *problem, size_t count, const double *values, double **copy)
+FormRecipe HeatRecipe(Heat *heat)
+{
+  const Problem *problem = heat->problem;
+
+  return (FormRecipe){CreateForm,
+                      UpdateForm,
+                      heat,
+                      HeatVaries(heat) ? problem->domain->temperature : NULL,
+                      .density = problem->step->procedure == PROCEDURE_STATIC ? NULL : Capacity,
+                      .outdated = heat->exchanges || (heat->transient && HeatVaries(heat))};
+}
+
+PetscErrorCode HeatDuplicate(const Problem *problem, size_t count, const double *values, double **copy)
 {
   PetscFunctionBegin;
   PetscCall(PoolArray(problem->pool, problem->size, copy));
@@ -34,74 +51,48 @@ static PetscErrorCode Duplicate(const Problem *problem, size_t count, const doub
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode BeginSteady(Problem *problem, void **state)
+PetscErrorCode HeatCreate(Problem *problem, const char *what, Heat **result)
 {
-  Domain *domain = problem->domain;
-  Heat   *heat;
+  Domain  *domain = problem->domain;
+  Formula *initial = problem->step->initial.component[0];
+  Heat    *heat;
 
   PetscFunctionBegin;
   PetscCall(PoolArray(problem->pool, 1, &heat));
-  *state = heat;
-  heat->problem = problem;
+  *(*result = heat) =
+      (Heat){problem, ConductivityVaries(problem->model),
+             .capacity_varies = problem->step->procedure == PROCEDURE_TRANSIENT && CapacityVaries(problem->model)};
   PetscCall(TemperaturesStart(domain));
+  for (size_t node = 0; initial && node < problem->local; node++)
+    domain->temperature[node] = FormulaEvaluate(initial, problem->mesh->coordinates + 3 * node);
   PetscCall(ProblemSetSupports(problem));
+  PetscCall(ExchangesCreate(heat));
+  if (HeatVaries(heat) || problem->step->procedure != PROCEDURE_STATIC)
+    PetscCall(HeatDuplicate(problem, problem->local, domain->temperature, &heat->converged));
+  Say("Physics    %sheat in %s, %" PRId64 " unknowns\n", what,
+      domain->mesh->dimension == 3 || domain->ring ? DomainKind(domain) : "2D", problem->result->unknowns);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode HeatAddLoads(const Problem *problem)
+{
+  PetscFunctionBegin;
   PetscCall(ProblemAddLoads(problem));
   PetscCall(FilmsAddToLoad(problem));
-  PetscCall(ProblemCheckLoads(problem));
-  Say("Physics    heat in %s, %" PRId64 " unknowns\n",
-      domain->mesh->dimension == 3 || domain->ring ? DomainKind(domain) : "2D", problem->result->unknowns);
-  if (!ConductivityVaries(problem->model)) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(Duplicate(problem, problem->local, domain->temperature, &heat->initial));
-  PetscCall(Duplicate(problem, problem->local, domain->temperature, &heat->converged));
-  PetscCall(Duplicate(problem, problem->size, problem->u, &heat->final_u));
-  PetscCall(Duplicate(problem, problem->size, problem->load, &heat->final_load));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The ramp starts from a problem that the initial temperatures solve. Extra nodes have no initial temperature, so those
- * that are prescribed take their final one at once. */
-static PetscErrorCode SolveNonlinear(Heat *heat, Increment *increment)
+/* The part of K u that is the films' and the radiation's counts among the loads. */
+static PetscErrorCode AddFlows(const Heat *heat, double *product)
 {
-  Problem         *problem = heat->problem;
-  const FormRecipe recipe = {CreateForm, UpdateForm, problem, .temperature = problem->domain->temperature};
-
-  PetscFunctionBegin;
-  PetscCall(PetscArraycpy(problem->domain->temperature, heat->converged, problem->local));
-  if (increment->end < 1 && !heat->initial_load) {
-    PetscCall(PoolArray(problem->pool, problem->size, &heat->initial_load));
-    PetscCall(SolverCacheApply(problem, recipe, heat->initial, heat->initial_load));
-  }
-  for (size_t k = 0; heat->initial_load && k < problem->size; k++) {
-    problem->load[k] = IncrementRamp(increment, heat->initial_load[k], heat->final_load[k]);
-    if (problem->held[k] && k < problem->local)
-      problem->u[k] = IncrementRamp(increment, heat->initial[k], heat->final_u[k]);
-  }
-  PetscCall(PicardSolve(problem, recipe, increment));
-  if (!increment->failed) PetscCall(PetscArraycpy(heat->converged, problem->u, problem->local));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode SolveSteady(void *state, Increment *increment)
-{
-  Heat    *heat = state;
-  Problem *problem = heat->problem;
-
-  PetscFunctionBegin;
-  if (heat->initial) PetscCall(SolveNonlinear(heat, increment));
-  else PetscCall(SolverCacheSolve(problem, (FormRecipe){.create = CreateForm, .context = problem}));
-  PetscCall(PetscArraycpy(problem->domain->temperature, problem->u, problem->local));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* `product` is K u, or NULL if RFL is not wanted. The films' part of it counts among the loads. */
-static PetscErrorCode AddFlows(Problem *problem, double *product)
-{
-  Result *result = problem->result;
-  double *films, lost = 0;
+  const Problem *problem = heat->problem;
+  Result        *result = problem->result;
+  double        *films, lost = 0;
 
   PetscFunctionBegin;
   PetscCall(ProblemNewField(problem, 1, &films));
   PetscCall(FilmsApply(problem, films));
+  PetscCall(ExchangesApply(heat, films));
   PetscCall(ProblemSum(problem, films, &lost));
   PetscCall(ProblemSum(problem, problem->load, result->load));
   result->load[0] -= lost;
@@ -110,19 +101,15 @@ static PetscErrorCode AddFlows(Problem *problem, double *product)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Report(void *state)
+PetscErrorCode HeatAddFields(const Heat *heat, double *product)
 {
-  const Heat   *heat = state;
   Problem      *problem = heat->problem;
   Result       *result = problem->result;
-  double       *product = NULL;
   const double *flux;
 
   PetscFunctionBegin;
-  if (heat->initial) PetscCall(ConductivityCheckCells(problem));
-  if (ProblemWants(problem, QUANTITY_RFL)) PetscCall(PoolArray(problem->pool, problem->size, &product));
-  PetscCall(ProblemFinish(problem, product));
-  PetscCall(AddFlows(problem, product));
+  PetscCall(AddFlows(heat, product));
+  if (!result->spectrum) PetscCall(PetscArraycpy(problem->domain->temperature, problem->u, problem->local));
   PetscCall(ProblemSample(problem, QUANTITY_HFL, 3, ConductionFlux, problem, &flux));
   result->quantities.nodal[QUANTITY_NT] = problem->u;
   ResultAddField(result, "temperature", 1, problem->u, REPORT_PROBES | REPORT_PEAK);
@@ -130,5 +117,34 @@ static PetscErrorCode Report(void *state)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* ---- Modes, which CalculiX's users take for those of sound ---- */
+
+static PetscErrorCode BeginModes(Problem *problem, void **state)
+{
+  return HeatCreate(problem, "modes of ", (Heat **)state);
+}
+
+static PetscErrorCode SolveModes(void *state, PETSC_UNUSED Increment *increment)
+{
+  Heat *heat = state;
+
+  return ModesFindFrequencies(heat->problem, HeatRecipe(heat), &heat->modes);
+}
+
+static PetscErrorCode ReportHeatMode(void *state)
+{
+  const Heat *heat = state;
+  double     *product = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(ModesSelect(heat->modes, ProblemWants(heat->problem, QUANTITY_RFL) ? &product : NULL));
+  PetscCall(HeatAddFields(heat, product));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 const PhysicsModule heat_module = {
-    .scalar = true, .check = HeatCheck, .analysis = {[PROCEDURE_STATIC] = {BeginSteady, SolveSteady, Report}}};
+    .scalar = true,
+    .check = HeatCheck,
+    .analysis = {[PROCEDURE_STATIC] = {BeginSteady, SolveSteady, NULL, ReportSteady},
+                 [PROCEDURE_FREQUENCY] = {BeginModes, SolveModes, NULL, ReportHeatMode},
+                 [PROCEDURE_TRANSIENT] = {BeginTransient, SolveTransient, AcceptTransient, ReportTransient}}};

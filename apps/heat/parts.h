@@ -1,10 +1,74 @@
-/* What the files of the heat module share. Contexts are the step's Problem. */
+/* What the files of the heat module share. */
 #ifndef APPS_HEAT_PARTS_H
 #define APPS_HEAT_PARTS_H
 
 #include "analysis/constants.h"
-#include "analysis/increments.h"
-#include "analysis/solver_cache.h"
+#include "analysis/modes.h"
+#include "analysis/transient.h"
+
+/* What varies with temperature is taken at the domain's temperatures, which are the iterate. Arrays are
+ * [problem->size]. */
+typedef struct {
+  Problem         *problem;
+  bool             conductivity_varies, capacity_varies;
+  struct Exchange *exchanges; /* radiation, and films whose coefficient varies; or NULL */
+  double          *converged; /* the temperatures at the increment's start; NULL in a linear steady step */
+
+  /* Of a steady step that is not linear: */
+  bool    first_pass;
+  double *initial;              /* the temperatures at the step's start */
+  double *final_u, *final_load; /* the prescribed values and the load at its end */
+  double *initial_load;         /* the load that the initial temperatures balance; NULL until a cut-back needs it */
+
+  Transient *transient;
+  Modes     *modes;
+} Heat;
+
+/* Whether the form changes within the step, other than by the size of its increments. */
+static inline bool HeatVaries(const Heat *heat)
+{
+  return heat->conductivity_varies || heat->capacity_varies || heat->exchanges;
+}
+
+/* ---- heat.c ---- */
+
+/* Gives the problem its supports. `what` comes before the word "heat" on the terminal. */
+PetscErrorCode HeatCreate(Problem *problem, const char *what, Heat **result);
+FormRecipe     HeatRecipe(Heat *heat);
+LoadAdder      HeatAddLoads; /* all but the exchanges */
+/* A new array that starts with these values. */
+PetscErrorCode HeatDuplicate(const Problem *problem, size_t count, const double *values, double **copy);
+/* Adds the problem's solution to the result, and unless it is a mode makes it the domain's temperatures. `product` is K
+ * u, or NULL if RFL is not wanted. */
+PetscErrorCode HeatAddFields(const Heat *heat, double *product);
+
+/* ---- steady.c and transient.c: the functions of an Analysis ---- */
+
+PetscErrorCode BeginSteady(Problem *problem, void **state);
+PetscErrorCode SolveSteady(void *state, Increment *increment);
+PetscErrorCode ReportSteady(void *state);
+PetscErrorCode BeginTransient(Problem *problem, void **state);
+PetscErrorCode SolveTransient(void *state, Increment *increment);
+PetscErrorCode AcceptTransient(void *state);
+PetscErrorCode ReportTransient(void *state);
+
+/* ---- capacity.c ---- */
+
+PetscErrorCode     CapacityCheck(const Model *model, const Material *material);
+bool               CapacityVaries(const Model *model);
+CofemPointFunction Capacity; /* times the width; the context is a Heat */
+/* As ConductivityChange. */
+PetscErrorCode CapacityChange(const Heat *heat, double *change);
+
+/* ---- exchange.c ---- */
+
+PetscErrorCode ExchangesCreate(Heat *heat);
+/* These three are as those of the other films. */
+PetscErrorCode ExchangesAddOffsets(const Heat *heat, double *load);
+PetscErrorCode ExchangesAddToForm(const Heat *heat, CofemForm form);
+PetscErrorCode ExchangesApply(const Heat *heat, double *field);
+/* As ConductivityChange, for the radiated flux. */
+PetscErrorCode ExchangesChange(const Heat *heat, double *change);
 
 /* ---- conductivity.c ---- */
 
@@ -14,7 +78,7 @@ Range CellRange(const double *temperature, const CofemPoint *point);
 double TableBend(const Material *material, Range range);
 void   ConductivityAt(const Domain *domain, const double *temperature, const CofemPoint *point, double tensor[TENSOR]);
 
-/* ---- conduction.c: conductivities are those at the domain's temperatures ---- */
+/* ---- conduction.c: conductivities are those at the domain's temperatures, and a context is the Problem ---- */
 
 /* Refuses materials that the model's heat steps cannot use. */
 PetscErrorCode HeatCheck(const Domain *domain);
@@ -31,7 +95,7 @@ PetscErrorCode ConductivityCheckCells(const Problem *problem);
 
 /* Solves again and again, and moves the domain's temperatures towards the solution, until the two agree. If they do
  * not, it tells the increment. */
-PetscErrorCode PicardSolve(const Problem *problem, FormRecipe recipe, Increment *increment);
+PetscErrorCode PicardSolve(Heat *heat, PetscErrorCode (*solve)(Heat *, Increment *), Increment *increment);
 
 /* ---- films.c ---- */
 

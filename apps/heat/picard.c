@@ -1,6 +1,6 @@
-/* Picard's iteration for a conductivity that varies with temperature: each pass takes it at the temperatures that the
- * passes before have found. Where it is steep, a node swings back and forth while others creep, so no one relaxation
- * factor suits all. Each node has its own, which falls while the node swings and else recovers. */
+/* Picard's iteration for what varies with temperature, which for radiation is Newton's: each pass takes it at the
+ * temperatures that the passes before have found. Where it is steep, a node swings back and forth while others creep,
+ * so no one relaxation factor suits all. Each node has its own, which falls while the node swings and else recovers. */
 #include "analysis/constants.h"
 #include "base/world.h"
 #include "heat/parts.h"
@@ -8,12 +8,14 @@
 enum {
   PATIENCE = 150,
   BRIEF_PATIENCE = 10
-}; /* passes within which the change must halve: at all, and once it is below `stalled` */
+}; /* passes within which the change must halve: at all; and once it is below `stalled`, or if a shorter time step would
+      help */
 enum { MAX_LEVELS = 200 };
 
 /* The fluxes are as accurate as the conductivities, whatever the temperatures' offset. The conductivities have
  * converged when a pass changes them by less than the fraction `settled`. Once the solves' own errors stop the
- * progress, `stalled` will do. With less accurate solves, the limit grows up to `roughly_settled`. */
+ * progress, `stalled` will do. With less accurate solves, the limit grows up to `roughly_settled`, which is also that
+ * of a time step. */
 static const double settled = 1e-7, stalled = 3e-6, roughly_settled = 1e-4;
 
 /* A node swings if its change reverses, and is at least `swing` of the last. */
@@ -91,33 +93,55 @@ static void Relax(const Problem *problem, const Levels *levels, double *factor, 
   }
 }
 
-PetscErrorCode PicardSolve(const Problem *problem, FormRecipe recipe, Increment *increment)
+/* The largest relative change, and what it is of. */
+static PetscErrorCode FindChange(const Heat *heat, double *change, const char **what)
 {
-  double *factor, *last_change, change = 0, best = INFINITY;
-  Levels  levels;
-  int     pass = 0, best_pass = 0; /* the last that halved the change */
+  static const char *const names[] = {"conductivity", "heat capacity", "radiation"};
+  double                   of[3] = {0};
+  int                      largest = 0;
+
+  PetscFunctionBegin;
+  if (heat->conductivity_varies) PetscCall(ConductivityChange(heat->problem, &of[0]));
+  if (heat->capacity_varies) PetscCall(CapacityChange(heat, &of[1]));
+  PetscCall(ExchangesChange(heat, &of[2]));
+  for (int k = 1; k < 3; k++)
+    if (of[k] > of[largest]) largest = k;
+  *change = of[largest];
+  *what = names[heat->conductivity_varies || *change > 0 ? largest : 2];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PicardSolve(Heat *heat, PetscErrorCode (*solve)(Heat *, Increment *), Increment *increment)
+{
+  const Problem *problem = heat->problem;
+  const int      patience = increment->reducible ? BRIEF_PATIENCE / 2 : PATIENCE;
+  const char    *what = "";
+  double        *factor, *last_change, change = 0, best = INFINITY;
+  Levels         levels;
+  int            pass = 0, best_pass = 0; /* the last that halved the change */
 
   PetscFunctionBegin;
   PetscCall(ProblemNewField(problem, 1, &factor));
   PetscCall(ProblemNewField(problem, 1, &last_change));
   for (size_t node = 0; node < problem->local; node++) factor[node] = 1;
   FindLevels(problem->model, &levels);
-  while (pass - best_pass < PATIENCE) {
-    recipe.has_guess = pass > 0;
-    PetscCall(SolverCacheSolve(problem, recipe));
-    PetscCall(ConductivityChange(problem, &change));
-    Say("Pass %-5d changed the conductivity by up to %.1e of itself\n", ++pass, change);
+  while (pass - best_pass < patience) {
+    PetscCall(solve(heat, increment));
+    PetscCall(FindChange(heat, &change, &what));
+    pass++;
+    if (!problem->quiet) Say("Pass %-5d changed the %s by up to %.1e of itself\n", pass, what, change);
     if (change < best / 2) best = change, best_pass = pass;
-    if (change <= fmax(settled, fmin(10 * problem->result->residual, roughly_settled)) ||
+    if (change <= (heat->transient ? roughly_settled
+                                   : fmax(settled, fmin(10 * problem->result->residual, roughly_settled))) ||
         (change <= stalled && pass - best_pass >= BRIEF_PATIENCE))
       PetscFunctionReturn(PETSC_SUCCESS);
     Relax(problem, &levels, factor, last_change);
   }
   increment->failed = true;
   snprintf(increment->cause, sizeof increment->cause,
-           "the temperatures did not converge: after %d passes the conductivity still changes by %.1e of itself", pass,
+           "the temperatures did not converge: after %d passes the %s still changes by %.1e of itself", pass, what,
            change);
   snprintf(increment->advice, sizeof increment->advice,
-           "The conductivity varies too steeply within a cell, so refine the mesh or smooth its table");
+           "The %s varies too steeply within a cell, so refine the mesh or smooth its table", what);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

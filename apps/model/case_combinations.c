@@ -34,11 +34,14 @@ static PetscErrorCode ReadNamedLoad(Combiner *combiner, NamedLoad *named)
   PetscFunctionBegin;
   loading->physics = combiner->common.physics;
   PetscCall(ReadKeys(named->entry, keys, loading));
-  PetscCall(ReadLoading(named->entry, loading, &boundaries));
-  const Load *film = StepFindLoad(loading, LOAD_FILM);
+  PetscCall(ReadLoading(named->entry, loading, NULL, &boundaries));
+  const Load *film = StepFindLoad(loading, StepFindLoad(loading, LOAD_FILM) ? LOAD_FILM : LOAD_RADIATION);
   REQUIRE(!loading->supports && !film, film ? film->place : loading->support->value.place,
           "'%s' has a %s, which a factor cannot scale; put it under the top level's 'boundaries', or use 'steps'",
-          named->entry.key, film ? "film" : "prescribed value");
+          named->entry.key,
+          !film                     ? "prescribed value"
+          : film->kind == LOAD_FILM ? "film"
+                                    : "radiation");
   REQUIRE(loading->loads, named->entry.place, "'%s' has no load; give it one, or remove it", named->entry.key);
   combiner->total += loading->loads;
   PetscCall(CheckLoadCount(combiner->place, combiner->total));
@@ -52,6 +55,9 @@ static PetscErrorCode ReadNamedLoads(Entry entry, void *target)
 
   PetscFunctionBegin;
   REQUIRE(combiner->common.physics != PHYSICS_FLOW, entry.place, "named loads do not apply to flow; use 'steps'");
+  REQUIRE(!combiner->common.heat &&
+              (combiner->common.procedure == PROCEDURE_STATIC || combiner->common.procedure == PROCEDURE_BUCKLING),
+          entry.place, "named loads apply only to statics, steady heat and buckling; use 'steps'");
   combiner->place = entry.place;
   PetscCall(ReadEntries(entry, &combiner->count, &entries));
   PetscCall(PoolArray(entry.source->pool, combiner->count, &combiner->named));

@@ -4,6 +4,7 @@
 #include "base/input_file.h"
 #include "base/world.h"
 #include "model/case_loads.h"
+#include "model/case_procedures.h"
 #include "model/case_steps.h"
 #include "wind/case.h"
 
@@ -33,7 +34,8 @@ static PetscErrorCode ReadMaterial(Entry entry, bool solid, bool heat, Material 
       {"poisson", ReadNumber, offsetof(Material, poisson), solid ? KEY_REQUIRED : KEY_OPTIONAL},
       {"density", ReadNumber, offsetof(Material, density), KEY_OPTIONAL},
       {"expansion", ReadNumber, offsetof(Material, expansion), KEY_OPTIONAL},
-      {"conductivity", ReadNumber, offsetof(Material, conductivity), heat ? KEY_REQUIRED : KEY_OPTIONAL},
+      {"conductivity", ReadNumberOrTable, offsetof(Material, conductivity), heat ? KEY_REQUIRED : KEY_OPTIONAL},
+      {"specific_heat", ReadNumberOrTable, offsetof(Material, specific_heat), KEY_OPTIONAL},
       {"source", ReadFormula, offsetof(Material, source), KEY_OPTIONAL},
       {0},
   };
@@ -161,9 +163,12 @@ static const Key case_keys[] = {
     {"plane", ReadPlane, offsetof(Model, plane), KEY_OPTIONAL},
     {"thickness", ReadNumber, offsetof(Model, thickness), KEY_OPTIONAL},
     {"reference_temperature", ReadNumber, offsetof(Model, reference_temperature), KEY_OPTIONAL},
+    {"absolute_zero", ReadNumber, offsetof(Model, absolute_zero), KEY_OPTIONAL},
+    {"stefan_boltzmann", ReadNumber, offsetof(Model, stefan_boltzmann), KEY_OPTIONAL},
     {"probes", ReadProbes, 0, KEY_OPTIONAL},
     {"steps", ReadNothing, 0, KEY_OPTIONAL},
     LOADING_KEYS,
+    PROCEDURE_KEYS,
     {"loads", ReadNothing, 0, KEY_OPTIONAL},
     {"combinations", ReadNothing, 0, KEY_OPTIONAL},
     {"materials", ReadNothing, 0, KEY_REQUIRED},

@@ -2,6 +2,7 @@
 
 #include "model/case_combinations.h"
 #include "model/case_loads.h"
+#include "model/case_procedures.h"
 
 /* Through aliases a small file could repeat a long list in every step. */
 enum { MAX_BOUNDARIES = 100000 };
@@ -11,38 +12,47 @@ PetscErrorCode ReadPhysics(Entry entry, void *target)
   return ReadChoice(entry, physics_names, target);
 }
 
-static PetscErrorCode ReadStep(Entry entry, Choice physics, int index, Step *step, int *boundaries)
+/* The model has room for an inner step beside each of the user's. */
+static PetscErrorCode ReadStep(Entry entry, Model *model, int index, int *boundaries)
 {
+  Choice physics = model->physics;
+  Step  *step = &model->step[index];
+
   PetscFunctionBegin;
   PetscCall(ReadKey(entry, (Key){"physics", ReadPhysics, 0, KEY_OPTIONAL}, &physics));
   REQUIRE(physics.place.file, entry.place, "'%s' lacks the key 'physics'", entry.key);
   REQUIRE(physics.value != PHYSICS_WIND, physics.place,
           "wind has no steps; put 'physics: wind' at the top of its own case");
-  *step = (Step){.place = entry.place,
-                 .physics = (Physics)physics.value,
-                 .procedure = PROCEDURE_STATIC,
-                 .period = 1,
-                 .time = index + 1};
-  PetscCall(ReadLoading(entry, step, boundaries));
+  *step = (Step){.place = entry.place, .physics = (Physics)physics.value};
+  PetscCall(ReadProcedureKeys(entry, step));
+  step->time = (index ? step[-1].time : 0) + step->period;
+  REQUIRE(isfinite(step->time), entry.place, "the total time is beyond the range of floating-point numbers");
+  const int heat = physics.value == PHYSICS_COUPLED ? model->steps + model->inner_steps++ : 0;
+
+  PetscCall(ReadLoading(entry, step, heat ? &model->step[heat] : NULL, boundaries));
+  step->heat = heat;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode ReadStepList(Entry entry, void *target)
 {
-  static const Key keys[] = {
-      {"name", ReadName, 0, KEY_OPTIONAL}, {"physics", ReadNothing, 0, KEY_OPTIONAL}, LOADING_KEYS, {0}};
-  Model *model = target;
-  Entry *items;
-  int    boundaries = 0;
+  static const Key keys[] = {{"name", ReadName, 0, KEY_OPTIONAL},
+                             {"physics", ReadNothing, 0, KEY_OPTIONAL},
+                             LOADING_KEYS,
+                             PROCEDURE_KEYS,
+                             {0}};
+  Model           *model = target;
+  Entry           *items;
+  int              boundaries = 0;
 
   PetscFunctionBegin;
   PetscCall(ReadItems(entry, "step", &model->steps, &items));
-  PetscCall(PoolArray(entry.source->pool, model->steps, &model->step));
+  PetscCall(PoolArray(entry.source->pool, 2 * model->steps, &model->step));
   for (int s = 0; s < model->steps; s++) {
     Name name = {0};
 
     PetscCall(ReadKeys(items[s], keys, &name));
-    PetscCall(ReadStep(items[s], model->physics, s, &model->step[s], &boundaries));
+    PetscCall(ReadStep(items[s], model, s, &boundaries));
     model->step[s].name = name.text;
     REQUIRE(boundaries <= MAX_BOUNDARIES, entry.place, "the steps have more than %d boundaries, which is the limit",
             MAX_BOUNDARIES);
@@ -56,8 +66,8 @@ static PetscErrorCode ReadTopLevel(Entry root, Model *model)
 
   PetscFunctionBegin;
   model->steps = 1;
-  PetscCall(PoolArray(root.source->pool, 1, &model->step));
-  PetscCall(ReadStep(root, model->physics, 0, model->step, &boundaries));
+  PetscCall(PoolArray(root.source->pool, 2, &model->step));
+  PetscCall(ReadStep(root, model, 0, &boundaries));
   PetscCall(ReadCombinations(root, model));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -70,7 +80,7 @@ static PetscErrorCode RefuseBesideSteps(Entry entry, void *advice)
 
 static PetscErrorCode CheckNothingBesideSteps(Entry root)
 {
-  static const Key loading[] = {LOADING_KEYS, {0}};
+  static const Key loading[] = {LOADING_KEYS, PROCEDURE_KEYS, {0}};
   static char      in_steps[] = "put it in each step that needs it", either[] = "use one or the other";
 
   PetscFunctionBegin;
@@ -94,6 +104,25 @@ static PetscErrorCode CheckFlowSteps(const Model *model)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* What a step takes from those before it. */
+static PetscErrorCode CheckOrder(const Model *model)
+{
+  bool has_temperatures = false, has_preload = false;
+
+  PetscFunctionBegin;
+  for (const Step *step = model->step; step < model->step + model->steps; step++) {
+    const Step *heat = LeadingStep(model, step);
+
+    REQUIRE(has_preload || !step->modes.preloaded, step->place, "a preload needs a static step of the solid before it");
+    has_preload |= step->physics == PHYSICS_SOLID && step->procedure == PROCEDURE_STATIC;
+    if (heat->physics != PHYSICS_HEAT || heat->procedure == PROCEDURE_FREQUENCY) continue;
+    REQUIRE(has_temperatures || heat->procedure == PROCEDURE_STATIC || heat->initial.place.file, step->place,
+            "transient heat needs 'initial_temperature', or a step of heat before it");
+    has_temperatures = true;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CheckSteps(const Model *model)
 {
   const Place reference = model->reference_temperature.place;
@@ -101,6 +130,7 @@ static PetscErrorCode CheckSteps(const Model *model)
 
   PetscFunctionBegin;
   if (ModelHas(model, PHYSICS_FLOW)) PetscCall(CheckFlowSteps(model));
+  PetscCall(CheckOrder(model));
   REQUIRE(reference.file || !handed_on, ((Place){model->path, 0}),
           "a solid step after a heat step needs 'reference_temperature', at which the body is free of stress");
   REQUIRE(handed_on || !reference.file, reference,

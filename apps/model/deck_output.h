@@ -13,6 +13,7 @@ typedef enum {
   QUANTITY_E,
   QUANTITY_ME,
   QUANTITY_HFL,
+  QUANTITY_V,
   QUANTITY_COUNT
 } Quantity;
 

@@ -71,6 +71,7 @@ static const Expression *ReadName(Parser *p)
   for (size_t i = 0; i + 1 < sizeof name && (isalnum((unsigned char)*p->at) || *p->at == '_'); i++) name[i] = *p->at++;
   if (name[0] >= 'x' && name[0] <= 'z' && !name[1])
     return New(p, (Expression){EXPRESSION_VARIABLE, .variable = name[0] - 'x'});
+  if (strcmp(name, "t") == 0) return New(p, (Expression){EXPRESSION_VARIABLE, .variable = 0});
   if (strcmp(name, "pi") == 0 || strcmp(name, "_pi") == 0)
     return New(p, (Expression){EXPRESSION_NUMBER, .number = PETSC_PI});
   if (strcmp(name, "_e") == 0) return New(p, (Expression){EXPRESSION_NUMBER, .number = exp(1)});

@@ -14,6 +14,7 @@ struct Formula {
   const Expression *expression; /* for its bounds, or NULL */
   TableLookup      *lookup;     /* NULL unless it is tabulated */
   const void       *table;
+  bool              of_time;
   double            constant;
   double            x[3]; /* the parser reads its variables here */
 };
@@ -57,13 +58,14 @@ static PetscErrorCode Compile(Formula *formula)
   REQUIRE(!Assigns(text), formula->place, "%s '%.200s' has a single '='; write the value alone, or compare with '=='",
           name, text);
   muParserHandle_t parser = formula->parser = mupCreate(muBASETYPE_FLOAT);
-  for (int d = 0; d < 3; d++) mupDefineVar(parser, variables[d], &formula->x[d]);
+  for (int d = 0; d < (formula->of_time ? 1 : 3); d++)
+    mupDefineVar(parser, formula->of_time ? "t" : variables[d], &formula->x[d]);
   mupDefineConst(parser, "pi", PETSC_PI);
   mupDefineConst(parser, "_pi", PETSC_PI); /* muParser's own has only 13 digits */
   mupSetExpr(parser, text);
   const double *values = mupEvalMulti(parser, &results);
-  REQUIRE(!mupError(parser), formula->place, "%s '%.200s' is neither a number nor a formula in x, y and z: %s", name,
-          text, mupGetErrorMsg(parser));
+  REQUIRE(!mupError(parser), formula->place, "%s '%.200s' is neither a number nor a formula in %s: %s", name, text,
+          formula->of_time ? "t" : "x, y and z", mupGetErrorMsg(parser));
   REQUIRE(results == 1, formula->place,
           "%s '%.200s' has a comma; write decimals with a point, and no separators for thousands", name, text);
   formula->constant = values[0];
@@ -71,19 +73,31 @@ static PetscErrorCode Compile(Formula *formula)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FormulaCreate(Pool *pool, FormulaSet *set, Place place, const char *name, const char *text,
+static PetscErrorCode Create(Pool *pool, FormulaSet *set, Place place, const char *name, const char *text, bool of_time,
                              Formula **result)
 {
   PetscFunctionBegin;
   PetscCall(PoolAllocate(pool, sizeof(Formula), ReleaseParser, result));
   Formula *formula = *result;
-  *formula = (Formula){.set = set, .place = place, .name = name, .text = text};
+  *formula = (Formula){.set = set, .place = place, .name = name, .text = text, .of_time = of_time};
   if (!ParseDecimal(text, &formula->constant)) PetscCall(Compile(formula));
   if (formula->parser) set->count++;
   if (formula->parser) PetscCall(ExpressionCreate(pool, text, &formula->expression));
   REQUIRE(set->count <= MAX_FORMULAS, place, "there are more than %d formulas, which is the limit", MAX_FORMULAS);
   REQUIRE(formula->parser || isfinite(formula->constant), place, "%s '%.200s' is not a finite number", name, text);
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormulaCreate(Pool *pool, FormulaSet *set, Place place, const char *name, const char *text,
+                             Formula **result)
+{
+  return Create(pool, set, place, name, text, false, result);
+}
+
+PetscErrorCode FormulaCreateOfTime(Pool *pool, FormulaSet *set, Place place, const char *name, const char *text,
+                                   Formula **result)
+{
+  return Create(pool, set, place, name, text, true, result);
 }
 
 PetscErrorCode FormulaCreateTabulated(Pool *pool, FormulaSet *set, Place place, const char *name, const char *text,
@@ -141,9 +155,12 @@ PetscErrorCode FormulaSetCheck(const FormulaSet *set)
 {
   const Formula failed = set->failed ? *set->failed : (Formula){.name = "", .text = ""};
   const double *x = set->failed_at;
+  char          where[64];
 
   PetscFunctionBegin;
-  PetscCall(RefuseIfAny(set->failed, failed.place, "%s '%.200s' %s (%g, %g, %g)", failed.name, failed.text,
-                        failed.lookup ? "has no value near the mesh's point" : "is not finite at", x[0], x[1], x[2]));
+  if (failed.of_time) snprintf(where, sizeof where, "t = %g", x[0]);
+  else snprintf(where, sizeof where, "(%g, %g, %g)", x[0], x[1], x[2]);
+  PetscCall(RefuseIfAny(set->failed, failed.place, "%s '%.200s' %s %s", failed.name, failed.text,
+                        failed.lookup ? "has no value near the mesh's point" : "is not finite at", where));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

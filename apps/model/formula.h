@@ -18,6 +18,9 @@ typedef struct {
 /* `name` says in messages what the value is. The set must outlive the formula. */
 PetscErrorCode FormulaCreate(Pool *pool, FormulaSet *set, Place place, const char *name, const char *text,
                              Formula **result);
+/* A formula in t, which takes the place of x. */
+PetscErrorCode FormulaCreateOfTime(Pool *pool, FormulaSet *set, Place place, const char *name, const char *text,
+                                   Formula **result);
 /* A value that a table gives in place of a formula. It is NaN too far from the table's points. */
 typedef double TableLookup(const void *table, const double x[3]);
 PetscErrorCode FormulaCreateTabulated(Pool *pool, FormulaSet *set, Place place, const char *name, const char *text,

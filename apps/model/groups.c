@@ -106,8 +106,9 @@ PetscErrorCode GroupsOfSteps(Pool *pool, const Model *model, StepGroups **groups
 
   PetscFunctionBegin;
   PetscCall(CatalogueCreate(pool, model->mesh, &all));
-  PetscCall(PoolArray(pool, model->steps, groups));
-  for (int s = 0; s < model->steps; s++) PetscCall(GroupsOfStep(pool, &all, &model->step[s], &(*groups)[s]));
+  PetscCall(PoolArray(pool, model->steps + model->inner_steps, groups));
+  for (int s = 0; s < model->steps + model->inner_steps; s++)
+    PetscCall(GroupsOfStep(pool, &all, &model->step[s], &(*groups)[s]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -2,14 +2,41 @@
 
 #include "model/deck_output.h"
 
-const char *const physics_names[PHYSICS_COUNT + 1] = {
-    [PHYSICS_SOLID] = "solid", [PHYSICS_HEAT] = "heat", [PHYSICS_FLOW] = "flow", [PHYSICS_WIND] = "wind"};
+const char *const physics_names[PHYSICS_COUNT + 1] = {[PHYSICS_SOLID] = "solid",
+                                                      [PHYSICS_HEAT] = "heat",
+                                                      [PHYSICS_FLOW] = "flow",
+                                                      [PHYSICS_WIND] = "wind",
+                                                      [PHYSICS_COUPLED] = "coupled"};
+const char *const procedure_names[PROCEDURE_COUNT] = {[PROCEDURE_STATIC] = "static",
+                                                      [PROCEDURE_FREQUENCY] = "frequencies",
+                                                      [PROCEDURE_BUCKLING] = "buckling",
+                                                      [PROCEDURE_TRANSIENT] = "transient"};
 
 bool ModelHas(const Model *model, Physics physics)
 {
-  for (int s = 0; s < model->steps; s++)
+  for (int s = 0; s < model->steps + model->inner_steps; s++)
     if (model->step[s].physics == physics) return true;
   return false;
+}
+
+bool ModelHasAnalysis(const Model *model, Physics physics, Procedure procedure)
+{
+  for (int s = 0; s < model->steps + model->inner_steps; s++)
+    if (model->step[s].physics == physics && model->step[s].procedure == procedure) return true;
+  return false;
+}
+
+bool ModelHasFrames(const Model *model)
+{
+  for (int s = 0; s < model->steps; s++)
+    if (StepHasFrames(model, &model->step[s])) return true;
+  return false;
+}
+
+bool ModelIsTransient(const Model *model)
+{
+  return ModelHasAnalysis(model, PHYSICS_HEAT, PROCEDURE_TRANSIENT) ||
+         ModelHasAnalysis(model, PHYSICS_SOLID, PROCEDURE_TRANSIENT);
 }
 
 bool ModelHandsOnTemperatures(const Model *model)
@@ -17,6 +44,8 @@ bool ModelHandsOnTemperatures(const Model *model)
   bool heated = false;
 
   for (const Step *step = model->step; step < model->step + model->steps; step++) {
+    if (step->heat) return true;
+    if (step->procedure == PROCEDURE_FREQUENCY) continue;
     if (step->physics == PHYSICS_HEAT) heated = true;
     else if (heated && !StepFindLoad(step, LOAD_TEMPERATURE_RISE)) return true;
   }

@@ -12,7 +12,7 @@ typedef enum { PLANE_STRAIN, PLANE_STRESS, PLANE_AXISYMMETRIC /* about y */ } Pl
 /* What a group of cells is made of, and how it is modelled. */
 typedef struct {
   Name     group;
-  Number   young, poisson, density, expansion, conductivity, viscosity;
+  Number   young, poisson, density, expansion, conductivity, specific_heat, viscosity;
   Number   expansion_zero; /* the temperature from which the expansion is a mean */
   Formula *source;         /* heat per volume; it is among the loads of every heat step */
   /* Anisotropic constants in the material's axes, which replace the isotropic ones, or NULL.
@@ -43,8 +43,9 @@ typedef struct {
   Number       thickness;
   int          materials;
   Material    *material;
-  int          steps;
-  Step        *step;
+  int          steps, inner_steps;
+  Step        *step; /* [steps + inner_steps] the user's, and then the heat of those that are coupled */
+  Number       absolute_zero, stefan_boltzmann;
   Number       reference_temperature; /* of the stress-free state */
   NodeValues   initial_temperature;   /* it replaces the reference temperature at the listed nodes */
   /* The constraints' extra nodes have ids that no node of the mesh has. */
@@ -70,7 +71,24 @@ static inline bool ModelIsMixed(const Model *model)
   return model->formulation.value == FORMULATION_MIXED;
 }
 
+extern const char *const procedure_names[PROCEDURE_COUNT];
+
+/* The step whose procedure sets the times: that of the heat if it is coupled, and else itself. */
+static inline const Step *LeadingStep(const Model *model, const Step *step)
+{
+  return step->heat ? &model->step[step->heat] : step;
+}
+
+/* Whether a step writes several results: modes, or times. */
+static inline bool StepHasFrames(const Model *model, const Step *step)
+{
+  return LeadingStep(model, step)->procedure != PROCEDURE_STATIC;
+}
+
 bool ModelHas(const Model *model, Physics physics);
+bool ModelHasAnalysis(const Model *model, Physics physics, Procedure procedure);
+bool ModelHasFrames(const Model *model);
+bool ModelIsTransient(const Model *model);
 /* Whether a solid step takes its temperatures from a heat step. */
 bool ModelHandsOnTemperatures(const Model *model);
 /* Refuses a vector that does not fit a mesh of this dimension. One that was not given fits. */

@@ -1,13 +1,26 @@
 /* A step is a physics and a procedure, with its supports and loads. These are the totals at the step's end, whatever
  * earlier steps had. A case file gives them as formulas on the mesh's groups. A deck lists nodes, sides and cells by
- * their ids, which for a node may be that of one of the constraints' extra nodes. Vectors are in x, y and z. */
+ * their ids, which for a node may be that of one of the constraints' extra nodes. Vectors are in x, y and z.
+ * Only in a transient step can a value have an amplitude, which multiplies it. */
 #ifndef APPS_STEP_H
 #define APPS_STEP_H
 
-#include "model/values.h"
+#include "model/amplitude.h"
 
-typedef enum { PHYSICS_SOLID, PHYSICS_HEAT, PHYSICS_FLOW, PHYSICS_WIND, PHYSICS_COUNT } Physics;
-typedef enum { PROCEDURE_STATIC /* or steady */, PROCEDURE_COUNT } Procedure;
+/* The readers turn a coupled step into one of a solid, which has a step of heat within it. */
+typedef enum { PHYSICS_SOLID, PHYSICS_HEAT, PHYSICS_FLOW, PHYSICS_WIND, PHYSICS_COUPLED, PHYSICS_COUNT } Physics;
+typedef enum {
+  PROCEDURE_STATIC, /* or steady */
+  PROCEDURE_FREQUENCY,
+  PROCEDURE_BUCKLING,
+  PROCEDURE_TRANSIENT, /* of a solid, dynamics */
+  PROCEDURE_COUNT
+} Procedure;
+
+static inline bool ProcedureHasModes(Procedure procedure)
+{
+  return procedure == PROCEDURE_FREQUENCY || procedure == PROCEDURE_BUCKLING;
+}
 
 typedef struct {
   int64_t node;
@@ -23,17 +36,19 @@ typedef struct {
 /* ---- Supports: prescribed displacements, temperatures and velocities (Dirichlet conditions) ---- */
 
 typedef struct {
-  NodeValue at;
-  bool      frozen;       /* it keeps the value that the earlier steps left, and `at.value` does not count */
-  double    direction[3]; /* of its reaction; zero for a moment, and x for a heat flow */
+  NodeValue        at;
+  bool             frozen;       /* it keeps the value that the earlier steps left, and `at.value` does not count */
+  double           direction[3]; /* of its reaction; zero for a moment, and x for a heat flow */
+  const Amplitude *amplitude;
 } NodeSupport;
 
 /* It has either formulas or nodes. No unknown is listed twice in a step. */
 typedef struct {
-  Name         name;  /* under which its total reaction is reported; with formulas, that of their group */
-  Vector       value; /* NULL for the components that stay free; a temperature is the first */
-  size_t       nodes;
-  NodeSupport *node; /* [nodes] */
+  Name             name;  /* under which its total reaction is reported; with formulas, that of their group */
+  Vector           value; /* NULL for the components that stay free; a temperature is the first */
+  size_t           nodes;
+  NodeSupport     *node;      /* [nodes] */
+  const Amplitude *amplitude; /* of the formulas */
 } Support;
 
 /* ---- Loads ---- */
@@ -49,8 +64,9 @@ typedef enum {
   LOAD_BODY_FORCE,       /* force per volume */
   LOAD_TEMPERATURE,      /* of a solid, for each entry of `node`; other nodes keep their last temperature */
   LOAD_TEMPERATURE_RISE, /* of a solid, above its stress-free state; it takes the place of nodal temperatures */
-  LOAD_FLUX,             /* heat per area, into the body */
+  LOAD_FLUX,             /* heat per area, into the body. It and those below are of heat. */
   LOAD_FILM,             /* the coefficient, then the ambient temperature */
+  LOAD_RADIATION,        /* to a sink: the emissivity, then the ambient temperature */
   LOAD_SOURCE,           /* heat per volume */
   LOAD_KINDS
 } LoadKind;
@@ -77,10 +93,40 @@ typedef struct {
   Vector formula;
   double uniform[3];
 
+  const Amplitude *amplitude;             /* of its values; in a film or radiation, of the ambient temperature */
+  const Amplitude *coefficient_amplitude; /* of their other value */
+
   double origin[3], axis[3]; /* of a centrifugal load; the axis has unit length */
 } Load;
 
 /* ---- Steps ---- */
+
+enum { MAX_MODES = 2000, MAX_INCREMENTS = 10000000 };
+
+typedef struct {
+  int    count;
+  double lowest, highest; /* of those, only these frequencies are shown; 0 for no limit */
+  bool   preloaded;       /* by the last static step */
+} ModeRequest;
+
+#define DEFAULT_TIME_TOLERANCE 1e-4
+#define DEFAULT_ALPHA (-0.05)
+
+/* Times are from the step's start. */
+typedef struct {
+  /* The nominal increments, or 0 for none. They grow from the first to the largest. Unless they are fixed, each is
+   * divided as the estimate of the error demands. */
+  double first, largest;
+  bool   fixed;
+  double tolerance;   /* of that error */
+  double most_change; /* of a free temperature in an increment, or 0. With it, all increments count as nominal ones. */
+
+  /* Results are written after so many nominal increments unless that is 0, at these times, and at the end. */
+  int           every, times;
+  const double *time; /* [times] ascending */
+
+  double alpha, mass_damping, stiffness_damping; /* as in CofemStepperSettings */
+} Stepping;
 
 typedef struct {
   Place       place;
@@ -92,6 +138,14 @@ typedef struct {
   Support    *support;            /* [supports] in the order of the file */
   Load       *load;               /* [loads] */
   bool        reset_temperatures; /* of a solid: nodes without a LOAD_TEMPERATURE go back to the initial one */
+
+  ModeRequest modes;
+  Stepping    stepping;
+  /* A transient step's initial temperature or velocity, if it does not go on from the last step's */
+  Vector           initial;
+  NodeValues       initial_at_nodes;
+  const Amplitude *body_amplitude; /* of a case file's gravity or sources */
+  int              heat;           /* of a coupled step, the index of its step of heat among the model's; else 0 */
 } Step;
 
 /* The step's first load of this kind, or NULL. */
@@ -100,6 +154,12 @@ static inline const Load *StepFindLoad(const Step *step, LoadKind kind)
   for (int l = 0; l < step->loads; l++)
     if (step->load[l].kind == kind) return &step->load[l];
   return NULL;
+}
+
+/* Whether a load's part of the matrix changes, with the temperature or with time. */
+static inline bool LoadIsVaryingExchange(const Load *load)
+{
+  return load->kind == LOAD_RADIATION || load->coefficient_amplitude;
 }
 
 /* `member` is the index of the side or cell in a load that lists them. */

@@ -9,19 +9,41 @@ PetscErrorCode FieldFilesAdd(Pool *pool, const Model *model, const char *folder,
   char extension[32] = ".vtu";
 
   PetscFunctionBegin;
-  files->model = model;
+  *files = (FieldFiles){.pool = pool, .model = model, .folder = folder};
   if (model->omit_field_files) PetscFunctionReturn(PETSC_SUCCESS);
+  const bool listed = ModelHasFileList(model);
+
   PetscCall(PoolAllocate(pool, model->steps * sizeof(const ResultFile *), NULL, &files->step));
   for (int s = 0; s < model->steps; s++) {
-    if (model->steps > 1) snprintf(extension, sizeof extension, STEP_PREFIX "%d.vtu", s + 1);
-    PetscCall(ResultFileAdd(pool, model, folder, extension, &files->step[s]));
+    if (listed) snprintf(extension, sizeof extension, STEP_PREFIX "%d.vtu", s + 1);
+    if (!StepHasFrames(model, &model->step[s]) || model->step[s].procedure == PROCEDURE_BUCKLING)
+      PetscCall(ResultFileAdd(pool, model, folder, extension, &files->step[s]));
   }
   files->whole = files->step[0];
-  if (model->steps > 1) PetscCall(ResultFileAdd(pool, model, folder, ".pvd", &files->whole));
+  if (listed) PetscCall(ResultFileAdd(pool, model, folder, ".pvd", &files->whole));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FieldFilesWriteStep(const FieldFiles *files, const Result *result)
+/* Modes have no time, so each comes one unit after the result before it. ParaView would overlay results of one time. */
+static PetscErrorCode List(FieldFiles *files, const Result *result)
+{
+  const double before = files->last ? files->last->time : 0;
+  char         extension[64];
+  Listed      *listed;
+
+  PetscFunctionBegin;
+  PetscCall(PoolArray(files->pool, 1, &listed));
+  listed->file = files->step[result->step];
+  listed->time = ResultIsMode(result) ? before + 1 : fmax(result->time, before * (1 + 2e-9) + 1e-30);
+  snprintf(extension, sizeof extension, STEP_PREFIX "%d%s%d.vtu", result->step + 1,
+           result->spectrum ? MODE_PREFIX : FRAME_PREFIX, result->frame);
+  if (result->frame) PetscCall(ResultFileAddFrame(files->pool, files->model, files->folder, extension, &listed->file));
+  *(files->last ? &files->last->next : &files->first) = listed;
+  files->last = listed;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FieldFilesWrite(FieldFiles *files, const Result *result)
 {
   const CofemCellField material = {"material", 1, result->regions->material_number, COFEM_INT};
   CofemField           fields[MAX_FIELDS];
@@ -29,8 +51,9 @@ PetscErrorCode FieldFilesWriteStep(const FieldFiles *files, const Result *result
   PetscFunctionBegin;
   if (!files->whole) PetscFunctionReturn(PETSC_SUCCESS);
   for (int f = 0; f < result->fields; f++) fields[f] = result->field[f].data;
-  PetscCall(CofemFieldWriteWithCells(result->regions->mesh, files->step[result->step]->temporary, result->fields,
-                                     fields, 1, &material));
+  PetscCall(List(files, result));
+  PetscCall(CofemFieldWriteWithCells(result->regions->mesh, files->last->file->temporary, result->fields, fields, 1,
+                                     &material));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -40,18 +63,15 @@ static void PrintAttribute(FILE *stream, const char *text)
   for (; *text; text++) fprintf(stream, strchr("<>&\"\t\n\r", *text) ? "&#%d;" : "%c", *text);
 }
 
-static bool WriteList(const FieldFiles *files)
+static bool WriteList(const FieldFiles *files, const ResultFile *list)
 {
-  FILE  *stream = fopen(files->whole->temporary, "w");
-  double time = 0;
+  FILE *stream = fopen(list->temporary, "w");
 
   if (!stream) return false;
   fputs("<?xml version=\"1.0\"?>\n<VTKFile type=\"Collection\" version=\"0.1\">\n  <Collection>\n", stream);
-  for (int s = 0; s < files->model->steps; s++) {
-    /* ParaView would overlay steps of one time. */
-    time = fmax(files->model->step[s].time, time * (1 + 2e-9) + 1e-30);
-    fprintf(stream, "    <DataSet timestep=\"%.15g\" file=\"", time);
-    PrintAttribute(stream, strrchr(files->step[s]->path, '/') + 1);
+  for (const Listed *listed = files->first; listed; listed = listed->next) {
+    fprintf(stream, "    <DataSet timestep=\"%.15g\" file=\"", listed->time);
+    PrintAttribute(stream, strrchr(list == files->whole ? listed->file->path : listed->file->incomplete, '/') + 1);
     fputs("\"/>\n", stream);
   }
   fputs("  </Collection>\n</VTKFile>\n", stream);
@@ -59,13 +79,13 @@ static bool WriteList(const FieldFiles *files)
   return fclose(stream) == 0 && !failed;
 }
 
-PetscErrorCode FieldFilesClose(const FieldFiles *files)
+PetscErrorCode FieldFilesWriteList(const FieldFiles *files, const ResultFile *list)
 {
   char message[2048] = "";
 
   PetscFunctionBegin;
-  if (WorldRank() == 0 && files->whole && files->model->steps > 1 && !WriteList(files))
-    snprintf(message, sizeof message, "cannot write %s: %s", files->whole->path, strerror(errno));
+  if (WorldRank() == 0 && ModelHasFileList(files->model) && !WriteList(files, list))
+    snprintf(message, sizeof message, "cannot write %s: %s", list->path, strerror(errno));
   PetscCall(CofemErrorShare(PETSC_COMM_WORLD, PETSC_ERR_FILE_WRITE, message));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -9,7 +9,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define TEMPORARY "%s.%d.tmp" /* of a path and the id of rank 0's process */
+
 static ResultFile *pending;
+static bool        has_kept;
 
 /* These return 0 or an errno. */
 
@@ -95,27 +98,48 @@ PetscErrorCode ResultNamesCreate(Pool *pool, const Model *model, const char *fol
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ResultFileAdd(Pool *pool, const Model *model, const char *folder, const char *extension,
-                             const ResultFile **result)
+/* Puts the new file into the list at `place`. */
+static PetscErrorCode Add(Pool *pool, const Model *model, const char *folder, const char *extension, ResultFile **place,
+                          const ResultFile **result)
 {
   const bool  of_step = strncmp(extension, STEP_PREFIX, strlen(STEP_PREFIX)) == 0;
   int         process = getpid();
+  Pool        scratch = {0};
   ResultNames names;
-  ResultFile *file, **end = &pending;
+  ResultFile *file;
 
   PetscFunctionBegin;
-  PetscCall(ResultNamesCreate(pool, model, folder, &names));
   PetscCall(PoolArray(pool, 1, &file));
   PetscCallMPI(MPI_Bcast(&process, 1, MPI_INT, 0, PETSC_COMM_WORLD));
-  PetscCall(PoolPrint(pool, &file->path, "%s%s%s", names.folder, of_step ? names.step_stem : names.stem, extension));
-  PetscCall(PoolPrint(pool, &file->temporary, "%s.%d.tmp", file->path, process));
+  PetscCall(ResultNamesCreate(&scratch, model, folder, &names));
+  const char *stem = of_step ? names.step_stem : names.stem;
+
+  PetscCall(PoolPrint(pool, &file->path, "%s%s%s", names.folder, stem, extension));
+  PetscCall(PoolPrint(pool, &file->incomplete, "%s%s" INCOMPLETE "%s", names.folder, stem, extension));
+  PetscCall(PoolRelease(&scratch));
+  PetscCall(PoolPrint(pool, &file->temporary, TEMPORARY, file->path, process));
   const bool is_input = WorldRank() == 0 && FileIsInput(model, file->path);
   PetscCall(
       RefuseIfAny(is_input, NOWHERE, "the result %s would replace an input; choose another --output", file->path));
   PetscCall(OnFirstRank(TryPlace, file, PETSC_ERR_USER_INPUT));
-  while (*end) end = &(*end)->next;
-  *result = *end = file;
+  file->next = *place;
+  *result = *place = file;
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ResultFileAdd(Pool *pool, const Model *model, const char *folder, const char *extension,
+                             const ResultFile **result)
+{
+  ResultFile **end = &pending;
+
+  while (*end) end = &(*end)->next;
+  return Add(pool, model, folder, extension, end, result);
+}
+
+PetscErrorCode ResultFileAddFrame(Pool *pool, const Model *model, const char *folder, const char *extension,
+                                  const ResultFile **result)
+{
+  return Add(pool, model, folder, extension, &pending, result);
 }
 
 PetscErrorCode ResultFileAddRepeated(Pool *pool, const Model *model, const char *folder, const char *extension,
@@ -135,11 +159,26 @@ PetscErrorCode ResultFileCommitNow(const ResultFile *file)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-bool ResultFilesHave(const char *path)
+PetscErrorCode ResultFileKeep(const ResultFile *file)
 {
-  for (const ResultFile *file = pending; file; file = file->next)
-    if (strcmp(file->path, path) == 0) return true;
-  return false;
+  const ResultFile move = {.path = file->incomplete, .temporary = file->temporary};
+
+  PetscFunctionBegin;
+  if (file->temporary == file->incomplete) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(OnFirstRank(Rename, &move, PETSC_ERR_FILE_WRITE));
+  ((ResultFile *)file)->temporary = file->incomplete;
+  has_kept = true;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+bool ResultFileIsPending(const char *folder, const char *stem, const char *extension)
+{
+  char path[2 * PATH_MAX];
+
+  snprintf(path, sizeof path, "%s%s" TEMPORARY, folder, stem, extension, (int)getpid());
+  if (access(path, F_OK) == 0) return true;
+  snprintf(path, sizeof path, "%s%s" INCOMPLETE "%s", folder, stem, extension);
+  return has_kept && access(path, F_OK) == 0;
 }
 
 PetscErrorCode ResultFilesCommit(void)
@@ -155,7 +194,8 @@ PetscErrorCode ResultFilesCommit(void)
 
 void ResultFilesDiscard(void)
 {
-  for (; pending; pending = pending->next) unlink(pending->temporary);
+  for (; pending; pending = pending->next)
+    if (pending->temporary != pending->incomplete) unlink(pending->temporary);
 }
 
 static void DiscardAndDie(int number)
@@ -204,4 +244,12 @@ void ResultFilesDeferInterrupts(bool deferred)
 bool ResultFilesInterrupted(void)
 {
   return interrupted;
+}
+
+PetscErrorCode ResultFilesShareInterrupt(bool *any)
+{
+  PetscFunctionBegin;
+  *any = interrupted;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, any, 1, MPI_C_BOOL, MPI_LOR, PETSC_COMM_WORLD));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }

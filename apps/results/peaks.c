@@ -22,10 +22,11 @@ PetscErrorCode PeakTableAdd(PeakTable *table, const Result *result)
   for (const Field *field = result->field; field < result->field + result->fields; field++) {
     PeakColumn *column = NULL;
 
-    if (!(field->report & REPORT_PEAK)) continue;
+    if (!(field->report & REPORT_PEAK) || ResultIsMode(result)) continue;
     PetscCall(FindColumn(table, field->data.name, result->step, &column));
     if (!(field->peak <= column->of_step[column->step])) {
       column->step = result->step;
+      column->time = result->time;
       memcpy(column->at, field->peak_at, sizeof column->at);
     }
     column->of_step[result->step] = fmax(column->of_step[result->step], field->peak);

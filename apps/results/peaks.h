@@ -1,4 +1,4 @@
-/* The peaks of all steps' fields, which show the load case that governs. */
+/* The peaks of all steps' fields, apart from modes, which show the load case that governs. */
 #ifndef APPS_PEAKS_H
 #define APPS_PEAKS_H
 
@@ -9,6 +9,7 @@ typedef struct PeakColumn {
   double            *of_step; /* [model->steps] NaN for a step without the field */
   int                step;    /* the index of the first step with the highest peak */
   double             at[3];   /* where that peak is */
+  double             time;    /* and when */
   struct PeakColumn *next;
 } PeakColumn;
 

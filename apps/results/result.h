@@ -50,35 +50,82 @@ typedef struct {
   const int    *material;                  /* [mesh->cells] into model->material, for MaterialAxes */
   /* Of the constraints' extra nodes, the same on all ranks. Their force is the reaction plus the load, which for
    * a rigid body includes the loads on its nodes. */
-  int           components;                /* of the form: 1, or one per dimension */
-  const double *extra_value, *extra_force; /* [extra_nodes * components] */
+  int           components;                                 /* of the form: 1, or one per dimension */
+  const double *extra_value, *extra_force, *extra_velocity; /* [extra_nodes * components] */
 } Quantities;
 
-/* A step's state at an output time. It lasts until it has been written. */
+enum { RIGID_MOTIONS = 6 }; /* along x, y and z, and about those axes */
+
+/* The modes of a step, which count from 1. */
 typedef struct {
-  int            step; /* index into model->step */
-  double         time; /* from the start of the first step */
-  bool           ends_step;
-  const Regions *regions;
-  Quantities     quantities;
-  int64_t        unknowns;
-  const char    *method, *escalation;       /* as in CofemSolverInfo */
-  PetscInt       iterations, linear_solves; /* linear solves are counted only for flow */
-  double         residual;
-  int            fields;
-  Field          field[MAX_FIELDS];
-  int            reactions;
-  Reaction      *reaction;
-  int            flow_rates;
-  FlowRate      *flow_rate;
-  double         load[3];  /* the sum of the loads */
-  bool           balances; /* the reactions alone must balance the load, so the sum of both is a check */
+  bool          of_buckling;
+  int           first, last; /* of those that are shown; 0 stands for the static solution of buckling */
+  const double *value;       /* [last] squares of angular frequencies, or buckling factors */
+  bool          counted;     /* as in CofemModesInfo */
+  /* Only of a solid's frequencies: */
+  const double (*participation)[RIGID_MOTIONS]; /* [last] their squares are the effective masses */
+  double total_mass[RIGID_MOTIONS];             /* of what is free to move */
+} Spectrum;
+
+/* In cycles per time; 0 for a negative eigenvalue. */
+static inline double SpectrumFrequency(const Spectrum *spectrum, int mode)
+{
+  return sqrt(fmax(spectrum->value[mode - 1], 0)) / (2 * PETSC_PI);
+}
+
+/* The frequency or the buckling factor, which stands for the mode's time in files. */
+static inline double SpectrumLabel(const Spectrum *spectrum, int mode)
+{
+  return !mode ? 0 : spectrum->of_buckling ? spectrum->value[mode - 1] : SpectrumFrequency(spectrum, mode);
+}
+
+/* A finished increment, as in CalculiX's .sta file. */
+typedef struct {
+  int    step; /* index into model->step */
+  int    number, attempts, solves;
+  double total_time, step_time, size;
+} IncrementRow;
+
+/* A step's state at an output time, or one of its modes. It lasts until it has been written. */
+typedef struct Result {
+  int                  step; /* index into model->step */
+  double               time; /* from the start of the first step */
+  bool                 ends_step;
+  int                  frame; /* the number of the mode, or of a transient step's result, from 1; else 0 */
+  int                  increment, increments;         /* so far: nominal ones, and all */
+  const Spectrum      *spectrum;                      /* NULL unless the step has modes */
+  const struct Result *heat;                          /* of a coupled step: its heat flows */
+  double               kinetic_energy, strain_energy; /* in dynamics */
+  const Regions       *regions;
+  Quantities           quantities;
+  int64_t              unknowns;
+  const char          *method, *escalation;       /* as in CofemSolverInfo */
+  PetscInt             iterations, linear_solves; /* linear solves are counted only for flow */
+  double               residual;
+  int                  fields;
+  Field                field[MAX_FIELDS];
+  int                  reactions;
+  Reaction            *reaction;
+  int                  flow_rates;
+  FlowRate            *flow_rate;
+  double               load[3];  /* the sum of the loads */
+  bool                 balances; /* the reactions alone must balance the load, so the sum of both is a check */
 } Result;
 
 /* The number of components of a reaction and of the load: 3 for a force, 1 for a heat flow. */
 static inline int ReactionComponents(const Result *result)
 {
   return result->quantities.components == 1 ? 1 : 3;
+}
+
+static inline bool ResultIsMode(const Result *result)
+{
+  return result->spectrum && result->frame;
+}
+
+static inline bool ResultIsTransient(const Result *result)
+{
+  return !result->spectrum && result->frame;
 }
 
 static inline const double *FieldAtProbe(const Field *field, int probe)

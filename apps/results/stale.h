@@ -10,8 +10,9 @@ typedef struct StaleFile {
   struct StaleFile *next;
 } StaleFile;
 
-/* Call it while the earlier summary is still there. Only rank 0 gets any. Local. */
-PetscErrorCode StaleFilesFind(Pool *pool, const Model *model, const char *folder, StaleFile **first);
+/* Call it while the earlier summary is still there, and this run's files have been written. With `incomplete` it finds
+ * what a run that was cut off has kept. Only rank 0 gets any. Local. */
+PetscErrorCode StaleFilesFind(Pool *pool, const Model *model, const char *folder, bool incomplete, StaleFile **first);
 /* Removes the earlier results among them, and names all on the terminal. Local. */
 void StaleFilesRemove(const StaleFile *first);
 

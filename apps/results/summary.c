@@ -2,10 +2,14 @@
 
 #include "base/notes.h"
 #include "base/world.h"
+#include "results/step_summary.h"
 
 #include <errno.h>
 
 enum { SUMMARY_FORMAT = 1 };
+
+/* Where a history goes. No key that users choose has the value null. */
+static const char history_key[] = "\"history\": ", placeholder[] = "\"history\": null";
 
 struct Summary {
   Pool        *pool;
@@ -13,6 +17,9 @@ struct Summary {
   int64_t      unknowns;
   const char  *method, *escalation;
   json_t      *steps;
+  /* A step's history can be long, so it waits in a file: a line for each entry, and an empty one before each step's. */
+  FILE *spool;
+  bool  spool_failed;
 };
 
 static json_t *Seconds(const Clock *clock)
@@ -48,75 +55,14 @@ static json_t *Accounts(const Accounting *accounting, double unknowns)
                             (json_int_t)accounting->largest_rank));
 }
 
-static json_t *Reactions(const Result *result)
-{
-  json_t *reactions = json_object();
-
-  for (int r = 0; r < result->reactions; r++)
-    reactions = JsonWith(reactions, result->reaction[r].group,
-                         JsonNumbers(ReactionComponents(result), result->reaction[r].force));
-  return reactions;
-}
-
-static json_t *WithFlowRates(json_t *step, const Result *result)
-{
-  json_t *rates = json_object(), *open = json_array();
-  double  ungrouped = 0;
-
-  for (const FlowRate *rate = result->flow_rate; rate < result->flow_rate + result->flow_rates; rate++) {
-    if (rate->group) rates = JsonWith(rates, rate->group, json_real(rate->value));
-    else ungrouped = rate->value;
-    if (rate->group && rate->open && json_array_append_new(open, json_string(rate->group)) != 0) {
-      json_decref(open);
-      open = NULL;
-    }
-  }
-  step = JsonWith(JsonWith(step, "flow_rates", rates), "ungrouped_flow_rate", json_real(ungrouped));
-  return JsonWith(step, "open_boundaries", open);
-}
-
-static json_t *Probes(const Model *model, const Result *result)
-{
-  json_t *probes = json_object();
-
-  for (int p = 0; p < model->probes; p++) {
-    json_t *values = json_object();
-
-    for (const Field *field = result->field; field < result->field + result->fields; field++)
-      if (field->report & REPORT_PROBES)
-        values = JsonWith(values, field->data.name, JsonNumbers(field->data.components, FieldAtProbe(field, p)));
-    probes = JsonWith(probes, model->probe[p].name.text, values);
-  }
-  return probes;
-}
-
-static json_t *StepSummary(const Model *model, const Result *result)
-{
-  const Step *given = &model->step[result->step];
-  json_t     *step = json_pack("{s:s, s:f, s:I}", "physics", physics_names[given->physics], "time", result->time,
-                               "iterations", (json_int_t)result->iterations);
-  char        key[64];
-
-  if (given->name) step = JsonWith(step, "name", json_string(given->name));
-  if (given->physics == PHYSICS_FLOW) step = JsonWith(step, "linear_solves", json_integer(result->linear_solves));
-  if (given->physics == PHYSICS_FLOW) step = WithFlowRates(step, result);
-  for (const Field *field = result->field; field < result->field + result->fields; field++) {
-    snprintf(key, sizeof key, "max_%s", field->data.name);
-    if (field->report & REPORT_PEAK) step = JsonWith(step, key, json_real(field->peak));
-    snprintf(key, sizeof key, "max_%s_at", field->data.name);
-    if (field->report & REPORT_PEAK_POINT) step = JsonWith(step, key, JsonNumbers(3, field->peak_at));
-  }
-  return JsonWith(JsonWith(step, "reactions", Reactions(result)), "probes", Probes(model, result));
-}
-
 static json_t *Peaks(const PeakTable *table)
 {
   json_t *peaks = json_object();
 
   for (const PeakColumn *column = table->first; column; column = column->next)
     peaks = JsonWith(peaks, column->field,
-                     json_pack("{s:f, s:o, s:i, s:o}", "value", column->of_step[column->step], "at",
-                               JsonNumbers(3, column->at), "step", column->step + 1, "by_step",
+                     json_pack("{s:f, s:o, s:i, s:f, s:o}", "value", column->of_step[column->step], "at",
+                               JsonNumbers(3, column->at), "step", column->step + 1, "time", column->time, "by_step",
                                JsonListWithGaps(table->model->steps, column->of_step)));
   return peaks;
 }
@@ -135,7 +81,10 @@ static json_t *Notes(void)
 
 static PetscErrorCode ReleaseSteps(void *memory)
 {
-  json_decref(((Summary *)memory)->steps);
+  Summary *summary = memory;
+
+  json_decref(summary->steps);
+  if (summary->spool) fclose(summary->spool);
   return PETSC_SUCCESS;
 }
 
@@ -143,7 +92,7 @@ PetscErrorCode SummaryCreate(Pool *pool, const Model *model, Summary **summary)
 {
   PetscFunctionBegin;
   PetscCall(PoolAllocate(pool, sizeof **summary, ReleaseSteps, summary));
-  **summary = (Summary){pool, model, 0, "", "", json_array()};
+  **summary = (Summary){pool, model, 0, "", "", json_array(), NULL, false};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -162,13 +111,46 @@ static void Append(Summary *summary, json_t *step)
   summary->steps = NULL;
 }
 
-PetscErrorCode SummaryAddStep(Summary *summary, const Result *result)
+static void Spool(Summary *summary, const Result *result)
+{
+  json_t *frame = FrameSummary(summary->model, result);
+
+  if (!summary->spool) summary->spool = tmpfile();
+  FILE *spool = summary->spool;
+
+  if (!spool || fseek(spool, 0, SEEK_END) != 0 || (result->frame == 1 && fputc('\n', spool) == EOF) ||
+      json_dumpf(frame, spool, 0) != 0 || fputc('\n', spool) == EOF)
+    summary->spool_failed = true;
+  json_decref(frame);
+}
+
+/* A transient step's entry is that of its latest result, and that of a step with modes is of its first. */
+static void Enter(Summary *summary, const Result *result)
+{
+  const Model *model = summary->model;
+
+  if (ResultIsTransient(result)) {
+    Spool(summary, result);
+    if (result->frame > 1) (void)json_array_remove(summary->steps, result->step);
+    Append(summary, JsonWith(StepSummary(model, result), "history", json_null()));
+  } else if (!result->spectrum) Append(summary, StepSummary(model, result));
+  else if (result->frame == result->spectrum->first)
+    Append(summary, JsonWith(StepSummary(model, result), "modes", json_array()));
+  if (ResultIsMode(result) &&
+      json_array_append_new(json_object_get(json_array_get(summary->steps, result->step), "modes"),
+                            FrameSummary(model, result)) != 0)
+    Append(summary, NULL);
+}
+
+PetscErrorCode SummaryAddResult(Summary *summary, const Result *result)
 {
   PetscFunctionBegin;
   summary->unknowns = PetscMax(summary->unknowns, result->unknowns);
-  PetscCall(Mention(summary->pool, &summary->method, "+", result->method));
-  PetscCall(Mention(summary->pool, &summary->escalation, "; ", result->escalation));
-  if (WorldRank() == 0) Append(summary, StepSummary(summary->model, result));
+  for (const Result *part = result; part; part = part->heat) {
+    PetscCall(Mention(summary->pool, &summary->method, "+", part->method));
+    PetscCall(Mention(summary->pool, &summary->escalation, "; ", part->escalation));
+  }
+  if (WorldRank() == 0) Enter(summary, result);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -179,7 +161,36 @@ void SummaryAddOwnStep(Summary *summary, int64_t unknowns, const char *method, j
   if (WorldRank() == 0) Append(summary, step);
 }
 
-PetscErrorCode SummaryWrite(const Summary *summary, const char *path, const PeakTable *peaks,
+/* The spool is at a step's first entry. */
+static void CopyHistory(FILE *spool, FILE *stream)
+{
+  char  *line = NULL;
+  size_t size = 0;
+
+  for (const char *before = "["; getline(&line, &size, spool) > 1; before = ",")
+    fprintf(stream, "%s\n        %.*s", before, (int)strlen(line) - 1, line);
+  fputs("\n      ]", stream);
+  free(line);
+}
+
+static bool Dump(const Summary *summary, const json_t *all, const char *path)
+{
+  char       *text = json_dumps(all, JSON_INDENT(2));
+  const char *rest = text;
+  FILE       *stream = text ? fopen(path, "w") : NULL;
+  bool        failed = summary->spool_failed || (summary->spool && fseek(summary->spool, 1, SEEK_SET) != 0);
+
+  for (const char *next; stream && !failed && (next = strstr(rest, placeholder)); rest = next + strlen(placeholder)) {
+    fwrite(rest, 1, next - rest + strlen(history_key), stream);
+    CopyHistory(summary->spool, stream);
+    failed = ferror(summary->spool);
+  }
+  if (stream) failed |= fputs(rest, stream) == EOF || ferror(stream);
+  free(text);
+  return stream && fclose(stream) == 0 && !failed;
+}
+
+PetscErrorCode SummaryWrite(const Summary *summary, const char *path, bool incomplete, const PeakTable *peaks,
                             const Accounting *accounting, const Clock *clock)
 {
   char message[2048] = "";
@@ -193,7 +204,8 @@ PetscErrorCode SummaryWrite(const Summary *summary, const char *path, const Peak
 
     all = JsonWith(JsonWith(all, "peaks", Peaks(peaks)), "notes", Notes());
     all = JsonWith(all, "field_files", json_boolean(!summary->model->omit_field_files));
-    if (!all || json_dump_file(all, path, JSON_INDENT(2)) != 0)
+    if (incomplete) all = JsonWith(all, "incomplete", json_true());
+    if (!all || !Dump(summary, all, path))
       snprintf(message, sizeof message, "cannot write %s: %s", path,
                all ? strerror(errno) : "a value is not finite, or memory ran out");
     json_decref(all);

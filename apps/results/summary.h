@@ -10,11 +10,11 @@
 typedef struct Summary Summary;
 
 PetscErrorCode SummaryCreate(Pool *pool, const Model *model, Summary **summary);
-PetscErrorCode SummaryAddStep(Summary *summary, const Result *result);
+PetscErrorCode SummaryAddResult(Summary *summary, const Result *result);
 /* For a physics without a mesh, which builds its only step itself, on rank 0. The summary takes it over. Local. */
 void SummaryAddOwnStep(Summary *summary, int64_t unknowns, const char *method, json_t *step);
 /* Rank 0 writes it. */
-PetscErrorCode SummaryWrite(const Summary *summary, const char *path, const PeakTable *peaks,
+PetscErrorCode SummaryWrite(const Summary *summary, const char *path, bool incomplete, const PeakTable *peaks,
                             const Accounting *accounting, const Clock *clock);
 
 #endif

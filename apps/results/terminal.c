@@ -59,7 +59,29 @@ static void SayFlowRates(const Result *result)
   if (omitted) Say("   and %d more in the summary\n", omitted);
 }
 
-void SayResult(const Model *model, const Result *result)
+static void SaySpectrum(const Spectrum *spectrum)
+{
+  double sum[3] = {0};
+
+  if (spectrum->last == 0) return;
+  Say("\n  Mode %15s%s\n", spectrum->of_buckling ? "Buckling factor" : "Frequency",
+      spectrum->participation ? "   Effective mass in x, y and z" : "");
+  for (int mode = PetscMax(spectrum->first, 1); mode <= spectrum->last; mode++) {
+    Say("%6d %15.7g", mode, SpectrumLabel(spectrum, mode));
+    for (int d = 0; spectrum->participation && d < 3; d++) {
+      const double share =
+          spectrum->total_mass[d] > 0 ? PetscSqr(spectrum->participation[mode - 1][d]) / spectrum->total_mass[d] : 0;
+
+      sum[d] += share;
+      Say(" %8.1f%%", 100 * share);
+    }
+    Say("\n");
+  }
+  if (spectrum->participation)
+    Say("   Sum %15s %8.1f%% %8.1f%% %8.1f%%\n", "", 100 * sum[0], 100 * sum[1], 100 * sum[2]);
+}
+
+static void SayState(const Model *model, const Result *result)
 {
   const Field *end = result->field + result->fields;
 
@@ -69,6 +91,7 @@ void SayResult(const Model *model, const Result *result)
       Say("Largest %-12s %12.6g at (%g, %g, %g)\n", field->data.name, field->peak, field->peak_at[0], field->peak_at[1],
           field->peak_at[2]);
   if (result->reactions) SayReactions(result, ReactionComponents(result));
+  if (result->heat && result->heat->reactions) SayReactions(result->heat, 1);
   if (result->flow_rates) SayFlowRates(result);
   for (int p = 0; p < model->probes; p++) {
     Say("%sProbe %s", p ? "" : "\n", model->probe[p].name.text);
@@ -82,6 +105,16 @@ void SayResult(const Model *model, const Result *result)
   }
 }
 
+void SayResult(const Model *model, const Result *result)
+{
+  if (ResultIsTransient(result) && result->ends_step)
+    Say("Solved     by %s in %d increments and %" PetscInt_FMT " iterations, with %d result%s\n\nAt the time %g",
+        result->method, result->increments, result->iterations, result->frame, result->frame == 1 ? "" : "s",
+        result->time);
+  if (result->frame == 0 || (!result->spectrum && result->ends_step)) SayState(model, result);
+  if (result->spectrum && result->ends_step) SaySpectrum(result->spectrum);
+}
+
 static void SayStepName(const Model *model, int step)
 {
   const char *name = model->step[step].name;
@@ -93,6 +126,7 @@ void SayPeaks(const PeakTable *table)
 {
   const Model *model = table->model;
 
+  if (!table->first) return;
   Say("\nPeaks, with * for the highest\n");
   for (const PeakColumn *column = table->first; column; column = column->next) Say(" %13s ", column->field);
   Say("\n");
@@ -106,8 +140,11 @@ void SayPeaks(const PeakTable *table)
   }
   if (model->steps > MAX_STEP_ROWS) Say("   and %d more in the summary\n", model->steps - MAX_STEP_ROWS);
   for (const PeakColumn *column = table->first; column; column = column->next) {
-    Say("Highest %-12s %12.6g at (%g, %g, %g) in ", column->field, column->of_step[column->step], column->at[0],
+    Say("Highest %-12s %12.6g at (%g, %g, %g) ", column->field, column->of_step[column->step], column->at[0],
         column->at[1], column->at[2]);
+    if (LeadingStep(model, &model->step[column->step])->procedure == PROCEDURE_TRANSIENT)
+      Say("and the time %g, ", column->time);
+    Say("in ");
     SayStepName(model, column->step);
   }
 }

@@ -1,12 +1,7 @@
 /* The results: displacement, strains, stress and internal force. */
 #include "solid/parts.h"
 
-typedef struct {
-  const Law *law;
-  double     total[TENSOR], mechanical[TENSOR];
-} Strain;
-
-static double HoopStrain(const Problem *problem, const CofemPoint *point)
+double HoopStrain(const Problem *problem, const CofemPoint *point)
 {
   double radial = 0;
 
@@ -14,7 +9,7 @@ static double HoopStrain(const Problem *problem, const CofemPoint *point)
   return radial / point->x[0];
 }
 
-static inline void StrainAt(Solid *solid, const CofemPoint *point, Strain *strain)
+inline void StrainAt(Solid *solid, const CofemPoint *point, Strain *strain)
 {
   const double *g = point->gradient;
   const Plane   plane = PlaneAt(solid->domain, point);
@@ -41,7 +36,7 @@ static double Pressure(const double stress[TENSOR])
   return -(stress[XX] + stress[YY] + stress[ZZ]) / 3;
 }
 
-static void Stress(const CofemPoint *point, double *stress, void *context)
+void SolidStress(const CofemPoint *point, double *stress, void *context)
 {
   Solid *solid = context;
   Strain strain;
@@ -101,10 +96,10 @@ static PetscErrorCode AddQuantities(Solid *solid, const double *product, const d
   PetscFunctionBegin;
   PetscCall(AddVector(problem, QUANTITY_U, problem->u, NULL));
   if (product) PetscCall(AddVector(problem, QUANTITY_RF, product, solid->thermal_load));
-  PetscCall(ProblemSample(problem, QUANTITY_S, TENSOR, Stress, solid, stress));
+  PetscCall(ProblemSample(problem, QUANTITY_S, TENSOR, SolidStress, solid, stress));
   PetscCall(ProblemSample(problem, QUANTITY_E, TENSOR, TotalStrain, solid, NULL));
   PetscCall(ProblemSample(problem, QUANTITY_ME, TENSOR, MechanicalStrain, solid, NULL));
-  problem->result->quantities.nodal[QUANTITY_NT] = solid->temperature;
+  problem->result->quantities.nodal[QUANTITY_NT] = solid->heated ? solid->temperature : NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -132,6 +127,18 @@ PetscErrorCode SolidAddFields(Solid *solid, const double *product)
   ResultAddSplitField(result, "stress", TENSOR, stress, REPORT_PROBES);
   PetscCall(AddInvariant(solid->problem, "von_mises", VonMises, stress, REPORT_PEAK | REPORT_PEAK_POINT));
   if (solid->pressure_of) PetscCall(AddInvariant(solid->problem, "pressure", Pressure, stress, REPORT_PROBES));
-  if (solid->temperature) ResultAddField(result, "temperature", 1, solid->temperature, REPORT_PROBES | REPORT_PEAK);
+  if (solid->heated && solid->temperature)
+    ResultAddField(result, "temperature", 1, solid->temperature, REPORT_PROBES | REPORT_PEAK);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SolidAddVelocity(const Solid *solid, const double *velocity)
+{
+  Result *result = solid->problem->result;
+
+  PetscFunctionBegin;
+  PetscCall(AddVector(solid->problem, QUANTITY_V, velocity, NULL));
+  ResultAddField(result, "velocity", 3, result->quantities.nodal[QUANTITY_V], REPORT_PROBES | REPORT_PEAK);
+  result->quantities.extra_velocity = velocity + solid->problem->local;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -120,12 +120,26 @@ void LawApply(const Law *law, const double strain[TENSOR], double stress[TENSOR]
   memcpy(stress, sum, sizeof sum);
 }
 
+double DensityAt(const Solid *solid, const CofemPoint *point)
+{
+  const Number *density = &MaterialAt(solid->domain, point)->density;
+
+  return density->points ? NumberAt(density, TemperatureAt(solid->domain, solid->temperature, point)) : density->value;
+}
+
+void SolidMass(const CofemPoint *point, double *value, void *context)
+{
+  const Solid *solid = context;
+
+  *value = DensityAt(solid, point) * WidthAt(solid->domain, point);
+}
+
 /* An expansion is the mean from the temperature `expansion_zero`, while the strain is zero at the initial one. */
 void ThermalStrainAt(Solid *solid, const CofemPoint *point, double strain[TENSOR])
 {
   const Domain   *domain = solid->domain;
   const Material *material = MaterialAt(domain, point);
-  const double    initial = solid->temperature ? TemperatureAt(domain, domain->initial_temperature, point) : 0;
+  const double    initial = solid->temperature ? TemperatureAt(domain, solid->unstrained, point) : 0;
   const double now = solid->temperature ? TemperatureAt(domain, solid->temperature, point) : SolidRiseAt(solid, point);
   double       mean[TENSOR], initial_mean[TENSOR], largest = 0;
 

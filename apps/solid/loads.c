@@ -1,5 +1,6 @@
 /* A solid's load vector: the step's loads, and that of the thermal strain. */
 #include "analysis/loads.h"
+#include "analysis/timeline.h"
 #include "solid/parts.h"
 
 static void ThermalStress(Solid *solid, const CofemPoint *point, double stress[TENSOR])
@@ -31,31 +32,36 @@ static void ThermalHoop(const CofemPoint *point, double *value, void *context)
   value[0] = stress[ZZ] / point->x[0];
 }
 
-static PetscErrorCode AddThermalLoad(Solid *solid)
+PetscErrorCode SolidFindThermalLoad(Solid *solid)
 {
   const Problem *problem = solid->problem;
 
   PetscFunctionBegin;
+  if (!solid->heated) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(SolidFitRises(solid));
   PetscCall(ProblemNewField(problem, problem->components, &solid->thermal_load));
   PetscCall(CofemLoadAddFlux(problem->model->mesh, problem->components, ThermalFlux, solid, solid->thermal_load));
   if (solid->domain->ring)
     PetscCall(ProblemIntegrate(problem, COFEM_ALL_CELLS, ThermalHoop, solid, solid->thermal_load));
   PetscCall(SolidCheckPlane(solid));
-  for (size_t k = 0; k < problem->local; k++) problem->load[k] += solid->thermal_load[k];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode SolidSetLoads(Solid *solid)
 {
-  Problem *problem = solid->problem;
+  Problem  *problem = solid->problem;
+  Timeline *timeline;
 
   PetscFunctionBegin;
-  PetscCall(ProblemAddLoads(problem));
+  if (LeadingStep(problem->model, problem->step)->procedure == PROCEDURE_TRANSIENT) {
+    PetscCall(TimelineCreate(problem, ProblemAddLoads, &timeline));
+    PetscCall(TimelineEvaluate(timeline, problem->time));
+  } else PetscCall(ProblemAddLoads(problem));
   PetscCall(ProblemSum(problem, problem->load, problem->result->load));
   PetscCall(ProblemPassOnLoads(problem));
   /* The thermal load comes last, as it has no resultant and is no part of a node's force. */
-  if (solid->heated) PetscCall(AddThermalLoad(solid));
+  PetscCall(SolidFindThermalLoad(solid));
+  for (size_t k = 0; solid->heated && k < problem->local; k++) problem->load[k] += solid->thermal_load[k];
   PetscCall(ProblemCheckLoads(problem));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -20,11 +20,12 @@ static PetscErrorCode CheckIsotropic(const Model *model, const Material *materia
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CheckStiffness(const Model *model, const Material *material, Plane plane)
+static PetscErrorCode CheckStiffness(const Model *model, const Material *material, Plane plane, bool semidefinite)
 {
   PetscFunctionBegin;
   if (material->stiffness)
-    PetscFunctionReturn(DefiniteCheck(model, material, "stiffness", TENSOR, material->stiffness, StiffnessIndex));
+    PetscFunctionReturn(
+        DefiniteCheck(model, material, "stiffness", TENSOR, material->stiffness, StiffnessIndex, semidefinite));
   REQUIRE(material->young.place.file, material->group.place, "a solid step needs elastic constants for '%s'",
           MaterialName(model, material));
   PetscCall(CheckIsotropic(model, material, plane, 0));
@@ -35,9 +36,10 @@ static PetscErrorCode CheckStiffness(const Model *model, const Material *materia
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Which loads of a case file act on all materials, and so need a constant from each. */
+/* What needs a constant from each material: the loads of a case file that act on all of them, and inertia. */
 typedef struct {
-  bool gravity, temperature;
+  bool gravity, temperature, mass;
+  bool definite; /* stiffness. In dynamics alone the mass makes up for one without shear, as of a gas. */
 } Needs;
 
 static Needs NeedsOf(const Model *model)
@@ -47,6 +49,9 @@ static Needs NeedsOf(const Model *model)
   for (const Step *step = model->step; step < model->step + model->steps; step++) {
     if (!ModelIsDeck(model) && StepFindLoad(step, LOAD_GRAVITY)) needs.gravity = true;
     if (StepFindLoad(step, LOAD_TEMPERATURE_RISE)) needs.temperature = true;
+    if (step->physics != PHYSICS_SOLID) continue;
+    needs.mass |= step->procedure == PROCEDURE_FREQUENCY || step->procedure == PROCEDURE_TRANSIENT;
+    needs.definite |= step->procedure != PROCEDURE_TRANSIENT;
   }
   return needs;
 }
@@ -57,15 +62,20 @@ PetscErrorCode SolidCheck(const Domain *domain)
 
   PetscFunctionBegin;
   if (ModelIsMixed(domain->model)) PetscCall(SolidCheckMixed(domain));
+  for (const Step *step = domain->model->step; step < domain->model->step + domain->model->steps; step++)
+    REQUIRE(!ModelIsMixed(domain->model) || step->physics != PHYSICS_SOLID || !StepHasFrames(domain->model, step),
+            step->place, "'formulation: mixed' is only for static steps");
   for (int m = 0; m < domain->model->materials; m++) {
     const Material *material = &domain->model->material[m];
     const Name      group = material->group;
 
-    PetscCall(CheckStiffness(domain->model, material, domain->section[m].plane));
+    PetscCall(CheckStiffness(domain->model, material, domain->section[m].plane, !needs.definite));
     REQUIRE(NumberLeast(&material->density) >= 0, material->density.place, "density must not be negative, but is %g",
             NumberLeast(&material->density));
     REQUIRE(material->density.place.file || !needs.gravity, group.place,
             "gravity needs a density for '%s'; give 0 if it has no weight", group.text);
+    REQUIRE(material->density.place.file || !needs.mass, group.place,
+            "frequencies and dynamics need a density for '%s'", MaterialName(domain->model, material));
     REQUIRE(material->expansion.place.file || !needs.temperature, group.place,
             "temperature needs an expansion for '%s'; give 0 if it does not expand", group.text);
   }

@@ -4,6 +4,7 @@
 #define APPS_SOLID_PARTS_H
 
 #include "analysis/constants.h"
+#include "analysis/increments.h"
 #include "analysis/solver_cache.h"
 
 /* In x, y and z. In plane stress the stiffness has no zz row or column, and the mechanical zz strain is `zz_strain`
@@ -23,6 +24,7 @@ typedef struct {
   Problem      *problem;
   const Domain *domain;
   const double *temperature;  /* a field; NULL if there is none, or if the step gives a rise of temperature */
+  const double *unstrained;   /* the temperatures at which there is no thermal strain */
   bool          heated;       /* there may be a thermal strain */
   double       *thermal_load; /* a field; NULL unless heated */
   double        uniform_rise; /* the sum of the step's rises of temperature that do not vary in space */
@@ -45,9 +47,11 @@ bool StiffnessVaries(const Material *material);
 /* Lame's lambda and mu of an isotropic material, for strains within the mesh's dimensions. */
 void LameConstants(const Material *material, Plane plane, double temperature, double lame[2]);
 /* The result lasts until the next call. */
-const Law *LawAt(Solid *solid, const CofemPoint *point);
-void       LawApply(const Law *law, const double strain[TENSOR], double stress[TENSOR]);
-void       ThermalStrainAt(Solid *solid, const CofemPoint *point, double strain[TENSOR]);
+const Law         *LawAt(Solid *solid, const CofemPoint *point);
+void               LawApply(const Law *law, const double strain[TENSOR], double stress[TENSOR]);
+double             DensityAt(const Solid *solid, const CofemPoint *point);
+CofemPointFunction SolidMass; /* that density times the width, for the Solid that is its context */
+void               ThermalStrainAt(Solid *solid, const CofemPoint *point, double strain[TENSOR]);
 /* Refuses a material that LawAt or ThermalStrainAt has found to shear out of the plane. */
 PetscErrorCode SolidCheckPlane(const Solid *solid);
 
@@ -74,8 +78,53 @@ PetscErrorCode SolidSolveMixed(Solid *solid);
 PetscErrorCode SolidAddMixedReactions(const Solid *solid);
 double         PressureAt(const Solid *solid, const CofemPoint *point);
 
+/* ---- fields.c: these are of the problem's solution ---- */
+
+typedef struct {
+  const Law *law;
+  double     total[TENSOR], mechanical[TENSOR];
+} Strain;
+
+void               StrainAt(Solid *solid, const CofemPoint *point, Strain *strain);
+double             HoopStrain(const Problem *problem, const CofemPoint *point);
+CofemPointFunction SolidStress; /* the context is a Solid */
+/* Both add to the result. `product` is K u, or NULL if RF is not wanted. */
+PetscErrorCode SolidAddFields(Solid *solid, const double *product);
+PetscErrorCode SolidAddVelocity(const Solid *solid, const double *velocity);
+
+/* ---- integrals.c ---- */
+
+/* The roots of the mean squares of the strain without its thermal part, and of all of it. */
+PetscErrorCode SolidMeanStrains(Solid *solid, double *mechanical, double *total);
+PetscErrorCode SolidStrainEnergy(Solid *solid, double *energy);
+
+/* ---- prestress.c ---- */
+
+/* After a static step. It keeps the solution if a later step needs that. */
+PetscErrorCode SolidKeepAsPreload(const Solid *solid);
+/* NULL if the problem's step has none. It works in that problem's pool. */
+Solid *SolidFindPreload(const Problem *problem);
+/* The form of `factor` times the stiffness that a solved state's loads add, or if `elastic` of all its stiffness. */
+PetscErrorCode SolidCreatePrestressed(Solid *state, bool elastic, double factor, CofemForm *form);
+
+/* ---- modes.c and motion.c: the functions of an Analysis ---- */
+
+PetscErrorCode BeginFrequencies(Problem *problem, void **state);
+PetscErrorCode SolveFrequencies(void *state, Increment *increment);
+PetscErrorCode BeginBuckling(Problem *problem, void **state);
+PetscErrorCode SolveBuckling(void *state, Increment *increment);
+PetscErrorCode ReportMode(void *state);
+PetscErrorCode BeginMotion(Problem *problem, void **state);
+PetscErrorCode SolveMotion(void *state, Increment *increment);
+PetscErrorCode AcceptMotion(void *state);
+PetscErrorCode ReportMotion(void *state);
+
 /* ---- The other files ---- */
 
+/* Gives the problem its supports, and the domain the step's temperatures. */
+PetscErrorCode SolidCreate(Problem *problem, Solid **result);
+/* `what` comes before the word "solid". */
+void SolidSay(const Solid *solid, const char *what);
 /* Refuses materials that the model's solid steps cannot use. */
 PetscErrorCode SolidCheck(const Domain *domain);
 /* Notes the cells that are too stiff for their nearly incompressible material. */
@@ -84,7 +133,7 @@ PetscErrorCode SolidNoteLocking(const Domain *domain);
 FormRecipe SolidRecipe(Solid *solid);
 /* Completes the problem's load, and sets `thermal_load` and the result's total load. */
 PetscErrorCode SolidSetLoads(Solid *solid);
-/* Adds to the result, once the problem is solved. `product` is K u, or NULL if RF is not wanted. */
-PetscErrorCode SolidAddFields(Solid *solid, const double *product);
+/* Only sets `thermal_load`. */
+PetscErrorCode SolidFindThermalLoad(Solid *solid);
 
 #endif

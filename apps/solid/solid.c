@@ -1,31 +1,45 @@
+/* Linear statics, and the table of a solid's analyses. */
 #include "solid/solid.h"
 
-#include "analysis/solver_cache.h"
 #include "analysis/temperatures.h"
 #include "base/world.h"
 #include "solid/parts.h"
 
-static PetscErrorCode BeginStatic(Problem *problem, void **state)
+PetscErrorCode SolidCreate(Problem *problem, Solid **result)
 {
   Domain    *domain = problem->domain;
-  const bool mixed = ModelIsMixed(domain->model), rises = StepFindLoad(problem->step, LOAD_TEMPERATURE_RISE);
-  Solid     *solid;
+  const bool rises = StepFindLoad(problem->step, LOAD_TEMPERATURE_RISE);
 
   PetscFunctionBegin;
-  PetscCall(PoolArray(problem->pool, 1, &solid));
-  *state = solid;
+  PetscCall(PoolArray(problem->pool, 1, result));
   PetscCall(ProblemSetSupports(problem));
   PetscCall(TemperaturesUpdate(domain, problem->step));
-  *solid = (Solid){problem, domain, rises ? NULL : domain->temperature, .heated = rises || domain->temperature};
+  **result = (Solid){problem, domain, rises ? NULL : domain->temperature, domain->initial_temperature,
+                     .heated = rises || domain->temperature};
   if (domain->ring) problem->result->balances = false; /* hoop stresses carry radial loads */
-  PetscCall(SolidSetLoads(solid));
-  if (mixed) PetscCall(SolidCreateMixed(solid));
-  Say("Physics    %ssolid in %s, %" PRId64 " unknowns\n", mixed ? "mixed " : "", DomainKind(domain),
-      problem->result->unknowns);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The problem is linear, so its first increment is the mixed step. */
+void SolidSay(const Solid *solid, const char *what)
+{
+  Say("Physics    %s%ssolid in %s, %" PRId64 " unknowns\n", what, ModelIsMixed(solid->domain->model) ? "mixed " : "",
+      DomainKind(solid->domain), solid->problem->result->unknowns);
+}
+
+static PetscErrorCode BeginStatic(Problem *problem, void **state)
+{
+  Solid *solid;
+
+  PetscFunctionBegin;
+  PetscCall(SolidCreate(problem, &solid));
+  *state = solid;
+  PetscCall(SolidSetLoads(solid));
+  if (ModelIsMixed(problem->model)) PetscCall(SolidCreateMixed(solid));
+  if (!problem->quiet) SolidSay(solid, "");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The problem is linear, so its first increment is the whole step. */
 static PetscErrorCode SolveStatic(void *state, PETSC_UNUSED Increment *increment)
 {
   Solid *solid = state;
@@ -44,8 +58,14 @@ static PetscErrorCode Report(void *state)
   if (ProblemWants(problem, QUANTITY_RF)) PetscCall(PoolArray(problem->pool, problem->size, &product));
   PetscCall(ModelIsMixed(problem->model) ? SolidAddMixedReactions(solid) : ProblemFinish(problem, product));
   PetscCall(SolidAddFields(solid, product));
+  if (problem->result->ends_step) PetscCall(SolidKeepAsPreload(solid));
+  problem->domain->history[PHYSICS_SOLID].moving = false;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-const PhysicsModule solid_module = {.check = SolidCheck,
-                                    .analysis = {[PROCEDURE_STATIC] = {BeginStatic, SolveStatic, Report}}};
+const PhysicsModule solid_module = {
+    .check = SolidCheck,
+    .analysis = {[PROCEDURE_STATIC] = {BeginStatic, SolveStatic, NULL, Report},
+                 [PROCEDURE_FREQUENCY] = {BeginFrequencies, SolveFrequencies, NULL, ReportMode},
+                 [PROCEDURE_BUCKLING] = {BeginBuckling, SolveBuckling, NULL, ReportMode},
+                 [PROCEDURE_TRANSIENT] = {BeginMotion, SolveMotion, AcceptMotion, ReportMotion}}};

@@ -6,4 +6,7 @@
 
 extern const PhysicsModule solid_module;
 
+/* Notes if a solved static analysis, whose state this is, would not be static under loads that arise in this time. */
+PetscErrorCode SolidNoteInertia(void *state, double interval);
+
 #endif

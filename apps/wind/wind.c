@@ -129,14 +129,8 @@ static void SayProgress(const WindRun *run, double seconds_per_interval)
 {
   const double left = (double)(run->intervals - run->info->intervals) * seconds_per_interval;
 
-  Say("  time %.4g of %g s, at %.0f M cell updates a second; %.*f %s left\n", Now(run), run->scene.wind->time.end.value,
-      1e-6 * UpdatesPerInterval(run) / seconds_per_interval, left >= 7200,
-      left / (left >= 7200  ? 3600
-              : left >= 120 ? 60
-                            : 1),
-      left >= 7200  ? "h"
-      : left >= 120 ? "min"
-                    : "s");
+  Say("  time %.4g of %g s, at %.0f M cell updates a second; %s left\n", Now(run), run->scene.wind->time.end.value,
+      1e-6 * UpdatesPerInterval(run) / seconds_per_interval, DurationOf(left).text);
 }
 
 /* All ranks decide alike, by the slowest one's clock. */

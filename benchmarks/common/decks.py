@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 
 STEEL = "*ELASTIC\n210000, 0.3\n"
+PULLED = "*BOUNDARY\nBOLTS, 1, 3\n*CLOAD\nPIN, 1, -1.\n*NODE FILE\nU\n*EL FILE\nS\n"
+DENSITY = "*DENSITY\n7.85e-9\n"
 
 
 def nodes_of(mesh: Any, group: str) -> Any:
@@ -12,8 +14,8 @@ def nodes_of(mesh: Any, group: str) -> Any:
 
 
 def write_deck(mesh: Any, path: Path, copies: int = 1, procedure: str = "*STATIC", elastic: str = STEEL,
-               cards: str = "") -> None:
-    """`cards` are added to the model, before its step."""
+               cards: str = "", loading: str = PULLED) -> None:
+    """`cards` are added to the model, before its step. `loading` has the step's supports, loads and requests."""
     points, cells = mesh.points, mesh.cells_dict["tetra10"] + 1
     firsts = [copy * len(points) for copy in range(copies)]
     with path.open("w") as deck:
@@ -25,12 +27,34 @@ def write_deck(mesh: Any, path: Path, copies: int = 1, procedure: str = "*STATIC
         for copy, first in enumerate(firsts):
             rows = np.column_stack([copy * len(cells) + 1 + np.arange(len(cells)), first + cells])
             np.savetxt(deck, rows, "%d", ", ")
-        deck.write("*NSET, NSET=BOLTS\n")
-        np.savetxt(deck, np.add.outer(firsts, nodes_of(mesh, "bolts")).ravel(), "%d,")
+        for group in ("bolts", "pin"):
+            deck.write(f"*NSET, NSET={group.upper()}\n")
+            np.savetxt(deck, np.add.outer(firsts, nodes_of(mesh, group)).ravel(), "%d,")
         deck.write(f"*MATERIAL, NAME=STEEL\n{elastic}*SOLID SECTION, ELSET=EALL, MATERIAL=STEEL\n{cards}"
-                   f"*STEP\n{procedure}\n*BOUNDARY\nBOLTS, 1, 3\n*CLOAD\n")
-        np.savetxt(deck, np.add.outer(firsts, nodes_of(mesh, "pin")).ravel(), "%d, 1, -1.")
-        deck.write("*NODE FILE\nU\n*EL FILE\nS\n*END STEP\n")
+                   f"*STEP\n{procedure}\n{loading}*END STEP\n")
+
+
+def write_modal_deck(mesh: Any, path: Path, modes: int) -> None:
+    write_deck(mesh, path, procedure=f"*FREQUENCY\n{modes}", elastic=STEEL + DENSITY,
+               loading="*BOUNDARY\nBOLTS, 1, 3\n*NODE FILE\nU\n")
+
+
+def write_heating_deck(mesh: Any, path: Path, solver: str = "", steps: int = 100) -> None:
+    """The pin is heated in steps of two seconds, of which every tenth is written."""
+    write_deck(mesh, path, procedure=f"*HEAT TRANSFER, DIRECT{solver}\n2., {2. * steps}",
+               elastic=DENSITY + "*CONDUCTIVITY\n45\n*SPECIFIC HEAT\n4.6e8\n",
+               cards="*INITIAL CONDITIONS, TYPE=TEMPERATURE\nNALL, 20\n",
+               loading="*BOUNDARY\nBOLTS, 11, 11, 20\n*CFLUX\nPIN, 11, 50\n*NODE FILE, FREQUENCY=10\nNT\n")
+
+
+def read_frequencies(dat: Path) -> Any:
+    return np.array([float(row[39:55]) for row in dat.read_text().split("\n\n")[2].splitlines()])
+
+
+def read_temperatures(frd: Path) -> Any:
+    """The last NDTEMP block, by the nodes' ids."""
+    block = frd.read_text().rpartition(" -4  NDTEMP")[2].partition("\n -3")[0]
+    return np.array([float(row[13:25]) for row in sorted(block.splitlines()) if row.startswith(" -1")])
 
 
 def read_displacements(frd: Path) -> Any:

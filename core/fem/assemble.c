@@ -31,10 +31,10 @@ typedef struct {
   bool *on_interface; /* [local nodes] */
 } Assembly;
 
-/* The bits of the terms that the matrix uses. Only cells have derivatives. */
+/* The bits of the terms that the matrix uses. */
 SPECIALIZED unsigned UsedTerms(int components, const Integral *integral, const double *matrix)
 {
-  const unsigned derivatives = (1U << integral->dimension) - 1;
+  const unsigned derivatives = (1U << integral->mesh->info.dimension) - 1;
   uint64_t       bits[TERMS] = {0};
   unsigned       used = 0;
 
@@ -46,7 +46,7 @@ SPECIALIZED unsigned UsedTerms(int components, const Integral *integral, const d
   }
   for (int i = 0; i < TERMS; i++)
     used |= (unsigned)(bits[i] << 1 != 0) << i; /* the shift drops the sign, so -0 is zero */
-  return used & (1U << VALUE | (integral->dimension == integral->mesh->info.dimension ? derivatives : 0));
+  return used & (1U << VALUE | (IntegralHasGradient(integral) ? derivatives : 0));
 }
 
 /* term[i] gets term i of each shape function at point q. */
@@ -160,7 +160,7 @@ SPECIALIZED void AddFactors(int components, Assembly *assembly, int q, double we
 
     for (int c = 0; c < components; c++)
       for (int d = 0; d < components; d++) values[c][d] = matrix[(TERMS * c + VALUE) * rows + TERMS * d + VALUE];
-    RestraintAdd(&assembly->restraint, assembly->integral.point.x, values);
+    if (!assembly->integral.along_sides) RestraintAdd(&assembly->restraint, assembly->integral.point.x, values);
     AddSums(assembly, weight, matrix, term, used);
   }
 }
@@ -299,6 +299,7 @@ PetscErrorCode TermAssemble(FormTerm *term, const double *u)
   assembly->fault.source = mesh->source;
   PetscCall(LawWalkCreate(term, u, &assembly->walk));
   PetscCall(IntegralCreate(mesh, term->group, FOR_STIFFNESS, &assembly->integral));
+  assembly->integral.along_sides = term->law.along_sides;
   PetscCall(InterfaceFind(mesh, &assembly->on_interface));
   if (tangent->matrix) PetscCall(TangentZeroMatrix(tangent));
   else

@@ -47,6 +47,9 @@ PetscErrorCode FormApplyToRigid(CofemForm form, const double *motion, double *fo
 
 /* In mass.c. Raises an error if the form has no mass. */
 PetscErrorCode FormCheckMass(CofemForm form);
+/* In mass.c. A shift that holds a free body about as firmly as a support would. It is not far from the lowest
+ * eigenvalues of most parts. */
+PetscErrorCode FormFindSmallShift(CofemForm form, double *shift);
 
 /* In hourglass.c. Whether reduced integration may leave hourglass modes: motions without strain that are not rigid. It
  * goes by how the cells are joined, so supports, or cells that are not parallelepipeds, may yet remove them. */

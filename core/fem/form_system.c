@@ -35,6 +35,8 @@ static PetscErrorCode Measure(void *context, const double *x, Measured what, Str
     for (size_t k = 0; k < solver->form->op.unknowns; k++) solver->u[k] += solver->force[k];
   }
   PetscCall(StressesMeasure(solver->form, x, what == SAMPLE_OF_SOLUTION, stresses));
+  /* A body with inertia may fly freely, with nothing but the solve's rounding for stresses. */
+  if (solver->form->shift > 0 && what != WHOLE_CORRECTION) stresses->peak = fmax(stresses->peak, 1e7 * stresses->noise);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -103,6 +105,21 @@ static double Entries(CofemForm form)
               form->op.elements ? ElementOperatorEntries(form->op.elements) : 0);
 }
 
+static PetscErrorCode CheckOrShift(CofemForm form, const Constraints *c, const CofemConstraints *given)
+{
+  bool   definite = form->shift <= 0;
+  double shift;
+
+  PetscFunctionBegin;
+  for (const FormTerm *term = form->terms; term; term = term->next) definite &= !(term->storage & STORE_INITIAL_STRESS);
+  if (definite) PetscCall(SupportsSuffice(form, c, given, &definite));
+  if (definite) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(FormFindSmallShift(form, &shift));
+  PetscCall(CofemFormSetShift(form, form->shift > 0 ? form->shift : shift));
+  PetscCall(SupportsCheck(form, c, given));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode FormSystemCreate(CofemSolver solver, const bool *held, const CofemConstraints *constraints)
 {
   CofemForm    form = solver->form;
@@ -115,10 +132,11 @@ PetscErrorCode FormSystemCreate(CofemSolver solver, const bool *held, const Cofe
                  !(constraints->distributed || constraints->equations || constraints->extra_nodes),
              form->mesh->info.comm, PETSC_ERR_USER_INPUT, "a form of element matrices takes no constraints");
   PetscCall(FormCheck(form));
+  if (solver->may_shift) PetscCall(FormCheckMass(form));
   if (form->elements) PetscCall(SpaceSolverCreate(form->elements, held, &solver->of_space));
   SpaceSolver *of_space = solver->of_space;
   PetscCall(ConstraintsCreate(form->mesh, form->components, of_space ? of_space->held : held, constraints, c));
-  PetscCall(SupportsCheck(form, c, constraints));
+  PetscCall((solver->may_shift ? CheckOrShift : SupportsCheck)(form, c, constraints));
   PetscCall(SupportsRecordCreate(form, constraints, &solver->supports));
   PetscCall(FormMayHourglass(form, &solver->may_hourglass));
   PetscCall(MeshIsQuadratic(form->mesh, &quadratic));

@@ -16,7 +16,7 @@ struct CofemSolverData {
   SupportsRecord        supports;
   Offsets               offsets;
   Spacings              spacings;
-  bool                  may_hourglass;
+  bool                  may_hourglass, may_shift; /* the second as by CofemSolverCreateWithMass */
   Solver               *solver;
   int64_t               version, layout; /* the form's, when the solver last followed it */
   SpaceSolver          *of_space;        /* for a form of element matrices; otherwise NULL */
@@ -33,8 +33,8 @@ static inline size_t FormSystemUnknowns(CofemSolver solver)
   return (size_t)solver->constraints.layout->n * solver->constraints.components;
 }
 
-/* Sets up a solver in which only `form` is set. `held` flags the Dirichlet unknowns. After an error, the caller must
- * still destroy the solver. */
+/* Sets up a solver in which only `form` and `may_shift` are set. `held` flags the Dirichlet unknowns. After an error,
+ * the caller must still destroy the solver. */
 PetscErrorCode FormSystemCreate(CofemSolver solver, const bool *held, const CofemConstraints *constraints);
 /* Makes the solver follow the form's tangent, if that has changed since the last call. */
 PetscErrorCode FormSystemFollow(CofemSolver solver);

@@ -134,4 +134,9 @@ void IntegralMeasure(Integral *integral, const Jacobian *jacobian)
 
   if (dimension == mesh_dimension) integral->measure = JacobianInvert(dimension, *jacobian, &integral->inverse);
   else integral->measure = dimension ? MeasureBorder(mesh_dimension, dimension, jacobian, integral->point.normal) : 1;
+  if (dimension == mesh_dimension || !IntegralHasGradient(integral)) return;
+  Jacobian completed = *jacobian;
+
+  for (int d = 0; d < 3; d++) completed.at[d][dimension] = integral->point.normal[d];
+  (void)JacobianInvert(mesh_dimension, completed, &integral->inverse);
 }

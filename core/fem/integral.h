@@ -23,7 +23,8 @@ typedef struct {
   CofemMesh        mesh;
   const MeshGroup *group; /* NULL for all cells */
   Purpose          purpose;
-  bool             gradients; /* whether `inverse` is needed at each point; by default not for loads */
+  bool             gradients;   /* whether `inverse` is needed at each point; by default not for loads */
+  bool             along_sides; /* sides have an inverse too, which gives the derivatives within them */
   PetscInt         elements;
   Tabulation      *known[SHAPE_COUNT][2][2]; /* by shape, reduced and affine; NULL until one is met */
   Tabulation      *of_element;               /* made anew for each element that has a rule of its own */
@@ -47,6 +48,14 @@ void QuadratureOfCell(CofemShape shape, bool reduced, bool affine, Purpose purpo
 PetscErrorCode IntegralCreate(CofemMesh mesh, PetscInt group, Purpose purpose, Integral *integral);
 PetscErrorCode IntegralEnter(Integral *integral, PetscInt element);
 PetscErrorCode IntegralDestroy(Integral *integral);
+
+/* Whether fields have derivatives on the current element. */
+static inline bool IntegralHasGradient(const Integral *integral)
+{
+  const int missing = integral->mesh->info.dimension - integral->dimension;
+
+  return missing == 0 || (missing == 1 && integral->along_sides);
+}
 
 /* For IntegralVisit. Sets the measure, and the normal of a side or the inverse of a cell. */
 void IntegralMeasure(Integral *integral, const Jacobian *jacobian);

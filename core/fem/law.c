@@ -22,7 +22,7 @@ static void Interpolate(LawWalk *walk, const Integral *integral, int q, const Di
   const Cell     *cell = &integral->cell;
   const Jacobian *inverse = &integral->inverse;
   const size_t    components = (size_t)walk->term->components;
-  const bool      has_gradient = integral->dimension == integral->mesh->info.dimension;
+  const bool      has_gradient = IntegralHasGradient(integral);
 
   for (size_t c = 0; c < components; c++) {
     const double first = walk->u[cell->node[0] * components + c];
@@ -87,7 +87,7 @@ static void AddPoint(const LawWalk *walk, const Integral *integral, int q, const
 {
   const Cell  *cell = &integral->cell;
   const int    components = walk->term->components;
-  const bool   has_gradient = integral->dimension == integral->mesh->info.dimension;
+  const bool   has_gradient = IntegralHasGradient(integral);
   const double weight = integral->point.measure;
   double       trace = 0;
 
@@ -97,7 +97,7 @@ static void AddPoint(const LawWalk *walk, const Integral *integral, int q, const
     DenseQuad     pulled_back = {0, 0, 0, given[VALUE]};
 
     for (int r = 0; has_gradient && r < integral->dimension; r++)
-      for (int d = 0; d < integral->dimension; d++) pulled_back[r] += integral->inverse.at[r][d] * given[d];
+      for (int d = 0; d < integral->mesh->info.dimension; d++) pulled_back[r] += integral->inverse.at[r][d] * given[d];
     for (int a = 0; a < cell->nodes; a++) {
       const DenseQuad part = pulled_back * integral->table->function[q][a];
       const double force = part[0] + part[1] + part[2] + part[3] + (dilatation ? trace * dilatation->gain[q][c][a] : 0);
@@ -116,6 +116,7 @@ static PetscErrorCode Sweep(const FormTerm *term, const double *u, double *resid
 
   PetscFunctionBegin;
   PetscCall(IntegralCreate(term->mesh, term->group, FOR_STIFFNESS, &integral));
+  integral.along_sides = term->law.along_sides;
   PetscCall(LawWalkCreate(term, u, &walk));
   for (PetscInt e = 0; e < integral.elements; e++) {
     Dilatation mean;

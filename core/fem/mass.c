@@ -98,3 +98,32 @@ PetscErrorCode CofemFormSetShift(CofemForm form, double shift)
   PetscCall(shift == 0 ? FormRemoveTerm(form, term) : ScaleMass(form, first, term));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+/* A tenth of the square of the rate at which sound crosses the model. */
+PetscErrorCode FormFindSmallShift(CofemForm form, double *shift)
+{
+  const CofemMeshInfo *info = &form->mesh->info;
+  const size_t         size = (size_t)info->nodes * form->components;
+  double              *volume, *ones, *weight, sum[2] = {0}, most[2][3], square = 0;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc3(info->cells + 1, &volume, size + 1, &ones, size + 1, &weight));
+  for (size_t i = 0; i < size; i++) ones[i] = 1;
+  PetscCall(CofemFormApplyMass(form, ones, weight));
+  PetscCall(CofemMeshMeasureCells(form->mesh, volume, NULL));
+  for (PetscInt cell = 0; form->tangent.modulus && cell < info->owned_cells; cell++)
+    sum[0] += form->tangent.modulus[cell] * volume[cell];
+  for (size_t i = 0; i < form->op.unknowns; i++) sum[1] += weight[i] / form->components;
+  PetscCall(PetscFree3(volume, ones, weight));
+  for (int k = 0; k < 6; k++) most[k / 3][k % 3] = -INFINITY;
+  for (size_t i = 0; i < 3 * (size_t)info->owned_nodes; i++) {
+    most[0][i % 3] = fmax(most[0][i % 3], info->coordinates[i]);
+    most[1][i % 3] = fmax(most[1][i % 3], -info->coordinates[i]);
+  }
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sum, 2, MPI_DOUBLE, MPI_SUM, info->comm));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, most, 6, MPI_DOUBLE, MPI_MAX, info->comm));
+  for (int d = 0; d < 3; d++) square += PetscSqr(most[0][d] + most[1][d]);
+  PetscCheck(sum[1] > 0, info->comm, PETSC_ERR_USER_INPUT, "the model has no mass");
+  *shift = sum[0] > 0 ? 0.1 * sum[0] / sum[1] / square : 1;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

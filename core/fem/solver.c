@@ -1,16 +1,31 @@
 /* The public functions that make a solver and solve. */
 #include "fem/form_system.h"
 
-PetscErrorCode CofemSolverCreateConstrained(CofemForm form, const bool *held, const CofemConstraints *constraints,
-                                            CofemSolver *solver)
+#include <cofem_dynamics.h>
+
+static PetscErrorCode Create(CofemForm form, const bool *held, const CofemConstraints *constraints, bool may_shift,
+                             CofemSolver *solver)
 {
   PetscFunctionBegin;
   PetscCall(PetscNew(solver));
   (*solver)->form = form;
+  (*solver)->may_shift = may_shift;
   const PetscErrorCode error = FormSystemCreate(*solver, held, constraints);
   if (error == PETSC_ERR_USER_INPUT) PetscCall(CofemSolverDestroy(solver));
   PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CofemSolverCreateConstrained(CofemForm form, const bool *held, const CofemConstraints *constraints,
+                                            CofemSolver *solver)
+{
+  return Create(form, held, constraints, false, solver);
+}
+
+PetscErrorCode CofemSolverCreateWithMass(CofemForm form, const bool *held, const CofemConstraints *constraints,
+                                         CofemSolver *solver)
+{
+  return Create(form, held, constraints, true, solver);
 }
 
 PetscErrorCode CofemSolverCreate(CofemForm form, const bool *held, CofemSolver *solver)

@@ -194,9 +194,10 @@ static PetscErrorCode DescribeMechanism(int components, Rigidity *rigidity, char
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SupportsCheck(CofemForm form, const Constraints *constraints, const CofemConstraints *given)
+/* Only rank 0 gets the message. */
+static PetscErrorCode Inspect(CofemForm form, const Constraints *constraints, const CofemConstraints *given,
+                              char *message)
 {
-  char        message[MESSAGE_SIZE] = "";
   Bodies      bodies = {0};
   Rigidity    rigidity;
   PetscMPIInt rank;
@@ -211,7 +212,28 @@ PetscErrorCode SupportsCheck(CofemForm form, const Constraints *constraints, con
   if (rank == 0) PetscCall(DescribeMechanism(form->components, &rigidity, message));
   PetscCall(RigidityDestroy(&rigidity));
   PetscCall(BodiesDestroy(&bodies));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SupportsCheck(CofemForm form, const Constraints *constraints, const CofemConstraints *given)
+{
+  char message[MESSAGE_SIZE] = "";
+
+  PetscFunctionBegin;
+  PetscCall(Inspect(form, constraints, given, message));
   PetscCall(CofemErrorShare(form->mesh->info.comm, PETSC_ERR_USER_INPUT, message));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SupportsSuffice(CofemForm form, const Constraints *constraints, const CofemConstraints *given,
+                               bool *suffice)
+{
+  char message[MESSAGE_SIZE] = "";
+
+  PetscFunctionBegin;
+  PetscCall(Inspect(form, constraints, given, message));
+  *suffice = !message[0];
+  PetscCallMPI(MPI_Bcast(suffice, 1, MPI_C_BOOL, 0, form->mesh->info.comm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -8,6 +8,9 @@
 /* Raises PETSC_ERR_USER_INPUT, naming a cell of the loose part and how it can move. One component means diffusion,
  * more mean elasticity. `given` is what the constraints were made from, and may be NULL. */
 PetscErrorCode SupportsCheck(CofemForm form, const Constraints *constraints, const CofemConstraints *given);
+/* Whether that check would pass. */
+PetscErrorCode SupportsSuffice(CofemForm form, const Constraints *constraints, const CofemConstraints *given,
+                               bool *suffice);
 
 /* A model that springs or a mass help to hold has to be checked again when its form has changed them. */
 typedef struct {

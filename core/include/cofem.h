@@ -290,8 +290,8 @@ COFEM_API PetscErrorCode CofemFormCreateElasticity(CofemMesh mesh, const double 
 COFEM_API PetscErrorCode CofemFormSetDiffusion(CofemForm form, const double *conductivity);
 COFEM_API PetscErrorCode CofemFormSetElasticity(CofemForm form, const double *lambda, const double *mu);
 
-/* A law at one point. Each component c of a field has four terms there: 4 c to 4 c + 2 are its derivatives, which only
- * cells have, and 4 c + 3 is its value. */
+/* A law at one point. Each component c of a field has four terms there: 4 c to 4 c + 2 are its derivatives, which by
+ * default only cells have, and 4 c + 3 is its value. */
 typedef struct {
   const CofemPoint *point;
   const double     *u;     /* [4 * components] the field's terms */
@@ -309,6 +309,7 @@ typedef struct {
   CofemLawFunction *f; /* may be called more than once at a point */
   void             *context;
   int               states; /* the number of variables that the form keeps at each point, such as plastic strains */
+  bool along_sides; /* on sides it has derivatives too: those within the side, as a pressure that turns with it needs */
 } CofemLaw;
 
 /* Adds the integral of a law over a group, or over COFEM_ALL_CELLS, with its tangent at the field zero. The form keeps

@@ -132,6 +132,53 @@ PetscErrorCode SolverPrecondition(Solver *solver, Vec r, Vec z)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode PreconditionColumns(Preconditioner *pc, int count, Mat r, Mat z)
+{
+  bool applied = false;
+
+  PetscFunctionBegin;
+  if (pc->type->apply_many) PetscCall(pc->type->apply_many(pc, r, z, &applied));
+  for (int k = 0; k < count && !applied; k++) {
+    Vec from, to;
+
+    PetscCall(MatDenseGetColumnVecRead(r, k, &from));
+    PetscCall(MatDenseGetColumnVecWrite(z, k, &to));
+    const PetscErrorCode error = PreconditionerApply(pc, from, to);
+
+    PetscCall(MatDenseRestoreColumnVecWrite(z, k, &to));
+    PetscCall(MatDenseRestoreColumnVecRead(r, k, &from));
+    PetscCall(error);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SolverPreconditionMany(Solver *solver, int count, double *r, double *z)
+{
+  const PetscInt n = (PetscInt)solver->system.unknowns;
+  Mat            from, to;
+
+  PetscFunctionBegin;
+  PetscCall(MatCreateDense(solver->system.comm, n, PETSC_DECIDE, PETSC_DETERMINE, count, r, &from));
+  PetscCall(MatCreateDense(solver->system.comm, n, PETSC_DECIDE, PETSC_DETERMINE, count, z, &to));
+  const PetscErrorCode error = PreconditionColumns(&solver->fallbacks.pc, count, from, to);
+
+  PetscCall(MatDestroy(&from));
+  PetscCall(MatDestroy(&to));
+  PetscCall(error);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SolverBook(Solver *solver, const Accounts *before, double start, PetscInt iterations, double residual)
+{
+  PetscFunctionBegin;
+  solver->solved = true;
+  solver->info.iterations = iterations;
+  solver->info.residual = residual;
+  PetscCall(AccountsSum(solver->system.comm, before, start, solver->fallbacks.where.owner, &solver->info.accounts));
+  DescribeMethod(solver);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 void SolverBeginBatch(Solver *solver)
 {
   solver->batch.open = true;
@@ -156,6 +203,11 @@ PetscErrorCode SolverDestroy(Solver **solver)
   PetscCall(FallbacksDestroy(&(*solver)->fallbacks));
   PetscCall(PetscFree(*solver));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+const Conditioning *SolverConditioning(const Solver *solver)
+{
+  return &solver->fallbacks.conditioning;
 }
 
 KSP SolverKSP(const Solver *solver)

@@ -2,7 +2,8 @@
 #ifndef COFEM_SOLVER_H
 #define COFEM_SOLVER_H
 
-#include "solver/system.h"
+#include "solver/accounts.h"
+#include "solver/preconditioner/conditioning.h"
 
 typedef struct Solver Solver;
 
@@ -22,6 +23,10 @@ PetscErrorCode SolverSuggest(Solver *solver, const double *x);
 PetscErrorCode SolverLendPreconditioner(Solver *solver);
 /* Applies the preconditioner once to a vector that is zero at Dirichlet unknowns. It sets up if that is due. */
 PetscErrorCode SolverPrecondition(Solver *solver, Vec r, Vec z);
+/* The same for `count` vectors that follow each other. The solver must be set up. */
+PetscErrorCode SolverPreconditionMany(Solver *solver, int count, double *r, double *z);
+/* Makes the info that of other work with the preconditioner, which began at the time `start` with these accounts. */
+PetscErrorCode SolverBook(Solver *solver, const Accounts *before, double start, PetscInt iterations, double residual);
 /* Between these two, the info adds up all solves, and has the largest of their residuals. */
 void SolverBeginBatch(Solver *solver);
 void SolverEndBatch(Solver *solver);
@@ -29,7 +34,8 @@ void SolverEndBatch(Solver *solver);
 PetscErrorCode SolverProject(Solver *solver, const double *u, double *residual);
 PetscErrorCode SolverDestroy(Solver **solver);
 
-/* Both live as long as the solver. */
+/* These live as long as the solver. */
+const Conditioning    *SolverConditioning(const Solver *solver);
 KSP                    SolverKSP(const Solver *solver);
 const CofemSolverInfo *SolverInfo(const Solver *solver);
 

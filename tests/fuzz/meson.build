@@ -5,7 +5,7 @@ if sanitized
 endif
 sanitizers = ['-g1', '-fsanitize=address,undefined,float-cast-overflow,fuzzer', '-fno-sanitize-recover=all']
 pkg_config = find_program('pkg-config')
-fuzz_packages = ['PETSc', 'ompi-c', 'yaml-0.1', 'muparser', 'jansson']
+fuzz_packages = ['PETSc', 'SLEPc', 'ompi-c', 'yaml-0.1', 'muparser', 'jansson']
 fuzz_flags = ['-std=c11', '-D_GNU_SOURCE', '-w', '-DCOFEM_VERSION="fuzzed"']
 fuzz_flags += run_command(pkg_config, '--cflags', fuzz_packages, check: true).stdout().split()
 fuzz_libraries = run_command(pkg_config, '--libs', fuzz_packages, check: true).stdout().split()

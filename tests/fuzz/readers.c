@@ -17,7 +17,12 @@ const char *__lsan_default_suppressions(void) /* NOLINT: the sanitizer fixes the
   return "leak:libpmix.so\nleak:libomp.so\nleak:__kmp_allocate\n";
 }
 
-enum { MAX_CELLS = 500, MAX_SOLVED_CELLS = 30, MAX_SOLVED_STEPS = 6 }; /* a short file can ask for long work */
+enum {
+  MAX_CELLS = 500,
+  MAX_SOLVED_CELLS = 30,
+  MAX_SOLVED_STEPS = 6,
+  MAX_SOLVED_MODES = 8
+}; /* a short file can ask for long work */
 enum { MAX_WIND_CELLS = 20000 };
 
 typedef PetscErrorCode Reader(Pool *pool, const char *path, Model *model);
@@ -123,6 +128,19 @@ static PetscErrorCode SetUpWind(Pool *pool, const WindCase *wind)
   PetscFunctionReturn(status);
 }
 
+static bool IsShort(const Model *model)
+{
+  for (const Step *step = model->step; step < model->step + model->steps + model->inner_steps; step++) {
+    const Stepping *stepping = &step->stepping;
+
+    if (step->modes.count > MAX_SOLVED_MODES) return false;
+    if (step->procedure == PROCEDURE_TRANSIENT &&
+        (!stepping->fixed || stepping->times > MAX_SOLVED_STEPS || step->period > MAX_SOLVED_STEPS * stepping->first))
+      return false;
+  }
+  return model->steps <= MAX_SOLVED_STEPS;
+}
+
 static PetscErrorCode ReadAndSetUp(Pool *pool, Model *model)
 {
   double cells = 0;
@@ -131,7 +149,7 @@ static PetscErrorCode ReadAndSetUp(Pool *pool, Model *model)
   PetscCall(readers[run.reader].read(pool, run.path, model));
   if (model->wind) PetscFunctionReturn(SetUpWind(pool, model->wind));
   for (int shape = 0; shape < SHAPE_COUNT; shape++) cells += model->mesh->input->cells[shape];
-  if (readers[run.reader].is_model && cells <= MAX_SOLVED_CELLS && model->steps <= MAX_SOLVED_STEPS)
+  if (readers[run.reader].is_model && cells <= MAX_SOLVED_CELLS && IsShort(model))
     PetscCall(Solve(pool, &(Arguments){.command = COMMAND_SOLVE, .model = run.path}));
   else if (cells <= MAX_CELLS) PetscCall(CofemMeshSetUp(model->mesh, 0));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -107,6 +107,11 @@ static PetscErrorCode Apply(Preconditioner *pc, Vec r, Vec z)
   return MultigridApply(((Cycle *)pc->data)->multigrid, r, z);
 }
 
+static PetscErrorCode ApplyMany(Preconditioner *pc, Mat r, Mat z, bool *applied)
+{
+  return MultigridApplyBatch(((Cycle *)pc->data)->multigrid, r, z, applied);
+}
+
 static PetscErrorCode Describe(Preconditioner *pc, CycleLocation *where)
 {
   return MultigridDescribe(((Cycle *)pc->data)->multigrid, where);
@@ -121,6 +126,7 @@ const PreconditionerType preconditioner_multigrid = {.name = "multigrid",
                                                      .create = Create,
                                                      .update = Refresh,
                                                      .apply = Apply,
+                                                     .apply_many = ApplyMany,
                                                      .describe = Describe,
                                                      .view = View,
                                                      .destroy = Destroy};

@@ -41,6 +41,8 @@ struct PreconditionerType {
   /* Takes the system's new values, for the same recipe. NULL if the preconditioner has to be made anew. */
   PetscErrorCode (*update)(Preconditioner *pc);
   PetscErrorCode (*apply)(Preconditioner *pc, Vec r, Vec z);
+  /* The same for the columns of dense matrices, if that gains anything; else `applied` is false. It may be NULL. */
+  PetscErrorCode (*apply_many)(Preconditioner *pc, Mat r, Mat z, bool *applied);
   /* Tells where its cycles run, or where its factor was computed. It may be NULL. */
   PetscErrorCode (*describe)(Preconditioner *pc, CycleLocation *where);
   PetscErrorCode (*view)(const Preconditioner *pc, PetscViewer viewer);

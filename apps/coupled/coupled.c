@@ -1,0 +1,100 @@
+/* The solid is linear and slow, and its motion does not change the heat. So the heat takes its increments alone, and
+ * the solid is solved only for the times of results. */
+#include "coupled/coupled.h"
+
+#include "base/world.h"
+#include "heat/heat.h"
+#include "solid/solid.h"
+
+typedef struct {
+  const Problem  *outer; /* the step's, whose pool and time the others follow */
+  Problem         heat;
+  Result          heat_result;
+  const Analysis *analysis; /* of the heat */
+  void           *state;
+  PetscInt        solid_iterations;
+} Coupled;
+
+static void Follow(Coupled *c)
+{
+  c->heat.pool = c->outer->pool;
+  c->heat.time = c->outer->time;
+}
+
+static PetscErrorCode Begin(Problem *problem, void **state)
+{
+  const Step *step = LeadingStep(problem->model, problem->step);
+  Coupled    *c;
+
+  PetscFunctionBegin;
+  PetscCall(PoolArray(problem->pool, 1, &c));
+  *state = c;
+  *c = (Coupled){problem, .heat_result = {.step = problem->result->step, .regions = problem->result->regions},
+                 .analysis = &heat_module.analysis[step->procedure]};
+  PetscCall(ProblemCreate(problem->pool, problem->domain, step, 1, &c->heat_result, &c->heat));
+  PetscCall(c->analysis->begin(&c->heat, &c->state));
+  if (problem->quiet) Say("           and the solid at each result, %" PRId64 " unknowns\n", problem->result->unknowns);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Solve(void *state, Increment *increment)
+{
+  Coupled *c = state;
+
+  Follow(c);
+  return c->analysis->solve(c->state, increment);
+}
+
+static PetscErrorCode Accept(void *state)
+{
+  Coupled *c = state;
+
+  return c->analysis->accept ? c->analysis->accept(c->state) : PETSC_SUCCESS;
+}
+
+static PetscErrorCode ReportSolid(Coupled *c)
+{
+  const Analysis *statics = &solid_module.analysis[PROCEDURE_STATIC];
+  const Problem  *outer = c->outer;
+  Problem        *problem;
+  void           *state;
+
+  PetscFunctionBegin;
+  PetscCall(PoolArray(outer->pool, 1, &problem));
+  PetscCall(ProblemCreate(outer->pool, outer->domain, outer->step, outer->components, outer->result, problem));
+  problem->time = outer->time;
+  PetscCall(statics->begin(problem, &state));
+  PetscCall(statics->solve(state, &(Increment){.end = 1}));
+  PetscCall(statics->report(state));
+  if (outer->result->frame == 1) PetscCall(SolidNoteInertia(state, outer->time));
+  c->solid_iterations += outer->result->iterations;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Report(void *state)
+{
+  Coupled *c = state;
+  Result  *result = c->outer->result, *heat;
+
+  PetscFunctionBegin;
+  Follow(c);
+  PetscCall(PoolArray(c->outer->pool, 1, &heat));
+  *heat = c->heat_result;
+  heat->ends_step = result->ends_step;
+  c->heat.result = heat;
+  PetscCall(c->analysis->report(c->state));
+  c->heat.result = &c->heat_result;
+  PetscCall(ReportSolid(c));
+  result->heat = heat;
+  result->iterations = heat->iterations + c->solid_iterations;
+  result->quantities.nodal[QUANTITY_RFL] = heat->quantities.nodal[QUANTITY_RFL];
+  result->quantities.nodal[QUANTITY_HFL] = heat->quantities.nodal[QUANTITY_HFL];
+  result->quantities.at_points[QUANTITY_HFL] = heat->quantities.at_points[QUANTITY_HFL];
+  for (const Field *field = heat->field; field < heat->field + heat->fields; field++)
+    if (field->data.values != c->heat.u) result->field[result->fields++] = *field;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+const PhysicsModule coupled_module = {
+    .analysis = {
+        [PROCEDURE_STATIC] = {Begin, Solve, Accept, Report}, [PROCEDURE_TRANSIENT] = {Begin, Solve, Accept, Report}}};

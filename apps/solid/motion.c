@@ -1,0 +1,142 @@
+/* Implicit dynamics. */
+#include "analysis/loads.h"
+#include "analysis/transient.h"
+#include "base/world.h"
+#include "solid/parts.h"
+
+/* The share of the step over which a support's first velocity is taken. */
+static const double instant = 1e-9;
+
+typedef struct {
+  Solid     *solid;
+  Transient *transient;
+} Motion;
+
+static FormRecipe RecipeOf(Solid *solid)
+{
+  FormRecipe recipe = SolidRecipe(solid);
+
+  recipe.density = SolidMass;
+  return recipe;
+}
+
+static void AddThermalLoad(const Solid *solid)
+{
+  for (size_t k = 0; solid->thermal_load && k < solid->problem->local; k++)
+    solid->problem->load[k] += solid->thermal_load[k];
+}
+
+/* The step's own, or else that of the motion before it. Supports move as they are prescribed. */
+static PetscErrorCode FindFirstVelocity(const Motion *motion, double *velocity)
+{
+  const Problem *problem = motion->solid->problem;
+  const Step    *step = problem->step;
+  const History *history = &problem->domain->history[PHYSICS_SOLID];
+  const double   moment = instant * step->period;
+
+  PetscFunctionBegin;
+  PetscCall(VectorCheck(&step->initial, "initial_velocity", problem->mesh->dimension));
+  if (history->moving) PetscCall(PetscArraycpy(velocity, history->velocity, problem->size));
+  for (size_t k = 0; step->initial.place.file && k < problem->local; k++)
+    velocity[k] = FormulaEvaluate(step->initial.component[k % problem->components],
+                                  problem->mesh->coordinates + 3 * (k / problem->components));
+  for (size_t i = 0; i < step->initial_at_nodes.count; i++) {
+    const ptrdiff_t k = ProblemFindUnknown(problem, step->initial_at_nodes.item[i]);
+
+    if (k >= 0) velocity[k] += step->initial_at_nodes.item[i].value;
+  }
+  PetscCall(TimelineEvaluate(motion->transient->timeline, moment));
+  for (size_t k = 0; k < problem->size; k++)
+    if (problem->held[k]) velocity[k] = problem->u[k];
+  PetscCall(TimelineEvaluate(motion->transient->timeline, 0));
+  for (size_t k = 0; k < problem->size; k++)
+    if (problem->held[k]) velocity[k] = (velocity[k] - problem->u[k]) / moment;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BeginMotion(Problem *problem, void **state)
+{
+  const double *earlier = problem->domain->history[PHYSICS_SOLID].solution;
+  Motion       *motion;
+  Pool         *scratch;
+  double       *velocity, *rest;
+
+  PetscFunctionBegin;
+  PetscCall(PoolArray(problem->pool, 1, &motion));
+  *state = motion;
+  PetscCall(SolidCreate(problem, &motion->solid));
+  PetscCall(TransientCreate(problem, ProblemAddLoads, &motion->transient));
+  PetscCall(SolidFindThermalLoad(motion->solid));
+  PetscCall(PoolCreateNested(problem->pool, &scratch));
+  PetscCall(PoolArray(scratch, problem->size, &velocity));
+  PetscCall(PoolArray(scratch, problem->size, &rest));
+  PetscCall(FindFirstVelocity(motion, velocity));
+  AddThermalLoad(motion->solid);
+  SolidSay(motion->solid, "dynamics of a ");
+  PetscCall(TransientStart(motion->transient, RecipeOf(motion->solid), COFEM_HHT, earlier ? earlier : rest, velocity));
+  PetscCall(PoolRelease(scratch));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SolveMotion(void *state, Increment *increment)
+{
+  const Motion *motion = state;
+  bool          too_long;
+
+  PetscFunctionBegin;
+  PetscCall(TransientPrepare(motion->transient, increment, &too_long));
+  if (too_long) PetscFunctionReturn(PETSC_SUCCESS);
+  AddThermalLoad(motion->solid);
+  PetscCall(TransientSolve(motion->transient, RecipeOf(motion->solid), increment));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode AcceptMotion(void *state)
+{
+  return TransientAccept(((Motion *)state)->transient);
+}
+
+static PetscErrorCode FindEnergies(Solid *solid, const double *velocity)
+{
+  const Problem *problem = solid->problem;
+  Result        *result = problem->result;
+  CofemSolver    solver;
+  CofemForm      form;
+  double        *momentum;
+
+  PetscFunctionBegin;
+  PetscCall(PoolArray(problem->pool, problem->size, &momentum));
+  PetscCall(SolverCacheGet(problem, RecipeOf(solid), &solver, &form));
+  PetscCall(CofemFormApplyMass(form, velocity, momentum));
+  for (size_t k = 0; k < (size_t)problem->components * problem->mesh->owned_nodes; k++)
+    result->kinetic_energy += 0.5 * velocity[k] * momentum[k];
+  PetscCall(WorldSum(1, &result->kinetic_energy));
+  PetscCall(SolidStrainEnergy(solid, &result->strain_energy));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ReportMotion(void *state)
+{
+  const Motion  *motion = state;
+  Solid         *solid = motion->solid;
+  const Problem *problem = solid->problem;
+  History       *history = &problem->domain->history[PHYSICS_SOLID];
+  const double  *velocity;
+  double        *product;
+
+  PetscFunctionBegin;
+  PetscCall(TimelineEvaluate(motion->transient->timeline, problem->time));
+  PetscCall(PetscArrayzero(problem->extra_force, problem->size - problem->local));
+  PetscCall(ProblemPassOnLoads(problem));
+  AddThermalLoad(solid);
+  PetscCall(TransientFinish(motion->transient, &product));
+  PetscCall(CofemStepperGetVelocity(motion->transient->stepper, &velocity));
+  PetscCall(FindEnergies(solid, velocity));
+  PetscCall(SolidAddFields(solid, product));
+  PetscCall(SolidAddVelocity(solid, velocity));
+  if (!problem->result->ends_step) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!history->velocity) PetscCall(PoolArray(problem->domain->pool, problem->size, &history->velocity));
+  PetscCall(PetscArraycpy(history->velocity, velocity, problem->size));
+  history->moving = true;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

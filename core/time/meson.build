@@ -1,0 +1,1 @@
+core_sources += files('hht.c', 'history.c', 'stepper.c')

@@ -1,0 +1,221 @@
+/* The public functions, and the schemes of first order. */
+#include "time/stepper.h"
+
+/* Steps this much alike are taken as equal, which spares the solver an update. */
+static const double SAME_STEP = 1e-9;
+/* After a step that is this much shorter than the next, BDF2 would be unstable, and starts afresh. */
+static const double MOST_GROWTH = 3;
+
+static bool IsHht(CofemStepper s)
+{
+  return s->settings.scheme == COFEM_HHT;
+}
+
+PetscErrorCode StepperApplyStiffness(CofemStepper s, const double *x, const double *moved, double *y)
+{
+  CofemForm form = s->solver->form;
+
+  PetscFunctionBegin;
+  PetscCall(CofemFormApply(form, x, y));
+  for (size_t i = 0; i < s->local; i++) y[i] -= form->shift * moved[i];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Computes the products that depend on K and M, unless those are as they were. */
+static PetscErrorCode FollowForm(CofemStepper s)
+{
+  CofemForm form = s->solver->form;
+
+  PetscFunctionBegin;
+  if (s->version == form->version) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(CofemFormApplyMass(form, s->origin, s->moved));
+  PetscCall(StepperApplyStiffness(s, s->origin, s->moved, s->origin_force));
+  PetscCall(CofemFormApplyMass(form, s->x[0], s->moved));
+  s->version = form->version;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Allocate(CofemStepper s)
+{
+  double **field[] = {&s->origin,   &s->origin_force, &s->initial,    &s->x[0],        &s->x[1],        &s->x[2],
+                      &s->moved,    &s->trial,        &s->load,       &s->trial_moved, &s->stored,      &s->rate,
+                      &s->momentum, &s->inertia,      &s->unbalanced, &s->velocity,    &s->acceleration};
+  enum { OF_HHT = 5 };
+  const size_t fields = PETSC_STATIC_ARRAY_LENGTH(field) - (IsHht(s) ? 0 : OF_HHT);
+
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc1(fields * s->length + 1, &s->memory));
+  for (size_t k = 0; k < fields; k++) *field[k] = s->memory + k * s->length;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckSolver(CofemSolver solver)
+{
+  PetscFunctionBegin;
+  PetscCall(FormCheck(solver->form));
+  PetscCall(FormCheckMass(solver->form));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CofemStepperCreate(CofemSolver solver, const CofemStepperSettings *settings, const double *u,
+                                  const double *velocity, const double *load, CofemStepper *stepper)
+{
+  CofemForm form = solver->form;
+  MPI_Comm  comm = form->mesh->info.comm;
+
+  PetscFunctionBegin;
+  *stepper = NULL;
+  PetscCall(CheckSolver(solver));
+  PetscCheck(settings->alpha >= -1. / 3 && settings->alpha <= 0, comm, PETSC_ERR_USER_INPUT,
+             "the HHT method's alpha must be from -1/3 to 0, not %g", settings->alpha);
+  PetscCheck(settings->mass_damping >= 0 && settings->stiffness_damping >= 0, comm, PETSC_ERR_USER_INPUT,
+             "the damping must not be negative");
+  PetscCall(PetscNew(stepper));
+  CofemStepper s = *stepper;
+
+  *s = (struct CofemStepperData){solver, *settings, ConstraintsFieldLength(&solver->constraints),
+                                 (size_t)form->mesh->info.nodes * form->components, .version = -1};
+  PetscCall(Allocate(s));
+  PetscCall(PetscArraycpy(solver->constraints.has_members ? s->initial : s->origin, u, s->length));
+  PetscCall(PetscArraycpy(s->x[0], s->initial, s->length));
+  PetscCall(FollowForm(s));
+  PetscCall(HistoryStart(s));
+  if (IsHht(s)) PetscCall(HhtStart(s, velocity, load));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CofemStepperSetSolver(CofemStepper stepper, CofemSolver solver)
+{
+  PetscFunctionBegin;
+  PetscCall(CheckSolver(solver));
+  PetscCheck(ConstraintsFieldLength(&solver->constraints) == stepper->length, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
+             "the stepper has other unknowns than this solver");
+  stepper->solver = solver;
+  stepper->version = -1;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The rate of M x is `now` times its change over this step, less `before` times that over the last. */
+typedef struct {
+  double now, before;
+} Difference;
+
+static Difference DifferenceOf(CofemStepper s)
+{
+  const double h = s->trial_step;
+  const bool   second_order = s->settings.scheme == COFEM_BDF2 && s->accepted > 0 && h <= MOST_GROWTH * s->step[0];
+  const double growth = second_order ? h / s->step[0] : 0;
+
+  return (Difference){(1 + 2 * growth) / (1 + growth) / h, growth * growth / (1 + growth) / h};
+}
+
+static PetscErrorCode SetUpStep(CofemStepper s, const double *load)
+{
+  const Difference d = DifferenceOf(s);
+  CofemForm        form = s->solver->form;
+
+  PetscFunctionBegin;
+  PetscCall(FollowForm(s));
+  PetscCall(CofemFormSetShift(form, IsHht(s) ? HhtShift(s) : d.now));
+  s->version = form->version;
+  for (size_t i = 0; i < s->length; i++)
+    s->load[i] = load[i] - s->origin_force[i] + (IsHht(s) ? 0 : d.now * s->moved[i] + d.before * s->stored[i]);
+  if (IsHht(s)) PetscCall(HhtCompleteLoad(s));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CofemStepperTry(CofemStepper stepper, double length, const double *load, double *u, double *error)
+{
+  CofemStepper s = stepper;
+  const bool  *held = s->solver->constraints.held;
+
+  PetscFunctionBegin;
+  PetscCheck(length > 0 && isnormal(1 / (length * length)), s->solver->form->mesh->info.comm, PETSC_ERR_USER_INPUT,
+             "a time step cannot have the length %g", length);
+  s->tried = false;
+  if (fabs(length - s->trial_step) > SAME_STEP * length) s->trial_step = length;
+  PetscCall(SetUpStep(s, load));
+  for (size_t i = 0; i < s->length; i++) s->trial[i] = u[i] - s->origin[i];
+  PetscCall(CofemSolverSolve(s->solver, s->load, s->trial));
+  PetscCall(CofemFormApplyMass(s->solver->form, s->trial, s->trial_moved));
+  for (size_t i = 0; i < s->length; i++)
+    if (i >= s->solver->form->op.unknowns || !held[i]) u[i] = s->origin[i] + s->trial[i];
+  PetscCall(HistoryEstimateError(s, error));
+  s->tried = true;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void Swap(double **a, double **b)
+{
+  double *first = *a;
+
+  *a = *b;
+  *b = first;
+}
+
+PetscErrorCode CofemStepperAccept(CofemStepper stepper)
+{
+  CofemStepper     s = stepper;
+  const Difference d = DifferenceOf(s);
+
+  PetscFunctionBegin;
+  PetscCheck(s->tried, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE, "there is no attempt to accept");
+  if (IsHht(s)) HhtAccept(s);
+  for (size_t i = 0; !IsHht(s) && i < s->local; i++) {
+    const double stored = s->trial_moved[i] - s->moved[i];
+
+    s->rate[i] = d.now * stored - d.before * s->stored[i];
+    s->stored[i] = stored;
+  }
+  for (int k = REMEMBERED - 1; k > 0; k--) {
+    Swap(&s->x[k], &s->x[k - 1]);
+    s->step[k] = s->step[k - 1];
+  }
+  Swap(&s->x[0], &s->trial);
+  Swap(&s->moved, &s->trial_moved);
+  s->step[0] = s->trial_step;
+  s->largest_change = fmax(s->largest_change, s->trial_change);
+  s->accepted = PetscMin(s->accepted + 1, REMEMBERED);
+  s->tried = false;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CofemStepperPredict(CofemStepper stepper, double length, double *u)
+{
+  PetscFunctionBegin;
+  HistoryPredict(stepper, length, u);
+  for (size_t i = 0; i < stepper->length; i++) u[i] += stepper->origin[i];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CofemStepperGetVelocity(CofemStepper stepper, const double **velocity)
+{
+  PetscFunctionBegin;
+  PetscCheck(IsHht(stepper), PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE, "only the HHT method has a velocity");
+  *velocity = stepper->velocity;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CofemStepperGetForces(CofemStepper stepper, const double *load, double *reactions, double *internal)
+{
+  CofemStepper s = stepper;
+  const double shift = s->solver->form->shift;
+
+  PetscFunctionBegin;
+  PetscCall(IsHht(s) ? HhtFindInertia(s, internal) : PetscArraycpy(internal, s->rate, s->local));
+  for (size_t i = 0; i < s->length; i++)
+    s->load[i] = load[i] - (i < s->local ? s->origin_force[i] + internal[i] - shift * s->moved[i] : 0);
+  PetscCall(CofemSolverGetReactions(s->solver, s->load, s->x[0], reactions));
+  PetscCall(StepperApplyStiffness(s, s->x[0], s->moved, internal));
+  for (size_t i = 0; i < s->local; i++) internal[i] += s->origin_force[i];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CofemStepperDestroy(CofemStepper *stepper)
+{
+  PetscFunctionBegin;
+  if (!*stepper) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscFree((*stepper)->memory));
+  PetscCall(PetscFree(*stepper));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
