@@ -139,3 +139,27 @@ PetscErrorCode ModelDestroy(Model *model)
   PetscCall(CofemMeshDestroy(&model->mesh));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode PushStage(const char *name)
+{
+  PetscLogStage stage;
+
+  PetscFunctionBegin;
+  PetscCall(PetscLogStageRegister(name, &stage));
+  PetscCall(PetscLogStagePush(stage));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode WriteAnswer(Vec x)
+{
+  char        path[PETSC_MAX_PATH_LEN] = "";
+  PetscViewer viewer;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-answer", path, sizeof path, NULL));
+  if (!path[0]) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscViewerBinaryOpen(PETSC_COMM_WORLD, path, FILE_MODE_WRITE, &viewer));
+  PetscCall(VecView(x, viewer));
+  PetscCall(PetscViewerDestroy(&viewer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -28,5 +28,9 @@ PetscErrorCode ModelDestroy(Model *model);
 
 /* Wall seconds, once all ranks have arrived. */
 double Now(void);
+/* The stages of -log_view have the names of those in PETSc's ex56. */
+PetscErrorCode PushStage(const char *name);
+/* To the file of -answer, if that is given. */
+PetscErrorCode WriteAnswer(Vec x);
 
 #endif

@@ -36,17 +36,6 @@ static double SystemSeconds(void)
   return (double)usage.ru_stime.tv_sec + 1e-6 * (double)usage.ru_stime.tv_usec;
 }
 
-/* The stages of -log_view have the names of those in PETSc's ex56. */
-static PetscErrorCode PushStage(const char *name)
-{
-  PetscLogStage stage;
-
-  PetscFunctionBegin;
-  PetscCall(PetscLogStageRegister(name, &stage));
-  PetscCall(PetscLogStagePush(stage));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode TimeSetUp(const Model *model, CofemForm *form, CofemSolver *solver, Run *run)
 {
   PetscFunctionBegin;
@@ -236,20 +225,8 @@ static PetscErrorCode Report(const Model *model, const Run *run)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode WriteAnswer(Vec x, const char *path)
-{
-  PetscViewer viewer;
-
-  PetscFunctionBegin;
-  PetscCall(PetscViewerBinaryOpen(PETSC_COMM_WORLD, path, FILE_MODE_WRITE, &viewer));
-  PetscCall(VecView(x, viewer));
-  PetscCall(PetscViewerDestroy(&viewer));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 int main(int argc, char **argv)
 {
-  char      answer[PETSC_MAX_PATH_LEN] = "";
   PetscBool peer = PETSC_FALSE;
   Model     model;
   Run       run = {0};
@@ -258,14 +235,13 @@ int main(int argc, char **argv)
 
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-peer", &peer, NULL));
-  PetscCall(PetscOptionsGetString(NULL, NULL, "-answer", answer, sizeof answer, NULL));
   PetscCall(ModelCreate(&model));
   PetscCall(PetscCalloc1(model.unknowns, &u));
   PetscCall(VecCreateMPIWithArray(PETSC_COMM_WORLD, model.components, model.components * model.mesh->info.owned_nodes,
                                   PETSC_DECIDE, u, &x));
   PetscCall(peer ? RunPeer(&model, x, &run) : RunCofem(&model, u, &run));
   PetscCall(Report(&model, &run));
-  if (answer[0]) PetscCall(WriteAnswer(x, answer));
+  PetscCall(WriteAnswer(x));
   PetscCall(VecDestroy(&x));
   PetscCall(PetscFree(u));
   PetscCall(ModelDestroy(&model));

@@ -33,34 +33,27 @@ static PetscErrorCode Find(const Problem *problem, FormRecipe recipe, CofemForm 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Adds the products of `weighed` with the six rigid motions, which are zero where they are prescribed. A ring has only
- * that along its axis. */
-static void AddRigidProducts(const Problem *problem, const double *weighed, double sum[RIGID_MOTIONS])
-{
-  const size_t components = problem->components;
-
-  for (size_t k = 0; k < components * problem->mesh->owned_nodes; k++) {
-    const double *x = problem->mesh->coordinates + 3 * (k / components);
-    const size_t  c = k % components, next = (c + 1) % 3, previous = (c + 2) % 3;
-
-    if (problem->held[k] || (problem->domain->ring && c != 1)) continue;
-    sum[c] += weighed[k];
-    if (problem->domain->ring) continue;
-    sum[3 + next] += x[previous] * weighed[k];
-    sum[3 + previous] -= x[next] * weighed[k];
-  }
-}
-
+/* It is zero where it is prescribed. A ring has only the motion along its axis. */
 static void FillRigidMotion(const Problem *problem, int motion, double *u)
 {
-  const size_t components = problem->components;
+  const int components = problem->components;
 
-  for (size_t k = 0; k < problem->local; k++) {
-    const double *x = problem->mesh->coordinates + 3 * (k / components);
-    const int     c = (int)(k % components), next = (c + 1) % 3, previous = (c + 2) % 3;
+  for (size_t node = 0, k = 0; node < (size_t)problem->mesh->nodes; node++)
+    for (int c = 0; c < components; c++, k++) {
+      const double *x = problem->mesh->coordinates + 3 * node;
+      const int     next = (c + 1) % 3, previous = (c + 2) % 3;
 
-    u[k] = problem->held[k] ? 0 : motion == 3 + next ? x[previous] : motion == 3 + previous ? -x[next] : motion == c;
-  }
+      u[k] = motion == 3 + next ? x[previous] : motion == 3 + previous ? -x[next] : motion == c;
+      if (problem->held[k] || (problem->domain->ring && motion != 1)) u[k] = 0;
+    }
+}
+
+static double OwnedDot(const Problem *problem, const double *a, const double *b)
+{
+  double sum = 0;
+
+  for (size_t k = 0; k < (size_t)problem->components * problem->mesh->owned_nodes; k++) sum += a[k] * b[k];
+  return sum;
 }
 
 static PetscErrorCode FindParticipation(Modes *modes)
@@ -68,25 +61,21 @@ static PetscErrorCode FindParticipation(Modes *modes)
   const Problem *problem = modes->problem;
   Spectrum      *spectrum = &modes->spectrum;
   Pool          *scratch;
-  double        *u, *weighed, (*factor)[RIGID_MOTIONS];
+  double        *u, *weighed[RIGID_MOTIONS], (*factor)[RIGID_MOTIONS];
 
   PetscFunctionBegin;
   PetscCall(PoolArray(problem->pool, spectrum->last, &factor));
   PetscCall(PoolCreateNested(problem->pool, &scratch));
   PetscCall(PoolArray(scratch, problem->size, &u));
-  PetscCall(PoolArray(scratch, problem->size, &weighed));
+  for (int motion = 0; motion < RIGID_MOTIONS; motion++) {
+    PetscCall(PoolArray(scratch, problem->size, &weighed[motion]));
+    FillRigidMotion(problem, motion, u);
+    PetscCall(CofemFormApplyMass(modes->form, u, weighed[motion]));
+    spectrum->total_mass[motion] = OwnedDot(problem, u, weighed[motion]);
+  }
   for (int k = 0; k < spectrum->last; k++) {
     PetscCall(CofemModesGetShape(modes->handle, k, u));
-    PetscCall(CofemFormApplyMass(modes->form, u, weighed));
-    AddRigidProducts(problem, weighed, factor[k]);
-  }
-  for (int motion = 0; motion < RIGID_MOTIONS; motion++) {
-    double sum[RIGID_MOTIONS] = {0};
-
-    FillRigidMotion(problem, motion, u);
-    PetscCall(CofemFormApplyMass(modes->form, u, weighed));
-    AddRigidProducts(problem, weighed, sum);
-    spectrum->total_mass[motion] = sum[motion];
+    for (int motion = 0; motion < RIGID_MOTIONS; motion++) factor[k][motion] = OwnedDot(problem, u, weighed[motion]);
   }
   PetscCall(PoolRelease(scratch));
   PetscCall(WorldSum(RIGID_MOTIONS * spectrum->last, (double *)factor));

@@ -36,7 +36,7 @@ def write_deck(mesh: Any, path: Path, copies: int = 1, procedure: str = "*STATIC
 
 def write_modal_deck(mesh: Any, path: Path, modes: int) -> None:
     write_deck(mesh, path, procedure=f"*FREQUENCY\n{modes}", elastic=STEEL + DENSITY,
-               loading="*BOUNDARY\nBOLTS, 1, 3\n*NODE FILE\nU\n")
+               loading="*BOUNDARY\nBOLTS, 1, 3\n*NODE FILE\nU\n*EL FILE\nS\n")
 
 
 def write_heating_deck(mesh: Any, path: Path, solver: str = "", steps: int = 100) -> None:

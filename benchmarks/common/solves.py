@@ -42,6 +42,13 @@ def read_bracket(output: str) -> Solves:
     return Solves(first["unknowns"], second["backend"], seconds, iterations, tutorials.stages(output))
 
 
+def read_dynamics(output: str) -> Solves:
+    line = re.search(r'^\{"unknowns".*', output, re.MULTILINE)
+    run = json.loads(line[0] if line else "")
+    return Solves(run["unknowns"], run["backend"], {"Solve": run["seconds"]}, {"Solve": run["iterations"]},
+                  tutorials.stages(output))
+
+
 def ex56_options(nodes: int, library: str, answer: str) -> list[object]:
     """PETSc splits the library's path at commas and colons. The answer has a vector for each of the three solves."""
     return [*tutorials.ex56(nodes).split(), "-two_solves", "-dll_append", library, "-pc_type", "cofem", "-ksp_view",

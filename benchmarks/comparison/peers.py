@@ -91,3 +91,7 @@ EX45 = [BOOMER + AGGRESSIVE, BOOMER + AGGRESSIVE + TWO_PATHS, BOOMER, GAMG + SOR
         Setting("MUMPS", "LU", "-pc_type lu -pc_factor_mat_solver_type mumps")]
 CALCULIX = [Setting("CalculiX", "SPOOLES", "*STATIC, SOLVER=SPOOLES"),
             Setting("CalculiX", "iterative", "*STATIC, SOLVER=ITERATIVE CHOLESKY", rough=True)]
+CALCULIX_MODES = [Setting("CalculiX", "ARPACK on SPOOLES", "")]
+CALCULIX_HEAT = [Setting("CalculiX", "iterative, scaled", ", SOLVER=ITERATIVE SCALING", rough=True),
+                 Setting("CalculiX", "iterative", ", SOLVER=ITERATIVE CHOLESKY", rough=True),
+                 Setting("CalculiX", "SPOOLES", ", SOLVER=SPOOLES")]

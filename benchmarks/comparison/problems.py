@@ -13,7 +13,7 @@ from common import tutorials
 from . import peers
 from .bench import Bench
 from .peers import Setting
-from .programs import Deck, Model, Plugged, Program, complaint
+from .programs import Deck, HeatingDeck, ModalDeck, Model, Plugged, Program, complaint
 from .race import Fault, Progress, alone, race
 from .results import OURS, Record
 
@@ -86,6 +86,14 @@ def deck(bench: Bench) -> Program:
     return Deck(bench, bracket_mesh(bench, 3))
 
 
+def frequencies(bench: Bench) -> Program:
+    return ModalDeck(bench, bracket_mesh(bench, 3), 10)
+
+
+def heating(bench: Bench) -> Program:
+    return HeatingDeck(bench, bracket_mesh(bench, 3))
+
+
 def against(make: Make, settings: list[Setting]) -> Measure:
     def measure(bench: Bench, record: Record, show: Progress) -> None:
         program = make(bench)
@@ -107,6 +115,10 @@ def on_one_rank(*sizes: tuple[float, float]) -> Measure:
         for h, mesh in meshes.items():
             add_alone(Model(bench, 1, "-mesh", mesh), Setting(OURS, f"h = {h}", ""), record, show)
     return measure
+
+
+def many_modes(bench: Bench, record: Record, show: Progress) -> None:
+    add_alone(ModalDeck(bench, bracket_mesh(bench), 20), Setting(OURS, "", ""), record, show)
 
 
 def new_values(bench: Bench, record: Record, show: Progress) -> None:
@@ -133,12 +145,15 @@ PROBLEMS = {
     "p2-no-modes": Problem("FEniCSx, the same without modes", against(fenicsx(0.09, "-components", 3), peers.P2_SOLID)),
     "p2-poisson": Problem("FEniCSx, P2 Poisson", against(fenicsx(0.05, "-components", 1), peers.P2_POISSON)),
     "deck": Problem("Bracket deck", against(deck, peers.CALCULIX)),
+    "frequencies": Problem("Bracket deck, 10 frequencies", against(frequencies, peers.CALCULIX_MODES)),
+    "heating": Problem("Bracket deck, 100 steps of heat", against(heating, peers.CALCULIX_HEAT)),
     "coarse": Problem("Coarse bracket", against(bracket(12), peers.DIRECT_FIRST_3D)),
     "membrane": Problem("2D membrane, tri6", against(membrane, peers.DIRECT_FIRST)),
     "beam": Problem("Beam of 200:1, hex20", against(beam, peers.DIRECT_FIRST_3D)),
     "rubber": Problem("Bracket, ν = 0.4999", against(bracket(4, "-poisson", 0.4999), peers.DIRECT_FIRST_3D)),
     "memory": Problem("Bracket on one rank", on_one_rank((1.6, 16))),
     "growth": Problem("Bracket at ten times the size", on_one_rank((1.6, 16), (0.71, 7))),
+    "modes": Problem("Twenty frequencies of the bracket", many_modes),
     "reuse": Problem("ex56 with new values", new_values),
     "products": Problem("Products of the bracket", products),
 }

@@ -7,7 +7,7 @@ from typing import Any
 
 import meshio
 import numpy as np
-from common.decks import read_displacements, write_deck
+from common import decks
 from common.process import Finished
 from common.tutorials import read_log
 
@@ -121,8 +121,11 @@ class Deck(Program):
         super().__init__(bench, 1)
         self.mesh, self.answer = meshio.read(mesh, "gmsh"), bench.scratch / "bracket.frd"
 
+    def write(self, path: Path, options: str) -> None:
+        decks.write_deck(self.mesh, path, procedure=options or "*STATIC")
+
     def prepare(self, setting: Setting) -> list[object]:
-        write_deck(self.mesh, self.answer.with_suffix(".inp"), procedure=setting.options or "*STATIC")
+        self.write(self.answer.with_suffix(".inp"), setting.options)
         if setting.solver == OURS:
             return [self.bench.build / "cofem", "solve", "bracket.inp", "--output", ".", *self.bench.options]
         return ["ccx", "bracket"]
@@ -133,4 +136,34 @@ class Deck(Program):
         return {"seconds": done.seconds}
 
     def read_answer(self) -> Any:
-        return read_displacements(self.answer)
+        return decks.read_displacements(self.answer)
+
+
+class ModalDeck(Deck):
+    """The lowest frequencies, with each mode's displacements and stresses."""
+
+    def __init__(self, bench: Bench, mesh: Path, modes: int):
+        super().__init__(bench, mesh)
+        self.modes = modes
+
+    def write(self, path: Path, options: str) -> None:
+        decks.write_modal_deck(self.mesh, path, self.modes)
+
+    def figures(self, done: Finished) -> dict[str, Any]:
+        summary = self.answer.with_suffix(".json")
+        memory = json.loads(summary.read_text())["accounting"]["memory"] if "Summary " in done.output else {}
+        return super().figures(done) | {"unknowns": 3 * len(self.mesh.points), "bytes": memory.get("largest_rank")}
+
+    def read_answer(self) -> Any:
+        return decks.read_frequencies(self.answer.with_suffix(".dat"))
+
+
+class HeatingDeck(Deck):
+    """Fixed steps of transient heat."""
+    tolerance = 1e-4
+
+    def write(self, path: Path, options: str) -> None:
+        decks.write_heating_deck(self.mesh, path, options, 10 if self.bench.small else 100)
+
+    def read_answer(self) -> Any:
+        return decks.read_temperatures(self.answer)

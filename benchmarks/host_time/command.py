@@ -18,15 +18,17 @@ from common import ROOT, Refusal, make_mesh, make_once, tutorials
 from . import figures, prediction, problems
 from .runs import LIBRARY, LINK, MODULE, PROBE, STATISTICS, Comparison, Failure, Runner
 
-FULL: dict[str, float] = {"h": 1.6, "nodes": 48}  # the size of the bracket's elements, and ex56's nodes on a side
-SMALL: dict[str, float] = {"h": 16, "nodes": 10}
+FULL: dict[str, float] = {"h": 1.6, "dynamics": 3, "nodes": 48}  # sizes of the bracket's elements; ex56's nodes on a side
+SMALL: dict[str, float] = {"h": 16, "dynamics": 16, "nodes": 10}
+USUAL = ["bracket", "ex56"]
 INPUTS = "headroom"  # a folder of the build, which keeps the mesh and ex56
 
 
 def parse(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="benchmarks/headroom", description=__doc__, allow_abbrev=False)
     add = parser.add_argument
-    add("--problem", choices=["bracket", "ex56"], help="only this one")
+    add("--problem", choices=[*USUAL, *problems.DYNAMICS], nargs="+", default=USUAL,
+        help="by default the first two; the others take minutes each")
     add("--small", action="store_true", help="sizes that take seconds, and whose times mean nothing")
     add("--mesh", type=Path, metavar="FILE", help="a mesh of meshes/bracket.geo; by default one is made, and kept")
     add("--nodes", type=int, metavar="N", help=f"of a side of ex56, an even number (default: {FULL['nodes']})")
@@ -52,18 +54,17 @@ def prepare(name: str, arguments: argparse.Namespace) -> problems.Problem:
     if name == "ex56":
         make_once(build / INPUTS / "ex56", tutorials.compile_ex56_with_true_axes)
         return problems.ex56(build / INPUTS / "ex56", f"{LINK}/{LIBRARY}", arguments.nodes or int(sizes["nodes"]))
-    if arguments.mesh:
-        return problems.bracket(build, arguments.mesh.resolve(strict=True))
-    mesh = build / INPUTS / f"bracket-{sizes['h']}.msh"
-    make_once(mesh, partial(make_mesh, "bracket", h=sizes["h"]))
-    return problems.bracket(build, mesh)
+    h = sizes["h" if name == "bracket" else "dynamics"]
+    mesh = arguments.mesh.resolve(strict=True) if arguments.mesh else build / INPUTS / f"bracket-{h}.msh"
+    make_once(mesh, partial(make_mesh, "bracket", h=h))
+    return problems.bracket(build, mesh) if name == "bracket" else problems.dynamics(name, build, mesh)
 
 
 def measure(arguments: argparse.Namespace) -> list[Comparison]:
     for name in ("benchmark-solve", LIBRARY, PROBE, MODULE):
         if not (arguments.build / name).exists():
             raise Refusal(f"{arguments.build} has no {name}; run: ninja -C {arguments.build} product {MODULE}")
-    chosen = [prepare(name, arguments) for name in ("bracket", "ex56") if arguments.problem in (None, name)]
+    chosen = [prepare(name, arguments) for name in arguments.problem]
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, LINK).symlink_to(arguments.build.resolve())
         runner = Runner(Path(folder), arguments.clock, arguments.options, arguments.emulated_options)

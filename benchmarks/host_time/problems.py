@@ -1,4 +1,4 @@
-"""The two problems, and their targets."""
+"""The problems, and their targets."""
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,7 +23,7 @@ class Problem:
     command: Sequence[object]
     read: Callable[[str], solves.Solves]  # from the output
     phases: Sequence[Phase]  # the first has the set-up and the first solve
-    shared_ranks: int  # the fewest above one among which it can divide its work
+    shared_ranks: int  # the fewest above one among which it can divide its work; 0 for no such run
     most_bytes: Optional[float]  # to the device, for each unknown in the first phase
     large_unknowns: int  # the size on a real GPU, as in benchmarks/gpu-report
 
@@ -41,3 +41,17 @@ def ex56(program: Path, library: str, nodes: int) -> Problem:
               Phase("a further solve", solves.EX56_AGAIN, None, 8)]
     return Problem("ex56", [program, *solves.ex56_options(nodes, library, ANSWER)], solves.read_ex56, phases,
                    shared_ranks=8, most_bytes=400, large_unknowns=6_000_000)
+
+
+# The title, the options, the target and the unknowns on a real GPU. A step of heat is about a hundredth of the time in
+# which the bracket heats up, and one of motion a twentieth of its first period.
+DYNAMICS = {"frequencies": ("10 frequencies", "-modes 10", 5, 7_300_000),
+            "heating": ("100 steps of heat", "-heat -steps 100 -length 3e-4", 6, 2_400_000),
+            "motion": ("20 steps of motion", "-steps 20 -length 1.25", 6, 7_300_000)}
+
+
+def dynamics(name: str, build: Path, mesh: Path) -> Problem:
+    title, options, least, large = DYNAMICS[name]
+    command = [build / "benchmark-dynamics", "-mesh", mesh, *options.split(), "-answer", ANSWER, "-log_view"]
+    return Problem(f"Bracket, {title}", command, solves.read_dynamics, [Phase("with its set-up", ("Solve",), least, None)],
+                   shared_ranks=0, most_bytes=None, large_unknowns=large)

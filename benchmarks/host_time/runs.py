@@ -108,7 +108,7 @@ class Runner:
     def compare(self, problem: Problem, repeats: int, share: bool, statistic: str) -> Comparison:
         """Several ranks number the unknowns in another order, so only the norms of their solutions are compared."""
         pairs = [(self.run(problem, False), self.run(problem, True)) for _ in range(repeats)]
-        shared = self.run(problem, True, problem.shared_ranks) if share else None
+        shared = self.run(problem, True, problem.shared_ranks) if share and problem.shared_ranks else None
         differences = [answers.difference(actual, expected) for cpu, emulated in pairs
                        for actual, expected in zip(emulated.solutions, cpu.solutions)]
         if shared:

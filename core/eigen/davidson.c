@@ -12,6 +12,8 @@
 static const double GUARD_TOLERANCE = 0.03;
 /* A pair below the floor is taken to stay there once its residual is this share of its distance. */
 static const double BELOW_FLOOR = 0.01;
+/* The size of the random entries that are added to a first guess of length 1. */
+static const double NOISE = 0.02;
 /* The first pair of a block is slow if its error does not fall tenfold in so many iterations. */
 enum { PATIENCE = 25 };
 
@@ -35,11 +37,8 @@ typedef struct {
 static PetscErrorCode Create(Pencil *pencil, Davidson *d)
 {
   const int followed = (int)(pencil->wanted + PetscMax(2, pencil->wanted / 10));
-  PetscInt  W = 8, C = 4;
-  PetscCall(PetscOptionsGetInt(NULL, NULL, "-W", &W, NULL));
-  PetscCall(PetscOptionsGetInt(NULL, NULL, "-C", &C, NULL));
-  const int width = PetscMin(followed, PetscMax(W, followed / 8));
-  const int capacity = followed + PetscMax(C * width, followed / 2);
+  const int width = PetscMin(followed, PetscMax(8, followed / 8));
+  const int capacity = followed + PetscMax(3 * width, followed / 2);
 
   PetscFunctionBegin;
   *d = (Davidson){.pencil = pencil, .followed = followed, .width = width, .front.pair = -1};
@@ -72,17 +71,39 @@ static PetscErrorCode Precondition(Davidson *d, int count)
   return SolverPreconditionMany(d->pencil->solver->solver, count, d->work, SubspaceVector(&d->space, d->space.size));
 }
 
+/* A step of subspace iteration on the coarser levels; a second would cost what it spares. The vectors follow the basis,
+ * which stays empty. */
+static PetscErrorCode GuessOnCoarserLevels(Davidson *d)
+{
+  PetscFunctionBegin;
+  for (int k = 0; k < d->followed; k++) {
+    PetscCall(PencilFillRandom(d->pencil, d->followed + k, d->work));
+    PetscCall(PencilApplyOther(d->pencil, d->work, SubspaceVector(&d->space, k)));
+    PetscCall(SolverPreconditionCoarsely(d->pencil->solver->solver, SubspaceVector(&d->space, k)));
+  }
+  PetscCall(SubspaceOrthonormaliseFirst(&d->space, d->followed));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Each guess gets a random part, which holds the modes that are too stiff on the coarser levels to be among the first.
+ */
 static PetscErrorCode Start(Davidson *d)
 {
-  Subspace *s = &d->space;
+  Subspace  *s = &d->space;
+  const bool guessed = SolverHasCoarserLevels(d->pencil->solver->solver);
+  double    *x = Work(d, d->width);
 
   PetscFunctionBegin;
+  if (guessed) PetscCall(GuessOnCoarserLevels(d));
   while (s->size < d->followed) {
     const int count = PetscMin(d->width, d->followed - s->size);
 
     for (int k = 0; k < count; k++) {
-      PetscCall(PencilFillRandom(d->pencil, s->size + k, Work(d, d->width)));
-      PetscCall(PencilApplyOther(d->pencil, Work(d, d->width), Work(d, k)));
+      const double *guess = SubspaceVector(s, s->size + k);
+
+      PetscCall(PencilFillRandom(d->pencil, s->size + k, x));
+      for (size_t i = 0; guessed && i < d->pencil->unknowns; i++) x[i] = guess[i] + NOISE * x[i];
+      PetscCall(PencilApplyOther(d->pencil, x, Work(d, k)));
     }
     PetscCall(Precondition(d, count));
     PetscCall(SubspaceExtend(s, count, d->work));

@@ -100,7 +100,7 @@ static PetscErrorCode EstimateError(PETSC_UNUSED EPS eps, PetscScalar ratio, PET
   const Lanczos *l = context;
 
   *error = l->error           ? 0
-           : ratio < l->floor ? 100 * l->pencil->tolerance * residual / (l->floor - ratio)
+           : ratio < l->floor ? 10 * l->pencil->tolerance * residual / (l->floor - ratio)
                               : residual / fmax(ratio, DBL_MIN);
   return PETSC_SUCCESS;
 }
@@ -166,7 +166,7 @@ static PetscErrorCode SetUp(Lanczos *l, PetscInt count, int64_t room, const Pair
   PetscCall(EPSSetType(l->eps, EPSKRYLOVSCHUR));
   PetscCall(EPSSetWhichEigenpairs(l->eps, EPS_LARGEST_REAL));
   PetscCall(EPSSetDimensions(l->eps, count, (PetscInt)PetscMin(room, PetscMax(2 * count, count + 15)), PETSC_DEFAULT));
-  PetscCall(EPSSetTolerances(l->eps, l->pencil->tolerance, MOST_RESTARTS));
+  PetscCall(EPSSetTolerances(l->eps, l->pencil->tolerance / 10, MOST_RESTARTS));
   PetscCall(EPSSetConvergenceTestFunction(l->eps, EstimateError, l, NULL));
   PetscCall(EPSGetST(l->eps, &transformation));
   PetscCall(STGetKSP(transformation, &ksp));

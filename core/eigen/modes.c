@@ -129,7 +129,8 @@ static PetscErrorCode Find(CofemModes modes, double highest)
   const double   start = MPI_Wtime();
 
   PetscCall(KSPGetTolerances(SolverKSP(solver), &rtol, NULL, NULL, NULL));
-  pencil->tolerance = 0.3 * sqrt(PetscClipInterval(rtol, 1e-13, 1e-4));
+  /* A pair gets one more correction after its residual has passed. */
+  pencil->tolerance = 3 * sqrt(PetscClipInterval(rtol, 1e-13, 1e-4));
   PetscCall(Search(modes, highest));
   PetscCall(PetscMalloc1(modes->pairs.count + 1, &modes->value));
   for (PetscInt k = 0; k < modes->pairs.count; k++) {

@@ -44,6 +44,22 @@ PetscErrorCode SubspaceDestroy(Subspace *s)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* dots = basis' vectors, with columns of this stride. */
+static PetscErrorCode Dots(const Subspace *s, int count, const double *vectors, int stride, double *dots)
+{
+  const size_t n = s->pencil->unknowns;
+
+  PetscFunctionBegin;
+  PetscCall(PetscArrayzero(dots, (size_t)count * stride));
+  for (size_t row = 0; row < n; row += CHUNK)
+    Multiply("T", s->size, count, (int)PetscMin(CHUNK, n - row), s->basis + row, n, vectors + row, n, 1, dots, stride);
+  const double start = MPI_Wtime();
+
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, dots, count * stride, MPI_DOUBLE, MPI_SUM, s->pencil->comm));
+  AccountReduction(start, s->pencil->comm);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode SubspaceExtend(Subspace *s, int count, double *images)
 {
   const size_t n = s->pencil->unknowns;
@@ -55,13 +71,7 @@ PetscErrorCode SubspaceExtend(Subspace *s, int count, double *images)
     PetscCall(PencilApplyStiffness(s->pencil, SubspaceVector(s, old + k), images + k * n));
     PetscCall(PencilApplyOther(s->pencil, SubspaceVector(s, old + k), images + (count + k) * n));
   }
-  PetscCall(PetscArrayzero(dots, (size_t)2 * count * size));
-  for (size_t row = 0; row < n; row += CHUNK)
-    Multiply("T", size, 2 * count, (int)PetscMin(CHUNK, n - row), s->basis + row, n, images + row, n, 1, dots, size);
-  const double start = MPI_Wtime();
-
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, dots, 2 * count * size, MPI_DOUBLE, MPI_SUM, s->pencil->comm));
-  AccountReduction(start, s->pencil->comm);
+  PetscCall(Dots(s, 2 * count, images, size, dots));
   for (int k = 0; k < 2 * count; k++) {
     double   *matrix = k < count ? s->stiffness : s->other;
     const int j = old + k % count;
@@ -116,6 +126,21 @@ static int Orthonormalise(const Subspace *s, double *q)
     rank++;
   }
   return rank;
+}
+
+PetscErrorCode SubspaceOrthonormaliseFirst(Subspace *s, int count)
+{
+  PetscFunctionBegin;
+  s->size = count;
+  PetscCall(Dots(s, count, s->basis, s->capacity, s->stiffness));
+  PetscCall(PetscArrayzero(s->work, Square(s)));
+  const int rank = PetscMax(Orthonormalise(s, s->work), 0);
+
+  PetscCall(PetscArrayzero(SubspaceColumn(s, s->work, rank), (size_t)(count - rank) * s->capacity));
+  PetscCallMPI(MPI_Bcast(s->work, count * s->capacity, MPI_DOUBLE, 0, s->pencil->comm));
+  PetscCall(SubspaceCombine(s, count, s->work, s->basis));
+  s->size = 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Rank 0 decides, since other ranks' LAPACK might turn the vectors of a repeated ratio otherwise. */

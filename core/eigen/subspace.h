@@ -21,6 +21,9 @@ PetscErrorCode SubspaceCreate(const Pencil *pencil, int capacity, Subspace *s);
 PetscErrorCode SubspaceDestroy(Subspace *s);
 /* Takes in the `count` vectors that follow the basis. `images` is room for twice as many. */
 PetscErrorCode SubspaceExtend(Subspace *s, int count, double *images);
+/* For an empty subspace. Makes the vectors that follow orthonormal in the plain sense, or zero where they are
+ * dependent. */
+PetscErrorCode SubspaceOrthonormaliseFirst(Subspace *s, int count);
 /* The Rayleigh-Ritz method. It finds no pairs if K is not `definite` on the subspace. */
 PetscErrorCode SubspaceFindPairs(Subspace *s, bool *definite);
 /* Local. Turns `count` columns of coordinates into vectors, which may replace the basis's first. */

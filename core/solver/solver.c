@@ -168,6 +168,27 @@ PetscErrorCode SolverPreconditionMany(Solver *solver, int count, double *r, doub
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+bool SolverHasCoarserLevels(const Solver *solver)
+{
+  return solver->fallbacks.pc.has_coarser;
+}
+
+PetscErrorCode SolverPreconditionCoarsely(Solver *solver, double *x)
+{
+  Preconditioner *pc = &solver->fallbacks.pc;
+  Vec             vector;
+
+  PetscFunctionBegin;
+  PetscCall(
+      VecCreateMPIWithArray(solver->system.comm, 1, (PetscInt)solver->system.unknowns, PETSC_DETERMINE, x, &vector));
+  const PetscErrorCode error = pc->type->apply_coarser(pc, vector, vector);
+
+  PetscCall(VecDestroy(&vector));
+  PetscCall(error);
+  ConditioningZeroDirichlet(&solver->fallbacks.conditioning, x);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode SolverBook(Solver *solver, const Accounts *before, double start, PetscInt iterations, double residual)
 {
   PetscFunctionBegin;

@@ -25,6 +25,9 @@ PetscErrorCode SolverLendPreconditioner(Solver *solver);
 PetscErrorCode SolverPrecondition(Solver *solver, Vec r, Vec z);
 /* The same for `count` vectors that follow each other. The solver must be set up. */
 PetscErrorCode SolverPreconditionMany(Solver *solver, int count, double *r, double *z);
+/* The same for one vector, in place, by the preconditioner's coarser levels alone, if it has any. */
+bool           SolverHasCoarserLevels(const Solver *solver);
+PetscErrorCode SolverPreconditionCoarsely(Solver *solver, double *x);
 /* Makes the info that of other work with the preconditioner, which began at the time `start` with these accounts. */
 PetscErrorCode SolverBook(Solver *solver, const Accounts *before, double start, PetscInt iterations, double residual);
 /* Between these two, the info adds up all solves, and has the largest of their residuals. */

@@ -197,6 +197,7 @@ OUT_OF_LINE void ApplyMass(int components, Batch batch, Lane (*u)[3])
   const bool affine = batch.set->kind.affine;
 
   if (components == 3 && nodes == 10 && affine) MassForces(3, 10, true, batch, u);
+  else if (components == 1 && nodes == 10 && affine) MassForces(1, 10, true, batch, u);
   else if (components == 3) MassForces(3, nodes, affine, batch, u);
   else if (components == 2) MassForces(2, nodes, affine, batch, u);
   else MassForces(1, nodes, affine, batch, u);

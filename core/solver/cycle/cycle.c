@@ -103,28 +103,36 @@ static PetscErrorCode Smooth(DeviceLevel *level, const void *b, Start start)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CorrectOnCoarser(DeviceLevel *level, const void *b)
+/* x = kept * x + the correction for the residual in `spare`. */
+static PetscErrorCode CorrectOnCoarser(DeviceLevel *level, double kept)
 {
   Engine      *engine = level->engine;
   DeviceLevel *coarser = level->coarser;
   void        *correction;
 
   PetscFunctionBegin;
-  PetscCall(ApplyMatrix(level, (Update){.y = level->spare, .x = level->x, .b = b, .cr = 1}));
   PetscCall(DeviceOperatorApply(engine, &level->transfer.restrictor,
                                 ForAllVectors(level, coarser, (Update){.y = coarser->b, .x = level->spare, .cr = -1})));
   PetscCall(CycleSolve(coarser, coarser->b, &correction));
-  PetscCall(
-      DeviceOperatorApply(engine, &level->transfer.prolongator,
-                          ForAllVectors(coarser, level, (Update){.y = level->x, .x = correction, .cy = 1, .cr = -1})));
+  PetscCall(DeviceOperatorApply(
+      engine, &level->transfer.prolongator,
+      ForAllVectors(coarser, level, (Update){.y = level->x, .x = correction, .cy = kept, .cr = -1})));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CycleOnCoarser(DeviceLevel *level)
+{
+  return CorrectOnCoarser(level, 0);
 }
 
 PetscErrorCode CycleOnce(DeviceLevel *level, const void *b, void **x)
 {
   PetscFunctionBegin;
   PetscCall(Smooth(level, b, FROM_ZERO));
-  if (level->coarser && !level->coarser->all_border) PetscCall(CorrectOnCoarser(level, b));
+  if (level->coarser && !level->coarser->all_border) {
+    PetscCall(ApplyMatrix(level, (Update){.y = level->spare, .x = level->x, .b = b, .cr = 1}));
+    PetscCall(CorrectOnCoarser(level, 1));
+  }
   if (level->coarser) PetscCall(Smooth(level, b, FROM_GUESS));
   *x = level->x;
   PetscFunctionReturn(PETSC_SUCCESS);

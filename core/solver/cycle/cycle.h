@@ -70,6 +70,8 @@ double ChebyshevContraction(Interval interval, int steps);
  * vector of the level that will hold the result. */
 PetscErrorCode CycleOnce(DeviceLevel *level, const void *b, void **x);
 PetscErrorCode CycleSolve(DeviceLevel *level, const void *b, void **x);
+/* Submits the coarser levels' correction alone, from the level's `spare` to its `x`. */
+PetscErrorCode CycleOnCoarser(DeviceLevel *level);
 
 /* In calibration.c. Estimates the spectrum of the level's cycle. Also finds the smoother's interval and the number of
  * cycles, where those are 0. If `mirror` is not NULL, all three are copied from it instead. The coarser levels must

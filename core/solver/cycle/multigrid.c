@@ -38,6 +38,7 @@ static PetscErrorCode EndCalibration(Multigrid *mg)
   if (mg->engine.device) {
     PetscCall(EngineDropPlans(&mg->engine));
     BatchDropPlans(mg->batch);
+    if (mg->coarse_entry) mg->coarse_entry->schedule.count = 0;
     for (int l = 0; l < mg->entries; l++) PetscCall(PlanApplication(&mg->level[l], &mg->entry[l]));
     PetscCall(OwnerEnd(&mg->engine, &accounts.device));
   }
@@ -211,17 +212,51 @@ PetscErrorCode MultigridTakeCorrection(const Multigrid *mg, const Mailbox *mailb
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MultigridApply(Multigrid *mg, Vec r, Vec z)
+static PetscErrorCode Apply(Multigrid *mg, const Entry *entry, Vec r, Vec z)
 {
   double scale = 1;
 
   PetscFunctionBegin;
   PetscCheck(mg->ready, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE, "the multigrid set-up has failed");
-  PetscCall(MultigridPostResidual(mg, r, &mg->entry->mailbox, &scale));
-  PetscCall(MultigridRun(mg, mg->entry));
+  PetscCall(MultigridPostResidual(mg, r, &entry->mailbox, &scale));
+  PetscCall(MultigridRun(mg, entry));
   if (mg->engine.team.any_gpu) PetscCall(EngineCheck(&mg->engine)); /* a CPU fails only to allocate */
-  PetscCall(MultigridTakeCorrection(mg, &mg->entry->mailbox, scale, z));
+  PetscCall(MultigridTakeCorrection(mg, &entry->mailbox, scale, z));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MultigridApply(Multigrid *mg, Vec r, Vec z)
+{
+  return Apply(mg, mg->entry, r, z);
+}
+
+PetscErrorCode MultigridApplyCoarser(Multigrid *mg, Vec r, Vec z)
+{
+  Engine  *engine = &mg->engine;
+  PetscInt rows;
+
+  PetscFunctionBegin;
+  if (!mg->coarse_entry) {
+    PetscCall(VecGetLocalSize(r, &rows));
+    PetscCall(PetscNew(&mg->coarse_entry));
+    PetscCall(MailboxCreate(engine, rows / mg->level->size, mg->level->size, &mg->coarse_entry->mailbox));
+  }
+  Entry *entry = mg->coarse_entry;
+
+  if (engine->device && !entry->schedule.count) {
+    PetscCall(EngineBeginPlan(engine, &entry->schedule));
+    PetscCall(MailboxSubmitInput(engine, &entry->mailbox, mg->level->spare));
+    PetscCall(CycleOnCoarser(mg->level));
+    PetscCall(MailboxSubmitOutput(engine, &entry->mailbox, mg->level->x));
+    PetscCall(EngineEndPlan(engine));
+  }
+  PetscCall(Apply(mg, entry, r, z));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+int MultigridLevels(const Multigrid *mg)
+{
+  return mg->levels;
 }
 
 double MultigridContraction(const Multigrid *mg)
@@ -311,6 +346,14 @@ PetscErrorCode MultigridCountWork(const Multigrid *mg, CycleWork *work)
   return CycleCountWork(mg->level, mg->counts, work);
 }
 
+static PetscErrorCode EntryDestroy(Entry *entry)
+{
+  PetscFunctionBegin;
+  PetscCall(MailboxDestroy(&entry->mailbox));
+  PetscCall(PetscFree(entry->schedule.action));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode MultigridDestroy(Multigrid **multigrid)
 {
   Multigrid *mg = *multigrid;
@@ -326,10 +369,9 @@ PetscErrorCode MultigridDestroy(Multigrid **multigrid)
   }
   PetscCall(BatchDestroy(&mg->batch));
   PetscCall(CoarsestDestroy(&mg->coarsest));
-  for (Entry *entry = mg->entry; entry < mg->entry + mg->entries; entry++) {
-    PetscCall(MailboxDestroy(&entry->mailbox));
-    PetscCall(PetscFree(entry->schedule.action));
-  }
+  for (Entry *entry = mg->entry; entry < mg->entry + mg->entries; entry++) PetscCall(EntryDestroy(entry));
+  if (mg->coarse_entry) PetscCall(EntryDestroy(mg->coarse_entry));
+  PetscCall(PetscFree(mg->coarse_entry));
   PetscCall(TeamDestroy(&mg->engine.team));
   PetscCall(PetscFree3(mg->level, mg->counts, mg->entry));
   PetscCall(PetscFree(*multigrid));

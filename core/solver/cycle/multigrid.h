@@ -51,6 +51,9 @@ typedef enum { RECALIBRATE_NONE, RECALIBRATE_COARSER, RECALIBRATE_ALL } Recalibr
  * destroyed. */
 PetscErrorCode MultigridRefresh(Multigrid *mg, Level *finest, Recalibration recalibration, bool *taken);
 PetscErrorCode MultigridApply(Multigrid *mg, Vec r, Vec z);
+/* Applies only the correction of the coarser levels, of which there must be some. */
+PetscErrorCode MultigridApplyCoarser(Multigrid *mg, Vec r, Vec z);
+int            MultigridLevels(const Multigrid *mg);
 /* Applies the cycle to the columns of a dense matrix, several at once, if a GPU gains by that and has the room.
  * Otherwise it does nothing, and `applied` is false. */
 PetscErrorCode MultigridApplyBatch(Multigrid *mg, Mat r, Mat z, bool *applied);

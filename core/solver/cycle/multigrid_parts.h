@@ -19,8 +19,9 @@ struct Multigrid {
   DeviceLevel *level;  /* [levels], finest first */
   LevelCounts *counts; /* [levels] */
   int          entries;
-  Entry       *entry; /* [entries] for the finest level, or in local cycles for each smoothed level */
-  Batch       *batch; /* from the first block of vectors on */
+  Entry       *entry;        /* [entries] for the finest level, or in local cycles for each smoothed level */
+  Entry       *coarse_entry; /* for the coarser levels alone, from its first use on */
+  Batch       *batch;        /* from the first block of vectors on */
   Coarsest     coarsest;
   double       scale;      /* multiplies all operators into fp32's range, whatever the units */
   bool         normalizes; /* each residual is scaled into fp32's range too */

@@ -37,6 +37,7 @@ static PetscErrorCode CountWork(Preconditioner *pc)
 
   PetscFunctionBegin;
   PetscCall(MultigridCountWork(cycle->multigrid, &pc->work));
+  pc->has_coarser = MultigridLevels(cycle->multigrid) > 1;
   pc->contraction = MultigridContraction(cycle->multigrid);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -112,6 +113,11 @@ static PetscErrorCode ApplyMany(Preconditioner *pc, Mat r, Mat z, bool *applied)
   return MultigridApplyBatch(((Cycle *)pc->data)->multigrid, r, z, applied);
 }
 
+static PetscErrorCode ApplyCoarser(Preconditioner *pc, Vec r, Vec z)
+{
+  return MultigridApplyCoarser(((Cycle *)pc->data)->multigrid, r, z);
+}
+
 static PetscErrorCode Describe(Preconditioner *pc, CycleLocation *where)
 {
   return MultigridDescribe(((Cycle *)pc->data)->multigrid, where);
@@ -127,6 +133,7 @@ const PreconditionerType preconditioner_multigrid = {.name = "multigrid",
                                                      .update = Refresh,
                                                      .apply = Apply,
                                                      .apply_many = ApplyMany,
+                                                     .apply_coarser = ApplyCoarser,
                                                      .describe = Describe,
                                                      .view = View,
                                                      .destroy = Destroy};

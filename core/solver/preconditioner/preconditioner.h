@@ -30,6 +30,7 @@ typedef struct {
   /* The type's functions set these. */
   CycleWork work;        /* that is expected of a set-up and of an outer iteration */
   double    contraction; /* the share of the error that an application is expected to leave; 1 if that is unknown */
+  bool      has_coarser; /* levels, which `apply_coarser` applies without the finest */
   bool      outdated;    /* an update has kept parts, such as aggregates, that were chosen for other values */
 } Preconditioner;
 
@@ -43,6 +44,7 @@ struct PreconditionerType {
   PetscErrorCode (*apply)(Preconditioner *pc, Vec r, Vec z);
   /* The same for the columns of dense matrices, if that gains anything; else `applied` is false. It may be NULL. */
   PetscErrorCode (*apply_many)(Preconditioner *pc, Mat r, Mat z, bool *applied);
+  PetscErrorCode (*apply_coarser)(Preconditioner *pc, Vec r, Vec z);
   /* Tells where its cycles run, or where its factor was computed. It may be NULL. */
   PetscErrorCode (*describe)(Preconditioner *pc, CycleLocation *where);
   PetscErrorCode (*view)(const Preconditioner *pc, PetscViewer viewer);
