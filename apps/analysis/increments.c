@@ -140,11 +140,12 @@ static PetscErrorCode Attempt(Driver *d, bool *stop)
 
 PetscErrorCode IncrementsRun(const Stepping *stepping, double period, IncrementActions actions)
 {
-  Driver d = {stepping, period, actions, .size = 1, .least = least_static, .milestone.nominal = true, .mark = 1};
+  Driver d = {stepping, period, actions, .size = 1, .least = least_static, .milestone.nominal = true};
   bool   stop = false;
 
   PetscFunctionBegin;
   if (stepping && stepping->first > 0) AdvanceMark(&d);
+  else d.mark = 1;
   if (stepping) d.least = fmin(least_transient, first_share * Target(&d));
   if (IsControlled(&d)) d.size = first_share * Target(&d);
   while (d.time < 1 && !stop) PetscCall(Attempt(&d, &stop));

@@ -14,7 +14,7 @@ double AmplitudeAt(const Amplitude *amplitude, double time);
 bool   AmplitudesAreSame(const Amplitude *a, const Amplitude *b);
 
 /* The problem must have its supports. The timeline is in its pool. */
-PetscErrorCode TimelineCreate(const Problem *problem, LoadAdder *add, Timeline **timeline);
+PetscErrorCode TimelineCreate(const Problem *problem, LoadAdder *add, Timeline **result);
 /* Replaces the problem's load and prescribed values by those at this time of its step. */
 PetscErrorCode TimelineEvaluate(const Timeline *timeline, double time);
 /* Whether an amplitude goes markedly beyond its values at two times between them, so that an increment would miss that.

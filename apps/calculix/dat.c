@@ -234,7 +234,7 @@ PetscErrorCode DatWriteStep(Pool *scratch, Columns *out, const Model *model, con
   for (Physics physics = PHYSICS_SOLID; physics <= PHYSICS_HEAT; physics++)
     PetscCall(ListExtraNodes(scratch, physics, &printer));
   printer.time = spectrum && spectrum->of_buckling ? SpectrumLabel(spectrum, result->frame) : result->time;
-  if (ResultIsMode(result) && result->frame == PetscMax(spectrum->first, 1)) SpectrumPut(out, spectrum);
+  if (spectrum && result->frame == PetscMax(spectrum->first, 1)) SpectrumPut(out, spectrum);
   if (ResultIsMode(result) && printed) SpectrumPutModeTitle(out, result->frame);
   for (int t = 0; t < request->tables; t++) {
     const Table *table = &request->table[t];

@@ -282,7 +282,7 @@ static void AddToShare(Reader *r, Shares *all, const Amplitude *amplitude, NodeD
   CofemTerm term[3];
   const int count = Unknowns(r, freedom, value, term);
 
-  if (!MapGet(all->numbers, (uintptr_t)amplitude)) {
+  if (!all->shares.item || !MapGet(all->numbers, (uintptr_t)amplitude)) {
     PUSH(r, all->shares, (Share){.amplitude = amplitude});
     MapSet(r, &all->numbers, (uintptr_t)amplitude, all->shares.count);
   }

@@ -61,7 +61,7 @@ static bool PerturbationMatters(const Reader *r)
   FOR_EACH (step, r->steps)
     if (step->card == r->card && step->procedure && ProcedureOf(step->procedure) != PROCEDURE_STATIC)
       return !ProcedureHasModes(ProcedureOf(step->procedure));
-  if (r->steps.count != 1) return true;
+  if (r->steps.count != 1 || !r->steps.item) return true;
   FOR_EACH (card, r->steps.item->cards)
     if (r->abaqus && ((*card)->keyword->read == ReadTemperature || Value(*card, "AMPLITUDE"))) return true;
   return false;

@@ -18,7 +18,8 @@ from common import ROOT, Refusal, make_mesh, make_once, tutorials
 from . import figures, prediction, problems
 from .runs import LIBRARY, LINK, MODULE, PROBE, STATISTICS, Comparison, Failure, Runner
 
-FULL: dict[str, float] = {"h": 1.6, "dynamics": 3, "nodes": 48}  # sizes of the bracket's elements; ex56's nodes on a side
+# The sizes of the bracket's elements, and ex56's nodes on a side
+FULL: dict[str, float] = {"h": 1.6, "dynamics": 3, "nodes": 48}
 SMALL: dict[str, float] = {"h": 16, "dynamics": 16, "nodes": 10}
 USUAL = ["bracket", "ex56"]
 INPUTS = "headroom"  # a folder of the build, which keeps the mesh and ex56

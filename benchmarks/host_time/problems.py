@@ -53,5 +53,6 @@ DYNAMICS = {"frequencies": ("10 frequencies", "-modes 10", 5, 7_300_000),
 def dynamics(name: str, build: Path, mesh: Path) -> Problem:
     title, options, least, large = DYNAMICS[name]
     command = [build / "benchmark-dynamics", "-mesh", mesh, *options.split(), "-answer", ANSWER, "-log_view"]
-    return Problem(f"Bracket, {title}", command, solves.read_dynamics, [Phase("with its set-up", ("Solve",), least, None)],
+    return Problem(f"Bracket, {title}", command, solves.read_dynamics,
+                   [Phase("with its set-up", ("Solve",), least, None)],
                    shared_ranks=0, most_bytes=None, large_unknowns=large)

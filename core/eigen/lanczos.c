@@ -210,7 +210,8 @@ static PetscErrorCode Merge(const Lanczos *l, PetscInt found, Pairs *pairs, Pets
     if (ratio > 0) ratio /= 1 + pencil->pole * ratio;
     if (old < pairs->count && pairs->ratio[old] * (1 + 1e-9) >= ratio) {
       all.ratio[all.count] = pairs->ratio[old];
-      PetscCall(PetscArraycpy(all.vector + all.count * n, pairs->vector + old++ * n, n));
+      PetscCall(PetscArraycpy(all.vector + all.count * n, pairs->vector + old * n, n));
+      old++;
       continue;
     }
     if (!(ratio > PencilFloor(pencil, all.count ? all.ratio[0] : ratio))) break;

@@ -1,6 +1,7 @@
 /* The search for the lowest modes: its methods in turn, the shift that it needs, and the check of their number. */
 #include "eigen/pencil.h"
 
+#include "fem/lumps.h"
 #include "solver/accounts.h"
 #include "solver/factor/memory.h"
 
@@ -160,6 +161,10 @@ PetscErrorCode CofemModesFind(CofemSolver solver, CofemForm other, PetscInt coun
   PetscCheck(count >= 1 && count <= MOST_MODES, comm, PETSC_ERR_USER_INPUT,
              "the number of modes must be from 1 to %d, not %" PetscInt_FMT, MOST_MODES, count);
   PetscCheck(highest > 0, comm, PETSC_ERR_USER_INPUT, "the highest eigenvalue must be positive, not %g", highest);
+  if (solver->constraints.lumps && solver->constraints.lumps->damping_shift != 0) {
+    solver->constraints.lumps->damping_shift = 0;
+    form->version++;
+  }
   PetscCall(other ? FormCheck(other) : FormCheckMass(form));
   PetscCall(RoomFind(comm, (2.0 * count + 50) * (double)(FormSystemUnknowns(solver) * sizeof(double)), &room));
   PetscCall(RoomDescribeLack(room, lack, sizeof lack));

@@ -38,7 +38,7 @@ def test_bar(tmp_path, ranks):
         assert_close(step["probes"]["end"]["displacement"][0],
                      4 / E + sum(stretches[load] * f for load, f in factors.items()))
     peaks = [step["max_von_mises"] for step in summary["steps"]]
-    assert summary["peaks"]["von_mises"] == {"value": max(peaks), "step": 5, "by_step": peaks,
+    assert summary["peaks"]["von_mises"] == {"value": max(peaks), "step": 5, "by_step": peaks, "time": 5,
                                              "at": summary["steps"][4]["max_von_mises_at"]}
     assert terminal.count("shared with step 1") == 4
     assert re.search(r"^ +[\d.]+\* +215\* +step 5, again$", terminal, re.MULTILINE)

@@ -183,17 +183,17 @@ def test_all_that_is_unsupported_is_named_at_once(parse):
     expected = {f"{what} (job.inp:{line_of(text, start)})" for what, start in [
         ("*PLASTIC", "*PLASTIC"), ("*CONTACT PAIR", "*Contact"), ("*INITIAL CONDITIONS, TYPE=STRESS", "*INITIAL"),
         ("*STEP, NLGEOM", "*STEP, N"), ("*DLOAD of type P1NU", "1, P1NU"), ("*CLAOD", "*CLAOD"),
-        ("*BOUNDARY, SUBMODEL", "*BOUNDARY"), ("*RESTART, READ", "*RESTART"), ("*FREQUENCY", "*FREQ"),
-        ("transient *HEAT TRANSFER, without STEADY STATE", "*HEAT"), ("*EQUATION after the first step", "*EQUATION"),
+        ("*BOUNDARY, SUBMODEL", "*BOUNDARY"), ("*RESTART, READ", "*RESTART"),
+        ("*EQUATION after the first step", "*EQUATION"),
         ("element type C3D8R", "1, 1, 5")]} | {f"*SHELL SECTION (job.inp:{shell - 1}, job.inp:{shell})"}
     assert set(message.removeprefix("job.inp: not supported: ").split("; ")) == expected
 
 
 @pytest.mark.parametrize("text, named", [
-    (deck(swap(static("", "*DYNAMIC\n"), "*STEP", "*STEP, NLGEOM")), ["*DYNAMIC", "*STEP, NLGEOM"]),
+    (deck(swap(static("", "*MODAL DYNAMIC\n"), "*STEP", "*STEP, NLGEOM")), ["*MODAL DYNAMIC", "*STEP, NLGEOM"]),
     (swap(deck(heat(), swap(static("*DLOAD\n1, P1NU, 1.\n", "*VISCO\n"), "*STEP", "*STEP, NLGEOM")),
           "*DENSITY", "*CREEP\n*DENSITY"), ["*VISCO", "*STEP, NLGEOM", "*CREEP", "P1NU"]),
-    (step("*TIE\n*DLOAD\n2\n*RADIATE\n2, R4, 20., 0.8\n"), ["*TIE", "*RADIATE"]),
+    (step("*TIE\n*DLOAD\n2\n*CFILM\n2, 1., 20., 0.8\n"), ["*TIE", "*CFILM"]),
     (swap(model("*ELGEN\n*ELSET, ELSET=EALL\n7\n"), "C3D8", "C3D8R"), ["*ELGEN", "C3D8R"]),
     (swap(step("*TIE\n*MPC\n"), "*END STEP", ""), ["no *END STEP", "*TIE", "*MPC"]),
     (step("*DLOAD\n2\n1, P1NU, 1.\n*TIE\n"), ["P1NU", "*TIE"]),
@@ -241,8 +241,8 @@ def test_perturbations_that_abaqus_reads_otherwise(parse, cards):
     assert "*STEP, PERTURBATION" in parse(text, refused=True)
 
 
-@pytest.mark.parametrize("cards, what", [("*RADIATE\n2, R4, 20., 0.8\n", "*RADIATE ("), ("*\n", "* ("),
-                                         ("*RADIATE, INPUT=faces\n", "*RADIATE, INPUT=faces (")])
+@pytest.mark.parametrize("cards, what", [("*CRADIATE\n2, 1., 20., 0.8\n", "*CRADIATE ("), ("*\n", "* ("),
+                                         ("*CRADIATE, INPUT=faces\n", "*CRADIATE, INPUT=faces (")])
 def test_cards_that_are_not_empty(parse, cards, what):
     assert f"not supported: {what}" in parse(deck(heat(cards)), refused=True)
 

@@ -84,7 +84,7 @@ def test_pressures_and_tractions(steps):
                   "*DLOAD\n1, P2, 0.\n2, TRVEC4, 10., 0, 3, 4\n", "*DSLOAD, OP=NEW\n")
     assert [[(cell, kind, value) for cell, _, kind, value in step] for step in sides] == [
         [(2, "pressure", [3, 0, 0]), (1, "pressure", [7, 0, 0])],
-        [(2, "traction", pytest.approx([0, 6, 8])), (2, "pressure", [3, 0, 0])], []]
+        [(2, "pressure", [3, 0, 0]), (2, "traction", pytest.approx([0, 6, 8]))], []]
 
 
 def test_films_replace_and_fluxes_add(steps):

@@ -1,4 +1,4 @@
-"""Decks with modes and times against CalculiX, on warped meshes: the values, and the records that post-processors read."""
+"""Decks with modes and times against CalculiX, on warped meshes: the values, and the records of the files."""
 import os
 import re
 import subprocess
@@ -64,7 +64,8 @@ def assert_same_layout(folder, *names):
 
 
 @pytest.mark.parametrize("kind, hard, axes, words, ranks", [
-    ("C3D20R", "isotropic", "", (), 1), ("C3D8", "anisotropic", "tilted", (), 3), ("C3D20", "orthotropic", "wound", EMULATED, 2)])
+    ("C3D20R", "isotropic", "", (), 1), ("C3D8", "anisotropic", "tilted", (), 3),
+    ("C3D20", "orthotropic", "wound", EMULATED, 2)])
 def test_frequencies(tmp_path, kind, hard, axes, words, ranks):
     both(tmp_path, solid(kind, hard, axes) + f"{HELD}*STEP\n*FREQUENCY\n6\n{SHAPES}", *words, ranks=ranks)
     tolerance = 3e-3 if kind == "C3D20R" else 1e-5  # whose mass CalculiX takes at the reduced points
@@ -88,7 +89,8 @@ def test_preloaded_frequencies(tmp_path, load):
     """What counts is the change that the preload makes."""
     model = solid("C3D20") + f"{HELD}*INITIAL CONDITIONS, TYPE=TEMPERATURE\nNALL, 0\n"
     plain, _, loaded = both(tmp_path, model + "*STEP\n*FREQUENCY\n4\n*END STEP\n"
-                            f"*STEP\n*STATIC\n{load}*END STEP\n*STEP, PERTURBATION\n*FREQUENCY\n4\n*END STEP\n")["steps"]
+                            f"*STEP\n*STATIC\n{load}*END STEP\n"
+                            "*STEP, PERTURBATION\n*FREQUENCY\n4\n*END STEP\n")["steps"]
     dat = (tmp_path / "job.dat").read_text()
     (tmp_path / "last.dat").write_text(dat[dat.rindex("\n     E I G E N V A L U E   O U T"):])
     theirs = table(tmp_path / "last.dat", "EIGENVALUE OUTPUT")[:, 2]
@@ -103,7 +105,8 @@ def test_range_of_frequencies(tmp_path):
 
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_buckling(tmp_path, ranks):
-    both(tmp_path, solid("C3D20").replace("NSET=Fix", "NSET=FIX") + f"{HELD}*STEP\n*BUCKLE\n3, 1e-6\n*CLOAD\nTIP, 1, -100\n"
+    both(tmp_path,
+         solid("C3D20").replace("NSET=Fix", "NSET=FIX") + f"{HELD}*STEP\n*BUCKLE\n3, 1e-6\n*CLOAD\nTIP, 1, -100\n"
          "*NODE FILE\nU\n*END STEP\n", ranks=ranks)
     assert_same_table(tmp_path, "BUCKLING FACTOR OUTPUT")
     assert_same_layout(tmp_path, "job.frd", "job.dat")
@@ -119,7 +122,8 @@ def heat_loads(kind):
 
 @pytest.mark.parametrize("kind, words, ranks", [("C3D20", (), 1), ("C3D8", EMULATED, 3)])
 def test_transient_heat(tmp_path, kind, words, ranks):
-    both(tmp_path, heated(kind).replace("40, 0\n70, 100", "50") + f"*STEP\n*HEAT TRANSFER, DIRECT\n0.25, 2\n{heat_loads(kind)}"
+    both(tmp_path,
+         heated(kind).replace("40, 0\n70, 100", "50") + f"*STEP\n*HEAT TRANSFER, DIRECT\n0.25, 2\n{heat_loads(kind)}"
          "*NODE FILE, FREQUENCY=2\nNT\n*NODE PRINT, NSET=TIP, FREQUENCY=2\nNT\n*END STEP\n", *words, ranks=ranks)
     assert_same_blocks(tmp_path, "NDTEMP", 3e-4)
     assert_same_layout(tmp_path, "job.frd", "job.dat")
@@ -139,7 +143,8 @@ def test_chosen_increments_agree_with_many_small_ones(tmp_path):
 
 
 def test_deltmx_limits_each_change(tmp_path):
-    (tmp_path / "job.inp").write_text(heated("C3D8") + "*STEP\n*HEAT TRANSFER, DELTMX=1.5\n1, 2\n*DFLUX\nEALL, BF, 3000\n"
+    (tmp_path / "job.inp").write_text(heated("C3D8") +
+                                      "*STEP\n*HEAT TRANSFER, DELTMX=1.5\n1, 2\n*DFLUX\nEALL, BF, 3000\n"
                                       "*NODE FILE\nNT\n*END STEP\n")
     summary_of(tmp_path / "job.inp")
     frames = np.array(read_frd(tmp_path / "results/job.frd").values("NDTEMP"))
@@ -147,7 +152,8 @@ def test_deltmx_limits_each_change(tmp_path):
 
 
 @pytest.mark.parametrize("procedure, ranks", [
-    ("*COUPLED TEMPERATURE-DISPLACEMENT, STEADY STATE\n1, 1", 1), ("*COUPLED TEMPERATURE-DISPLACEMENT, DIRECT\n0.5, 2", 2),
+    ("*COUPLED TEMPERATURE-DISPLACEMENT, STEADY STATE\n1, 1", 1),
+    ("*COUPLED TEMPERATURE-DISPLACEMENT, DIRECT\n0.5, 2", 2),
     ("*UNCOUPLED TEMPERATURE-DISPLACEMENT, DIRECT\n0.5, 2", 1)])
 def test_coupled_steps(tmp_path, procedure, ranks):
     """The solid is light, since CalculiX gives it inertia."""

@@ -6,7 +6,8 @@ from harness import failure, run, write_case
 SQUARE = {"box": [1, 1], "cells": [2, 2], "element": "quad4"}
 SOLID = {"young": 1, "poisson": 0, "density": 1}
 HELD = {"xmin": {"displacement": [0, 0]}}
-HEAT = {"physics": "heat", "materials": {"body": {"conductivity": 1, "density": 1, "specific_heat": 1}}, "boundaries": {}}
+HEAT = {"physics": "heat", "materials": {"body": {"conductivity": 1, "density": 1, "specific_heat": 1}},
+        "boundaries": {}}
 WARM = HEAT | {"initial_temperature": 300, "time": {"end": 1}}
 KELVIN = {"absolute_zero": 0, "stefan_boltzmann": 5.67e-8}
 

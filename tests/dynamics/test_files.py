@@ -40,7 +40,8 @@ def contents(folder):
 @contextmanager
 def long_run(folder, ranks=1):
     """It has kept a few results."""
-    command = [MPIEXEC, "-n", str(ranks)] * (ranks > 1) + [COFEM, "solve", deck(folder, 1e7), "--output", folder / "results"]
+    command = [MPIEXEC, "-n", str(ranks)] * (ranks > 1) + [COFEM, "solve", deck(folder, 1e7), "--output",
+                                                           folder / "results"]
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True,
                           preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
         try:
@@ -82,7 +83,8 @@ def test_modes_give_way_to_a_static_result(tmp_path):
 
 
 def test_probe_may_be_named_like_the_history(tmp_path):
-    step = solve_case(tmp_path, **SOURCE, time={"end": 2, "step": 1}, probes={"history": [0, 0], '"history": null': [1, 1]})
+    step = solve_case(tmp_path, **SOURCE, time={"end": 2, "step": 1},
+                      probes={"history": [0, 0], '"history": null': [1, 1]})
     assert series(step["steps"][0], "probes", '"history": null', "temperature") == approx([1, 2])
 
 
@@ -98,18 +100,23 @@ def test_interrupt_keeps_the_increments_and_spares_earlier_results(tmp_path, num
     assert contents(results) == earlier
     step = assert_kept(results)
     assert (results / "job.incomplete.frd").read_text().endswith(" -3\n 9999\n")
-    assert [block.max() for block in read_frd(results / "job.incomplete.frd").values("NDTEMP")] == approx(series(step, "time"), 1e-5)
-    assert int((results / "job.incomplete.sta").read_text().splitlines()[-1].split()[1]) == step["increments"] == round(step["time"])
+    assert [block.max()
+            for block in read_frd(results / "job.incomplete.frd").values("NDTEMP")] == approx(series(step, "time"),
+                                                                                              1e-5)
+    assert int((results / "job.incomplete.sta").read_text().splitlines()[-1].split()[1]) == step["increments"] == \
+        round(step["time"])
     summary_of(deck(tmp_path, 40))
     assert len(list(results.iterdir())) == 7
 
 
 def test_killed_run_leaves_results_and_a_second_run_must_wait(tmp_path):
     with long_run(tmp_path):
-        assert "another run is writing" in failure(run("solve", tmp_path / "job.inp", "--output", tmp_path / "results"), 2)
+        assert "another run is writing" in failure(run("solve", tmp_path / "job.inp", "--output", tmp_path / "results"),
+                                                   2)
     assert_kept(tmp_path / "results")
     summary_of(deck(tmp_path, 40))
-    assert not [path for path in (tmp_path / "results").iterdir() if "incomplete" in path.name and path.suffix != ".tmp"]
+    assert not [path for path in (tmp_path / "results").iterdir()
+                if "incomplete" in path.name and path.suffix != ".tmp"]
 
 
 def test_failure_of_a_later_step_keeps_the_earlier_ones(tmp_path):

@@ -51,7 +51,8 @@ def test_fixed_steps_are_backward_euler(tmp_path):
 def test_steps_go_on_from_each_other(tmp_path):
     quenched = {"boundaries": {"xmax": {"temperature": 0}}}
     step = last_step(tmp_path, **COOLING, steps=[
-        {"boundaries": {"xmax": {"temperature": 1}}}, quenched | {"time": {"end": 0.1}}, quenched | {"time": {"end": 0.3}}])
+        {"boundaries": {"xmax": {"temperature": 1}}}, quenched | {"time": {"end": 0.1}},
+        quenched | {"time": {"end": 0.3}}])
     assert step["time"] == approx(1.4) and step["probes"]["centre"]["temperature"] == approx(cooled(0.4)[0], 3e-3)
 
 
@@ -65,7 +66,8 @@ def test_prescribed_ramp_that_keeps_pace(tmp_path):
 
 def test_nafems_t2(tmp_path):
     """A bar that radiates from its end. NAFEMS, The Standard NAFEMS Benchmarks, as in FeenoX's examples."""
-    step = last_step(tmp_path, physics="heat", mesh={"box": [0.1, 0.01], "cells": [10, 1], "element": "quad4"}, **KELVIN,
+    step = last_step(tmp_path, physics="heat", mesh={"box": [0.1, 0.01], "cells": [10, 1], "element": "quad4"},
+                     **KELVIN,
                      materials={"body": {"conductivity": 55.6}}, probes={"end": [0.1, 0]}, boundaries={
                          "xmin": {"temperature": 1000}, "xmax": {"radiation": {"emissivity": 0.98, "ambient": 300}}})
     assert step["probes"]["end"]["temperature"] == approx(927, 1e-4)

@@ -140,7 +140,8 @@ def test_positive_factor_far_beyond_negative_ones(tmp_path, ranks):
         Physical Surface("body") = Surface{:}; Mesh.ElementOrder = 2;
         """)
     step = last_step(tmp_path, ranks=ranks, mesh=gmsh(tmp_path / "two.geo", tmp_path).name, materials=STEEL, buckling=2,
-                     boundaries={"foot0": held, "foot1": held, "head0": {"force": {"x": 1}}, "head1": {"force": {"x": -1e-3}}})
+                     boundaries={"foot0": held, "foot1": held, "head0": {"force": {"x": 1}},
+                                 "head1": {"force": {"x": -1e-3}}})
     assert step["buckling_factors"] == approx(np.array([1, 9]) / 4 * EULER / 1e-3, 3e-3) and step["modes_counted"]
 
 
@@ -169,7 +170,8 @@ def test_ring_under_a_pressure_that_follows_it(tmp_path, ranks):
         Physical Surface("body") = {q[1]}; Physical Curve("foot") = {1}; Physical Curve("head") = {q[0]};
         Physical Curve("skin") = {q[2]}; Mesh.ElementOrder = 2;
         """)
-    step = last_step(tmp_path, ranks=ranks, mesh=gmsh(tmp_path / "ring.geo", tmp_path).name, materials=STEEL, buckling=2,
+    step = last_step(tmp_path, ranks=ranks, mesh=gmsh(tmp_path / "ring.geo", tmp_path).name, materials=STEEL,
+                     buckling=2,
                      boundaries={"foot": {"displacement": {"y": 0}}, "head": {"displacement": {"x": 0}},
                                  "skin": {"pressure": 1}})
     assert step["buckling_factors"] == approx(np.array([3, 15]) * E * INERTIA / 100 ** 3, 0.01)

@@ -54,7 +54,8 @@ def test_damped_mode(tmp_path, damping):
 
 
 def test_second_order(tmp_path):
-    errors = [tip(last_step(tmp_path, **BAR, **SWINGING, time={"end": 1, "step": 1 / n, "outputs": 1, "alpha": -0.2}))[0]
+    errors = [tip(last_step(tmp_path, **BAR, **SWINGING,
+                            time={"end": 1, "step": 1 / n, "outputs": 1, "alpha": -0.2}))[0]
               for n in (20, 40)]
     assert errors[0] / errors[1] == approx(4, 0.05)
 
