@@ -295,7 +295,7 @@ PetscErrorCode PeerSetOperators(const Model *model, KSP ksp)
 
   PetscFunctionBegin;
   PetscCall(ModelCreateForm(model, &form));
-  PetscCall(ConstraintsCreate(model->mesh, model->components, model->held, NULL, &constraints));
+  PetscCall(ConstraintsCreate(model->mesh, model->components, model->held, NULL, NULL, &constraints));
   PetscCall(FormCreateLevels(form, &constraints, NULL, 0, &level, &modes));
   PetscCheck(model->components == 3 && level->op.elements && level->coarser && !model->mesh->parent.mesh,
              PETSC_COMM_WORLD, PETSC_ERR_SUP,

@@ -23,10 +23,7 @@ typedef struct {
   Restraint restraint;
   uint8_t  *position; /* for BlockMatrixFindClique */
 
-  /* If the element takes the mean dilatation: */
-  bool       averaged;
-  Dilatation dilatation;
-  DenseQuad  response[DILATATION_POINTS][3][DILATATION_NODES / TILE]; /* see FindResponses */
+  AssumedStrain assumed;
 
   bool *on_interface; /* [local nodes] */
 } Assembly;
@@ -84,50 +81,60 @@ static void AddSums(Assembly *assembly, double weight, const double *matrix, Den
     }
 }
 
-/* With D the matrix, B the terms of the shape functions, g their gains and m the terms of a unit dilatation, the point
- * adds (B + m g)' D (B + m g). That is B' D B + g' y + y' g, with the response y = m' D B + m' D m g / 2. */
-SPECIALIZED void FindResponses(int components, Assembly *assembly, int q, double weight, const double *matrix,
-                               DenseQuad term[TERMS][TILES])
+SPECIALIZED void AddRestraint(int components, Assembly *assembly, const double *matrix)
 {
-  const Cell  *element = &assembly->integral.cell;
-  const double radial = assembly->dilatation.radial_gain[q];
-  double       md[3][TERMS] = {{0}}, mdm = 0;
+  double values[3][3] = {{0}};
 
   for (int c = 0; c < components; c++)
-    for (int k = 0; k < TERMS * components; k++)
-      md[k / TERMS][k % TERMS] += weight * matrix[(TERMS * c + c) * TERMS * components + k];
-  for (int c = 0; c < components; c++) mdm += md[c][c];
-  for (int c = 0; c < components; c++)
-    for (int t = 0; TILE * t < element->nodes; t++) {
-      const DenseQuad gain = *(const DenseQuad *)(assembly->dilatation.gain[q][c] + TILE * t);
-      DenseQuad       y = mdm / 2 * gain;
-
-      for (int i = 0; i < TERMS; i++) y += md[c][i] * term[i][t];
-      assembly->response[q][c][t] = y;
-      /* What the mean dilatation adds to the products with constant fields, as in AddSums. */
-      for (int d = 0; d < components; d++) {
-        const DenseQuad sum = gain * md[d][VALUE] + (d == 0 ? radial : 0) * (y + mdm / 2 * gain);
-
-        for (int a = 0; (md[d][VALUE] != 0 || radial != 0) && a < TILE; a++)
-          if (TILE * t + a < element->nodes && element->node[TILE * t + a] < assembly->tangent->matrix->rows)
-            assembly->tangent->sums[((size_t)element->node[TILE * t + a] * components + c) * components + d] += sum[a];
-      }
-    }
+    for (int d = 0; d < components; d++)
+      values[c][d] = matrix[(TERMS * c + VALUE) * TERMS * components + TERMS * d + VALUE];
+  if (!assembly->integral.along_sides) RestraintAdd(&assembly->restraint, assembly->integral.point.x, values);
 }
 
-SPECIALIZED void AddResponses(int components, Assembly *assembly)
+/* Under an assumed strain each term depends on all motions. With those terms in the rows of B, and the law's matrix D,
+ * the point adds B' D B. */
+SPECIALIZED void AddAssumed(int components, Assembly *assembly, int q, double weight, const double *matrix)
 {
-  const int nodes = assembly->integral.cell.nodes, points = assembly->integral.table->rule.points;
+  enum { HALVES = ASSUMED_NODES / TILE };
+  const Cell    *element = &assembly->integral.cell;
+  const int      rows = TERMS * components, tiles = (element->nodes + TILE - 1) / TILE;
+  const unsigned used = UsedTerms(components, &assembly->integral, matrix);
+  DenseQuad      term[TERMS][TILES] = {0}, b[3 * TERMS][3][HALVES];
+  double         constant[3 * TERMS][3]; /* the terms of a unit shift along each axis */
 
-  for (int a = 0; a < nodes; a++)
-    for (int t = a / TILE; TILE * t < nodes; t++)
-      for (int q = 0; q < points; q++)
-        for (int c = 0; c < components; c++)
-          for (int d = 0; d < components; d++)
-            assembly->entry[a][t][c * components + d] +=
-                assembly->dilatation.gain[q][c][a] * assembly->response[q][d][t] +
-                assembly->response[q][c][a / TILE][a % TILE] *
-                    *(const DenseQuad *)(assembly->dilatation.gain[q][d] + TILE * t);
+  Differentiate(&assembly->integral, q, tiles, term);
+  for (int r = 0; r < rows; r++)
+    for (int e = 0; e < components; e++) {
+      const int     c = r / TERMS, i = r % TERMS;
+      const double *gain = i == VALUE ? NULL : assembly->assumed.gain[q][3 * c + i];
+
+      constant[r][e] = gain ? (e == 0 ? gain[ALL_RADIAL] : 0) : c == e;
+      for (int t = 0; t < HALVES; t++) {
+        b[r][e][t] = gain ? *(const DenseQuad *)(gain + ASSUMED_NODES * e + TILE * t) : (DenseQuad){0};
+        if (c == e) b[r][e][t] += term[i][t];
+      }
+    }
+  for (int r = 0; r < rows; r++) {
+    DenseQuad db[3][HALVES] = {0};
+    double    sum[3] = {0};
+
+    if (!(used & 1U << r % TERMS)) continue;
+    for (int k = 0; k < rows; k++)
+      for (int e = 0; e < components && matrix[rows * r + k] != 0; e++) {
+        sum[e] += weight * matrix[rows * r + k] * constant[k][e];
+        for (int t = 0; t < HALVES; t++) db[e][t] += weight * matrix[rows * r + k] * b[k][e][t];
+      }
+    for (int a = 0; a < element->nodes; a++)
+      for (int c = 0; c < components; c++)
+        for (int e = 0; e < components; e++) {
+          const double test = ((const double *)b[r][c])[a];
+
+          for (int t = a / TILE; t < HALVES; t++) assembly->entry[a][t][c * components + e] += test * db[e][t];
+          if (sum[e] != 0 && element->node[a] < assembly->tangent->matrix->rows)
+            assembly->tangent->sums[((size_t)element->node[a] * components + c) * components + e] += test * sum[e];
+        }
+  }
+  if (used & 1U << VALUE) AddRestraint(components, assembly, matrix);
 }
 
 SPECIALIZED void AddFactors(int components, Assembly *assembly, int q, double weight, const double *matrix)
@@ -137,7 +144,6 @@ SPECIALIZED void AddFactors(int components, Assembly *assembly, int q, double we
   DenseQuad      term[TERMS][TILES];
 
   Differentiate(&assembly->integral, q, tiles, term);
-  if (assembly->averaged) FindResponses(components, assembly, q, weight, matrix, term);
   for (int i = 0; i < TERMS; i++) {
     if (!(used & 1U << i)) continue;
     const int k = assembly->factors++;
@@ -155,14 +161,9 @@ SPECIALIZED void AddFactors(int components, Assembly *assembly, int q, double we
       assembly->test[k][t] = weight * term[i][t];
     }
   }
-  if (used & 1U << VALUE) {
-    double values[3][3] = {{0}};
-
-    for (int c = 0; c < components; c++)
-      for (int d = 0; d < components; d++) values[c][d] = matrix[(TERMS * c + VALUE) * rows + TERMS * d + VALUE];
-    if (!assembly->integral.along_sides) RestraintAdd(&assembly->restraint, assembly->integral.point.x, values);
-    AddSums(assembly, weight, matrix, term, used);
-  }
+  if (!(used & 1U << VALUE)) return;
+  AddRestraint(components, assembly, matrix);
+  AddSums(assembly, weight, matrix, term, used);
 }
 
 /* One component of a tile's rows, by all components of another tile's columns, fits the registers. */
@@ -227,25 +228,26 @@ SPECIALIZED const char *AddElement(int components, Assembly *assembly, BlockMatr
   double    trace = 0;
 
   assembly->factors = 0;
-  assembly->averaged = DilatationFind(integral, components, &assembly->dilatation);
+  const bool modified = AssumedStrainFind(integral, components, &assembly->assumed);
+
+  if (modified) memset(assembly->entry, 0, ASSUMED_NODES * sizeof *assembly->entry);
   for (int q = 0; q < integral->table->rule.points; q++) {
     const double weight = IntegralVisit(integral, q);
     double       coefficients[TERMS * 3 * TERMS * 3];
 
     if (!(weight > 0) && integral->dimension == integral->mesh->info.dimension) return INVERTED_IN_PLACES;
-    LawEvaluate(&assembly->walk, integral, assembly->element, q, assembly->averaged ? &assembly->dilatation : NULL,
-                coefficients);
+    LawEvaluate(&assembly->walk, integral, assembly->element, q, modified ? &assembly->assumed : NULL, coefficients);
     const char *wrong = q == 0 ? PointMatrixCheck(components, coefficients) : NULL;
     if (wrong) return wrong;
     if (q == 0 && integral->dimension == integral->mesh->info.dimension)
       TangentNoteCell(integral->dimension, components, integral->point.cell, coefficients, assembly->tangent);
-    AddFactors(components, assembly, q, weight, coefficients);
+    if (modified) AddAssumed(components, assembly, q, weight, coefficients);
+    else AddFactors(components, assembly, q, weight, coefficients);
   }
-  if (!assembly->factors) return NULL;
-  for (int column = 0; column < tiles; column++)
+  if (!assembly->factors && !modified) return NULL;
+  for (int column = 0; column < tiles && !modified; column++)
     for (int row = 0; row <= column; row++)
       for (int c = 0; c < components; c++) MultiplyTiles(components, assembly, row, column, c);
-  if (assembly->averaged) AddResponses(components, assembly);
   for (int pair = 0; pair < components * components; pair++) trace += assembly->entry[0][0][pair][0];
   if (!isfinite(trace)) return "has coefficients that are not finite";
   Scatter(components, assembly, matrix);

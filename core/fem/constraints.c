@@ -4,11 +4,13 @@
 
 #include "fem/elimination.h"
 #include "fem/given_equations.h"
+#include "fem/lumps.h"
 #include "fem/rounding.h"
 #include "mesh/cell.h"
 
-/* Rows up to TIE_ROW terms, which covers a tie between any two cells, are cut only if there are few of them. */
-enum { TIE_ROW = 64, FEW_ROWS = 6 };
+/* Rows up to TIE_ROW terms, which covers a mortar tie to a mesh of three times the density, are cut only if there are
+ * few of them. */
+enum { TIE_ROW = 400, FEW_ROWS = 6 };
 
 /* All that is needed until the rows are in place. The flags are those of given.node's unknowns, at their owners. */
 typedef struct {
@@ -125,6 +127,18 @@ static void RefuseTooLong(const Elimination *elimination, Fault *fault)
                     "write them so that each one's first unknown is in no other");
 }
 
+static bool HasLump(const Lumps *l, size_t extra)
+{
+  return l && l->stiffness[extra] + l->mass[extra] + l->damping[extra] > 0;
+}
+
+bool ConstraintsHasLump(const Constraints *c, PetscInt unknown)
+{
+  return unknown >= c->mesh_members * c->components && ConstraintsOwns(c, unknown) &&
+         HasLump(c->lumps, ConstraintsExtra(c, unknown));
+}
+
+/* To move a lump is as good as to move a cell, so those unknowns count as known here. */
 static PetscErrorCode FixIdleUnknowns(Draft *d, Constraints *c)
 {
   const GivenEquations *g = &d->given;
@@ -132,13 +146,18 @@ static PetscErrorCode FixIdleUnknowns(Draft *d, Constraints *c)
   Fault                 fault = {0};
 
   PetscFunctionBegin;
+  for (PetscInt j = 0; j < c->extra_nodes * c->components; j++) d->fixed[j] |= HasLump(c->lumps, j);
+  if (c->lumps) PetscCall(MarkHeldTerms(d));
   PetscCall(EliminateExtraUnknowns(c->mesh->info.comm, &g->list, &d->rules, &idle));
   RefuseTooLong(&idle, &fault);
   PetscCall(FetchRows(d, &idle, false, &d->idle_rows));
   c->idle_error = idle.neglected;
   PetscCall(EliminationDestroy(&idle));
   for (PetscInt j = 0; j < c->extra_nodes * c->components; j++)
-    if (g->node[j / c->components].owned) d->fixed[j] = !d->dependent[j];
+    d->fixed[j] = g->node[j / c->components].owned &&
+                  (HasLump(c->lumps, j) ? c->held[(size_t)c->mesh->info.nodes * c->components + j] : !d->dependent[j]);
+  for (PetscInt j = c->extra_nodes * c->components; j < g->nodes * c->components; j++)
+    d->fixed[j] &= g->node[j / c->components].owned;
   PetscCall(MarkHeldTerms(d));
   PetscCall(FaultShare(c->mesh->info.comm, &fault));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -340,8 +359,9 @@ static PetscErrorCode FindAffordableLength(Constraints *c)
   for (PetscInt longest = SHORT_ROW;; longest += longest / 2) {
     double sum[2] = {0, 0}; /* the rows that would be cut, and the blocks of T' K T at the next length */
 
-    for (PetscInt j = 0; j < c->mesh_members * c->components; j++) {
-      const PetscInt length = ConstraintsOwns(c, j) ? c->row[j].length : 0;
+    for (PetscInt j = 0; j < c->members * c->components; j++) {
+      const bool     counts = j < c->mesh_members * c->components ? ConstraintsOwns(c, j) : ConstraintsHasLump(c, j);
+      const PetscInt length = counts ? c->row[j].length : 0;
 
       sum[0] += length > longest;
       if (length > TIE_ROW && length <= longest + longest / 2) sum[1] += PetscSqr((double)length);
@@ -358,7 +378,7 @@ static PetscErrorCode LayOutSystem(PetscInt hubs, Constraints *c)
   const int            size = c->components;
 
   PetscFunctionBegin;
-  c->coupled = hubs > 0;
+  c->coupled = hubs > 0 || c->lumps;
   for (PetscInt j = 0; j < c->mesh_members * size; j++)
     for (PetscInt k = 0; k < c->row[j].length; k++) c->coupled |= !c->fixed[c->row[j].term[k].unknown];
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &c->coupled, 1, MPI_C_BOOL, MPI_LOR, info->comm));
@@ -391,17 +411,18 @@ static PetscErrorCode SolveEquations(const CofemConstraints *given, Draft *d, Co
   PetscCall(PetscFree(hub));
   PetscCall(FindAffordableLength(c));
   PetscCall(LayOutSystem(hubs, c));
+  PetscCall(LumpsSetUp(c));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode ConstraintsCreate(CofemMesh mesh, int components, const bool *held, const CofemConstraints *given,
-                                 Constraints *c)
+                                 Lumps *lumps, Constraints *c)
 {
   const size_t local = (size_t)mesh->info.nodes * components;
   Draft        draft = {0};
 
   PetscFunctionBegin;
-  *c = (Constraints){.mesh = mesh, .components = components};
+  *c = (Constraints){.mesh = mesh, .components = components, .lumps = lumps};
   if (given) {
     PetscCall(GivenEquationsCheckSize(mesh, components, given));
     c->extra_nodes = given->extra_nodes;
@@ -413,6 +434,7 @@ PetscErrorCode ConstraintsCreate(CofemMesh mesh, int components, const bool *hel
   PetscCall(MeshUpdateNodes(mesh, components * sizeof *held, c->held));
   if (!given || !c->has_members) {
     c->system_dirichlet = c->held;
+    PetscCall(LumpsDestroy(&c->lumps));
     PetscFunctionReturn(LayoutCreate(mesh->info.comm, mesh->info.owned_nodes, &c->layout));
   }
   if (c->extra_nodes) PetscCall(PetscArraycpy(c->held + local, held + local, (size_t)c->extra_nodes * components));
@@ -425,6 +447,7 @@ PetscErrorCode ConstraintsCreate(CofemMesh mesh, int components, const bool *hel
 PetscErrorCode ConstraintsDestroy(Constraints *c)
 {
   PetscFunctionBegin;
+  PetscCall(LumpsDestroy(&c->lumps));
   PetscCall(PetscLayoutDestroy(&c->layout));
   if (c->system_dirichlet != c->held) PetscCall(PetscFree(c->system_dirichlet));
   PetscCall(PetscFree(c->held));

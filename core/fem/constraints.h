@@ -38,11 +38,12 @@ typedef struct {
 } Condition;
 
 typedef struct {
-  CofemMesh mesh;
-  int       components;
-  PetscInt  extra_nodes; /* in this rank's fields */
-  bool     *held;        /* a solver's field: the supports */
-  bool      has_members; /* on any rank. If not, all from here to `layout` is zero. */
+  CofemMesh     mesh;
+  int           components;
+  PetscInt      extra_nodes; /* in this rank's fields */
+  bool         *held;        /* a solver's field: the supports */
+  struct Lumps *lumps;       /* of lumps.h, or NULL */
+  bool          has_members; /* on any rank. If not, all from here to `layout` is zero. */
 
   PetscInt   members, mesh_members; /* the mesh's come first, and all ascend by number */
   Member    *member;
@@ -65,7 +66,8 @@ typedef struct {
   /* The system has the mesh's nodes, and on the last rank the hubs: the extra nodes that have a free unknown. */
   PetscLayout layout;
   bool       *system_dirichlet; /* [layout->n * components] */
-  bool        coupled; /* an unknown of the mesh depends on a free one. If not, the equations only prescribe values. */
+  bool        coupled; /* an unknown of the mesh depends on a free one, or there are lumps. If not, the equations only
+                          prescribe values. */
 } Constraints;
 
 /* The number of hubs on this rank. */
@@ -87,6 +89,15 @@ static inline PetscInt ConstraintsLocal(const Constraints *c, PetscInt unknown)
   return node < 0 ? -1 : node * c->components + unknown % c->components;
 }
 
+/* The same among the extra unknowns alone. */
+static inline size_t ConstraintsExtra(const Constraints *c, PetscInt unknown)
+{
+  return (size_t)ConstraintsLocal(c, unknown) - (size_t)c->mesh->info.nodes * c->components;
+}
+
+/* Whether this rank owns the unknown, and it has a spring, a mass or a dashpot. */
+bool ConstraintsHasLump(const Constraints *c, PetscInt unknown);
+
 /* Where a member's unknown is among this rank's unknowns of the system, or -1. */
 static inline PetscInt ConstraintsInSystem(const Constraints *c, PetscInt unknown)
 {
@@ -105,9 +116,10 @@ static inline bool ConstraintsIsFree(const Constraints *c, PetscInt unknown)
   return !c->fixed[unknown] && !c->dependent[unknown];
 }
 
-/* `held` is a solver's field, read at owned and extra nodes. On an error, the result is still to be destroyed. */
+/* `held` is a solver's field, read at owned and extra nodes. On an error, the result is still to be destroyed. It
+ * takes over the lumps, which may be NULL. */
 PetscErrorCode ConstraintsCreate(CofemMesh mesh, int components, const bool *held, const CofemConstraints *given,
-                                 Constraints *c);
+                                 struct Lumps *lumps, Constraints *c);
 PetscErrorCode ConstraintsDestroy(Constraints *c);
 
 /* ---- In prescribed.c. These go between a solver's fields and the system's vectors, at the members only. ---- */

@@ -122,7 +122,7 @@ PetscErrorCode FormSumTerms(CofemForm form, bool reshaped)
 
 PetscErrorCode FormNeedsMatrix(CofemForm form, bool *needs)
 {
-  const int of_vectors = INTEGRATION_MEAN_DILATATION | INTEGRATION_CURVED_AXISYMMETRIC;
+  const int of_vectors = INTEGRATION_ASSUMED_STRAIN | INTEGRATION_CURVED_AXISYMMETRIC;
 
   return MeshHasIntegration(form->mesh, INTEGRATION_CORRECTED | (form->components > 1 ? of_vectors : 0), needs);
 }

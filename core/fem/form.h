@@ -34,7 +34,7 @@ PetscErrorCode FormRemoveTerm(CofemForm form, FormTerm *term);
 /* Gives a term the tangent of its law at u, where NULL is zero. `reshaped` tells whether the term's storage has
  * changed. The caller must then call FormSumTerms. */
 PetscErrorCode FormEvaluateTerm(CofemForm form, FormTerm *term, const double *u, bool *reshaped);
-/* Whether some cells have a mean dilatation or a rule of their own. Matrix-free elements take each point by itself,
+/* Whether some cells have an assumed strain or a rule of their own. Matrix-free elements take each point by itself,
  * with one rule for all cells of a shape, and so cannot serve then. */
 PetscErrorCode FormNeedsMatrix(CofemForm form, bool *needs);
 /* Raises an error if the form's last assembly has failed. */

@@ -1,6 +1,7 @@
 #include "fem/form_system.h"
 
 #include "fem/levels.h"
+#include "fem/lumps.h"
 #include "fem/part.h"
 
 PetscErrorCode FormSystemApply(CofemSolver solver, CofemForm of, const double *x, double *y)
@@ -10,6 +11,7 @@ PetscErrorCode FormSystemApply(CofemSolver solver, CofemForm of, const double *x
   PetscCall(SubstitutionExpand(&solver->substitution, x, solver->u));
   PetscCall(HostOperatorApply(&of->op, solver->u, solver->force));
   PetscCall(SubstitutionCondense(&solver->substitution, solver->force, y));
+  PetscCall(LumpsApply(&solver->constraints, of, x, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -35,8 +37,9 @@ static PetscErrorCode Measure(void *context, const double *x, Measured what, Str
     for (size_t k = 0; k < solver->form->op.unknowns; k++) solver->u[k] += solver->force[k];
   }
   PetscCall(StressesMeasure(solver->form, x, what == SAMPLE_OF_SOLUTION, stresses));
-  /* A body with inertia may fly freely, with nothing but the solve's rounding for stresses. */
-  if (solver->form->shift > 0 && what != WHOLE_CORRECTION) stresses->peak = fmax(stresses->peak, 1e7 * stresses->noise);
+  /* A body with inertia or on springs may move rigidly, with nothing but the solve's rounding for stresses. */
+  if ((solver->form->shift > 0 || solver->constraints.lumps) && what != WHOLE_CORRECTION)
+    stresses->peak = fmax(stresses->peak, 1e7 * stresses->noise);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -83,6 +86,8 @@ static PetscErrorCode CreateSubdomain(void *context, Subdomain **subdomain)
 {
   CofemSolver solver = context;
 
+  PetscCheck(!solver->constraints.lumps, solver->form->mesh->info.comm, PETSC_ERR_USER_INPUT,
+             "the method schur takes no springs or point masses; choose another");
   return FormCreateSubdomain(solver->form, &solver->constraints, subdomain);
 }
 
@@ -135,7 +140,9 @@ PetscErrorCode FormSystemCreate(CofemSolver solver, const bool *held, const Cofe
   if (solver->may_shift) PetscCall(FormCheckMass(form));
   if (form->elements) PetscCall(SpaceSolverCreate(form->elements, held, &solver->of_space));
   SpaceSolver *of_space = solver->of_space;
-  PetscCall(ConstraintsCreate(form->mesh, form->components, of_space ? of_space->held : held, constraints, c));
+  PetscCall(LumpsCreate(form, constraints, &c->lumps));
+  PetscCall(
+      ConstraintsCreate(form->mesh, form->components, of_space ? of_space->held : held, constraints, c->lumps, c));
   PetscCall((solver->may_shift ? CheckOrShift : SupportsCheck)(form, c, constraints));
   PetscCall(SupportsRecordCreate(form, constraints, &solver->supports));
   PetscCall(FormMayHourglass(form, &solver->may_hourglass));

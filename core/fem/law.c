@@ -17,7 +17,7 @@ PetscErrorCode LawWalkDestroy(LawWalk *walk)
 
 /* Evaluates the field's value and gradient at point q. It takes differences from the first node, since a large offset
  * would add its rounding to each derivative. */
-static void Interpolate(LawWalk *walk, const Integral *integral, int q, const Dilatation *dilatation)
+static void Interpolate(LawWalk *walk, const Integral *integral, int q, const AssumedStrain *assumed)
 {
   const Cell     *cell = &integral->cell;
   const Jacobian *inverse = &integral->inverse;
@@ -35,7 +35,7 @@ static void Interpolate(LawWalk *walk, const Integral *integral, int q, const Di
           along[0] * inverse->at[0][d] + along[1] * inverse->at[1][d] + along[2] * inverse->at[2][d];
     walk->terms[TERMS * c + VALUE] = first + along[VALUE];
   }
-  if (dilatation) DilatationCorrect(dilatation, integral, q, walk->u, walk->gradient);
+  if (assumed) AssumedStrainCorrect(assumed, integral, q, walk->u, walk->gradient);
   for (size_t c = 0; c < components; c++)
     for (int d = 0; d < 3; d++) walk->terms[TERMS * c + d] = walk->gradient[3 * c + d];
 }
@@ -45,13 +45,13 @@ static double *StateAt(const FormTerm *term, PetscInt element, int q)
   return term->state + (term->first_point[element] + q) * term->law.states;
 }
 
-void LawEvaluate(LawWalk *walk, Integral *integral, PetscInt element, int q, const Dilatation *dilatation,
+void LawEvaluate(LawWalk *walk, Integral *integral, PetscInt element, int q, const AssumedStrain *assumed,
                  double *tangent)
 {
   const FormTerm *term = walk->term;
   const size_t    rows = (size_t)TERMS * term->components;
 
-  if (walk->u) Interpolate(walk, integral, q, dilatation);
+  if (walk->u) Interpolate(walk, integral, q, assumed);
   integral->point.gradient = walk->gradient;
   walk->point.point = &integral->point;
   walk->point.tangent = tangent;
@@ -82,16 +82,16 @@ PetscErrorCode TermCreateState(FormTerm *term)
 }
 
 /* Adds what the law has given at point q, times the point's weight, to the element's owned nodes. */
-static void AddPoint(const LawWalk *walk, const Integral *integral, int q, const Dilatation *dilatation,
+static void AddPoint(const LawWalk *walk, const Integral *integral, int q, const AssumedStrain *assumed,
                      double *residual)
 {
   const Cell  *cell = &integral->cell;
   const int    components = walk->term->components;
   const bool   has_gradient = IntegralHasGradient(integral);
   const double weight = integral->point.measure;
-  double       trace = 0;
+  double       flux[9];
 
-  for (int c = 0; dilatation && c < components; c++) trace += walk->residual[TERMS * c + c];
+  for (int k = 0; assumed && k < 9; k++) flux[k] = walk->residual[TERMS * (k / 3) + k % 3];
   for (int c = 0; c < components; c++) {
     const double *given = walk->residual + TERMS * c;
     DenseQuad     pulled_back = {0, 0, 0, given[VALUE]};
@@ -100,7 +100,8 @@ static void AddPoint(const LawWalk *walk, const Integral *integral, int q, const
       for (int d = 0; d < integral->mesh->info.dimension; d++) pulled_back[r] += integral->inverse.at[r][d] * given[d];
     for (int a = 0; a < cell->nodes; a++) {
       const DenseQuad part = pulled_back * integral->table->function[q][a];
-      const double force = part[0] + part[1] + part[2] + part[3] + (dilatation ? trace * dilatation->gain[q][c][a] : 0);
+      const double    force = part[0] + part[1] + part[2] + part[3] +
+                           (assumed ? AssumedStrainWork(assumed, q, components, flux, ASSUMED_NODES * c + a) : 0);
 
       if (cell->node[a] < integral->mesh->info.owned_nodes)
         residual[(size_t)cell->node[a] * components + c] += weight * force;
@@ -119,14 +120,14 @@ static PetscErrorCode Sweep(const FormTerm *term, const double *u, double *resid
   integral.along_sides = term->law.along_sides;
   PetscCall(LawWalkCreate(term, u, &walk));
   for (PetscInt e = 0; e < integral.elements; e++) {
-    Dilatation mean;
+    AssumedStrain own;
 
     PetscCall(IntegralEnter(&integral, e));
-    const Dilatation *dilatation = DilatationFind(&integral, term->components, &mean) ? &mean : NULL;
+    const AssumedStrain *assumed = AssumedStrainFind(&integral, term->components, &own) ? &own : NULL;
     for (int q = 0; q < integral.table->rule.points; q++) {
       (void)IntegralVisit(&integral, q);
-      LawEvaluate(&walk, &integral, e, q, dilatation, NULL);
-      if (residual) AddPoint(&walk, &integral, q, dilatation, residual);
+      LawEvaluate(&walk, &integral, e, q, assumed, NULL);
+      if (residual) AddPoint(&walk, &integral, q, assumed, residual);
       else if (term->law.states) PetscCall(PetscArraycpy(StateAt(term, e, q), walk.point.new_state, term->law.states));
     }
   }

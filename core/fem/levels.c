@@ -7,6 +7,7 @@
 
 #include "fem/correction.h"
 #include "fem/interpolation.h"
+#include "fem/lumps.h"
 #include "fem/substitution.h"
 #include "solver/placement/fit.h"
 
@@ -35,6 +36,7 @@ PetscErrorCode FormAssembleSystem(CofemForm form, const Constraints *c, PetscInt
   PetscCall(BlockMatrixDestroy(&transpose));
   PetscCall(BlockMatrixDestroy(&t));
   PetscCall(BlockMatrixDestroy(&k));
+  PetscCall(LumpsAddMatrix(c, form, longest, matrix));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -96,6 +98,7 @@ static PetscErrorCode FillFinest(CofemForm form, Descent *at)
     PetscCall(ElementOperatorCreateView(at->matrix_free->elements, level->layout, &level->op.elements));
   if (at->constraints->coupled) PetscCall(CorrectFinest(at, tangent->matrix));
   else if (tangent->matrix) PetscCall(BlockMatrixAdd(&level->op.sparse, 1, tangent->matrix));
+  PetscCall(LumpsAddMatrix(at->constraints, form, at->longest, &level->op.sparse));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,5 +1,5 @@
 /* Loads given as a density over cells, faces, edges or points, or as a flux. */
-#include "fem/dilatation.h"
+#include "fem/assumed_strain.h"
 
 typedef struct {
   int                 components;
@@ -26,28 +26,25 @@ VECTORIZED static void IntegrateDensity(const Load *load, Integral *integral)
   }
 }
 
-/* Adds the work of the flux's trace on the B-bar correction of the test functions' dilatation. */
-static void AddTrace(const Load *load, const Dilatation *dilatation, int q, double weight)
+static void AddAssumed(const Load *load, const AssumedStrain *assumed, int q, double weight)
 {
-  double trace = 0;
-
-  for (int c = 0; c < load->components; c++) trace += load->value[3 * c + c];
   for (int c = 0; c < load->components; c++)
-    for (int i = 0; i < DILATATION_NODES; i++)
-      load->sum[c * SHAPE_MAX_NODES + i] += weight * trace * dilatation->gain[q][c][i];
+    for (int i = 0; i < ASSUMED_NODES; i++)
+      load->sum[c * SHAPE_MAX_NODES + i] +=
+          weight * AssumedStrainWork(assumed, q, load->components, load->value, ASSUMED_NODES * c + i);
 }
 
 VECTORIZED static void IntegrateFlux(const Load *load, Integral *integral)
 {
-  Dilatation dilatation;
-  const bool averaged = DilatationFind(integral, load->components, &dilatation);
+  AssumedStrain assumed;
+  const bool    modified = AssumedStrainFind(integral, load->components, &assumed);
 
   for (int q = 0; q < integral->table->rule.points; q++) {
     const double     weight = IntegralVisit(integral, q);
     const DenseQuad *function = integral->table->function[q];
 
     load->f(&integral->point, load->value, load->context);
-    if (averaged) AddTrace(load, &dilatation, q, weight);
+    if (modified) AddAssumed(load, &assumed, q, weight);
     for (int c = 0; c < load->components; c++) {
       double pulled_back[3] = {0};
 

@@ -1,6 +1,6 @@
 /* Values and forces of the members' unknowns, on their way between a solver's fields and the system. Arrays over those
  * unknowns are kept the same on all ranks that have a member. */
-#include "fem/constraints.h"
+#include "fem/lumps.h"
 
 /* Prescribed values and loads are often given to 7 digits. */
 static const double AGREEMENT = 1e-6;
@@ -193,6 +193,10 @@ static PetscErrorCode Prescribe(const Constraints *c, const double *load, const 
   for (PetscInt j = 0; j < Unknowns(c); j++) prescribed[j] = c->fixed[j] ? given[j] : 0;
   PetscCall(CheckConditions(c, prescribed));
   PetscCall(CheckIdleLoads(c, force));
+  for (PetscInt j = FirstExtra(c); j < Unknowns(c); j++)
+    if (ConstraintsHasLump(c, j))
+      force[j] -= LumpsWeight(c->lumps, c->lumps->form, ConstraintsExtra(c, j)) / PetscSqr(MemberOf(c, j)->scale) *
+                  Sum(c->row[j], prescribed);
   PetscCall(PassOn(c, c->row, force, total));
   PetscCall(GuessLongRows(c, prescribed, guess));
   for (PetscInt j = 0; j < Unknowns(c); j++) {

@@ -4,6 +4,7 @@
  * Each rank turns its share of them into rows. Thousands of those may join the same two bodies, where a dozen say it
  * all. So the ranks choose a few together, and rank 0 gets only those. */
 #include "fem/given_equations.h"
+#include "fem/lumps.h"
 #include "fem/rigidity.h"
 #include "fem/rounding.h"
 #include "mesh/idmap.h"
@@ -36,7 +37,11 @@ static PetscErrorCode DescribeOwnedMembers(const Constraints *c, const Bodies *b
     Site *s = &site[place[k]];
 
     s->scale = member->scale;
-    for (int i = 0; i < c->components; i++) s->fixed |= c->fixed[m * c->components + i] << i;
+    for (PetscInt i = 0, j = m * c->components; i < c->components; i++, j++) {
+      const bool sprung = ConstraintsHasLump(c, j) && LumpsWeight(c->lumps, c->lumps->form, ConstraintsExtra(c, j)) > 0;
+
+      s->fixed |= (c->fixed[j] || sprung) << i;
+    }
     if (m < c->mesh_members) {
       memcpy(s->x, c->mesh->info.coordinates + 3 * (size_t)member->local, sizeof s->x);
       s->spacing = spacing[k];

@@ -1,5 +1,5 @@
 #include "fem/sampler.h"
-#include "fem/dilatation.h"
+#include "fem/assumed_strain.h"
 
 PetscErrorCode SamplerCreate(int components, const double *field, int width, CofemPointFunction *f, void *context,
                              Sampler *sampler)
@@ -35,14 +35,14 @@ static inline void Differentiate(const Sampler *sampler, const Cell *cell, const
 
 VECTORIZED static void Evaluate(Sampler *sampler, Integral *integral)
 {
-  Dilatation dilatation;
-  const bool averaged = DilatationFind(integral, sampler->components, &dilatation);
+  AssumedStrain assumed;
+  const bool    modified = AssumedStrainFind(integral, sampler->components, &assumed);
 
   integral->point.gradient = sampler->gradient;
   for (int q = 0; q < integral->table->rule.points; q++) {
     sampler->measure[q] = IntegralVisit(integral, q);
     Differentiate(sampler, &integral->cell, integral->table->function[q], &integral->inverse);
-    if (averaged) DilatationCorrect(&dilatation, integral, q, sampler->field, sampler->gradient);
+    if (modified) AssumedStrainCorrect(&assumed, integral, q, sampler->field, sampler->gradient);
     sampler->f(&integral->point, sampler->value + q * sampler->stride, sampler->context);
   }
 }

@@ -1,5 +1,6 @@
 /* The public functions that make a solver and solve. */
 #include "fem/form_system.h"
+#include "fem/lumps.h"
 
 #include <cofem_dynamics.h>
 
@@ -131,6 +132,7 @@ PetscErrorCode CofemSolverGetReactions(CofemSolver solver, const double *load, c
   PetscCall(HostOperatorApply(&form->op, u, reactions));
   for (size_t k = 0; k < form->op.unknowns; k++) reactions[k] -= load[k];
   for (size_t k = local; k < ConstraintsFieldLength(&solver->constraints); k++) reactions[k] = -load[k];
+  LumpsAddForces(&solver->constraints, form, u, reactions);
   PetscCall(ConstraintsReact(&solver->constraints, reactions));
   PetscCall(MeshUpdateNodes(form->mesh, form->components * sizeof *reactions, reactions));
   PetscFunctionReturn(PETSC_SUCCESS);

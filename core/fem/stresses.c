@@ -247,8 +247,8 @@ PetscErrorCode StressesCheckRounding(CofemForm form, const Constraints *constrai
   const bool  scalar = form->components == 1;
   double      bound;
   Tally       tally;
-  bool        loaded,
-      exempt = form->tangent.has_mass || form->tangent.general || (form->elements && form->elements->matrix.fluid);
+  bool        loaded, exempt = form->tangent.has_mass || constraints->lumps || form->tangent.general ||
+                        (form->elements && form->elements->matrix.fluid);
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &exempt, 1, MPI_C_BOOL, MPI_LOR, form->mesh->info.comm));

@@ -2,7 +2,7 @@
 #ifndef COFEM_TERM_H
 #define COFEM_TERM_H
 
-#include "fem/dilatation.h"
+#include "fem/assumed_strain.h"
 #include "fem/point_tangent.h"
 
 typedef enum {
@@ -37,9 +37,9 @@ typedef struct {
 /* In law.c. All are local. */
 PetscErrorCode LawWalkCreate(const FormTerm *term, const double *u, LawWalk *walk);
 PetscErrorCode LawWalkDestroy(LawWalk *walk);
-/* Calls the law at point q of the element that the integral is visiting. `dilatation` is NULL unless the element takes
- * the mean dilatation. `tangent` is NULL unless the tangent is wanted. */
-void           LawEvaluate(LawWalk *walk, Integral *integral, PetscInt element, int q, const Dilatation *dilatation,
+/* Calls the law at point q of the element that the integral is visiting. `assumed` is NULL unless the element has
+ * an assumed strain. `tangent` is NULL unless the tangent is wanted. */
+void           LawEvaluate(LawWalk *walk, Integral *integral, PetscInt element, int q, const AssumedStrain *assumed,
                            double *tangent);
 PetscErrorCode TermCreateState(FormTerm *term);
 /* Adds the term's residual at u to the owned nodes of the field `residual`. */

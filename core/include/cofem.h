@@ -46,6 +46,17 @@ typedef enum {
 } CofemShape;
 
 typedef struct {
+  int        dimension, nodes, corners;
+  CofemShape linear;            /* the shape of the corners alone */
+  const double (*reference)[3]; /* [nodes] as `xi` in CofemPoint */
+} CofemShapeInfo;
+
+/* These two are local, and need no PETSc. The second gives the shape functions and their gradients; either may be NULL.
+ */
+COFEM_API CofemShapeInfo CofemShapeGetInfo(CofemShape shape);
+COFEM_API void           CofemShapeEvaluate(CofemShape shape, const double xi[3], double *value, double (*gradient)[3]);
+
+typedef struct {
   const char     *name;
   PetscInt        count;
   const PetscInt *element; /* [count] indices of elements, all of one dimension */
@@ -141,6 +152,9 @@ COFEM_API PetscErrorCode CofemMeshReduceIntegration(CofemMesh mesh, PetscInt gro
  * recovery see a field with one component per dimension through a gradient whose diagonal is shifted, so that the
  * dilatation is its mean over the cell: the B-bar method. Such forms are assembled. Call it before making a form. */
 COFEM_API PetscErrorCode CofemMeshAverageDilatation(CofemMesh mesh, PetscInt group);
+/* Likewise, but all of the gradient is the cell's mean, as in a C3D8R. Forms and integrals also see a fifth of the rest
+ * of its deviator, which resists hourglass modes. Recovery does not. */
+COFEM_API PetscErrorCode CofemMeshAverageStrain(CofemMesh mesh, PetscInt group);
 /* Declares a group's cells to be sections of a ring about the y axis, for CofemMeshReduceIntegration and
  * CofemMeshAverageDilatation. The program's integrands must have the radius x as a factor. A curved cell then keeps its
  * full rule in forms and loads, as the patch test needs. So that it locks no more than a reduced cell, its dilatation
@@ -173,6 +187,12 @@ typedef struct {
 typedef void CofemPointFunction(const CofemPoint *point, double *value, void *context);
 
 #define COFEM_ALL_CELLS (-1)
+
+/* As CofemMeshAverageDilatation, but the gradient gains that of a parabola along each direction, as in a C3D8I, so that
+ * the cell can bend. Those modes are condensed with the matrix that `f` gives, as for CofemFormAdd, at a cell's first
+ * point. Its scale does not matter. The mesh keeps the last `f` and context for all such cells. */
+COFEM_API PetscErrorCode CofemMeshAddIncompatibleModes(CofemMesh mesh, PetscInt group, CofemPointFunction *f,
+                                                       void *context);
 
 /* Adds the integral of f . v over a group, or over COFEM_ALL_CELLS, to the owned nodes of `load`. Over a group of
  * points, the integral is the sum. Local. */
@@ -392,6 +412,10 @@ typedef struct {
    * rank's nodes, and lists the extra nodes that it wants in its fields. Extra nodes with equal ids are one node, whose
    * supports, prescribed values and loads are read on the lowest rank that lists it. */
   bool distributed;
+  /* Springs, masses and dashpots between extra unknowns and the ground: [extra_nodes * components] each, or NULL on all
+   * ranks. For a spring between two nodes, let an equation make its first unknown their elongation. Masses count only
+   * if the form has one, and dashpots only in a CofemStepper. */
+  const double *stiffness, *mass, *damping;
 } CofemConstraints;
 
 /* How often something occurs in a mesh, and the example with the lowest id. */

@@ -12,18 +12,40 @@ static void CheckMixture(const double *cells, Fault *fault)
                                         {COFEM_HEX20, COFEM_WEDGE18},
                                         {COFEM_WEDGE15, COFEM_HEX27},
                                         {COFEM_WEDGE15, COFEM_WEDGE18}};
-  const char             *of_order[3] = {NULL};
 
-  for (int shape = 0; shape < SHAPE_COUNT; shape++)
-    if (cells[shape] > 0) of_order[ShapeGet(shape)->order] = ShapeGet(shape)->name;
-  if (of_order[1] && of_order[2])
-    FaultSet(fault, "the mesh mixes linear (%s) and quadratic (%s) cells; use one order", of_order[1], of_order[2]);
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(clash); k++)
     if (cells[clash[k][0]] > 0 && cells[clash[k][1]] > 0)
       FaultSet(fault,
                "the mesh mixes %s and %s cells, whose faces do not match; use hex20 with wedge15, or hex27 with "
                "wedge18",
                ShapeGet(clash[k][0])->name, ShapeGet(clash[k][1])->name);
+}
+
+/* Linear and quadratic cells may only be in parts that share no node. Distributed arrays cannot show that. */
+static PetscErrorCode CheckOrders(const double *cells, const CofemMeshArrays *arrays, Fault *fault)
+{
+  const char     *of_order[3] = {NULL};
+  const PetscInt *node = arrays->connectivity;
+  uint8_t        *orders;
+
+  PetscFunctionBegin;
+  for (int shape = 0; shape < SHAPE_COUNT; shape++)
+    if (cells[shape] > 0) of_order[ShapeGet(shape)->order] = ShapeGet(shape)->name;
+  if (!of_order[1] || !of_order[2]) PetscFunctionReturn(PETSC_SUCCESS);
+  if (arrays->distributed)
+    FaultSet(fault, "the mesh mixes linear (%s) and quadratic (%s) cells; use one order", of_order[1], of_order[2]);
+  PetscCall(PetscCalloc1(arrays->nodes + 1, &orders));
+  for (PetscInt e = 0; e < arrays->elements; node += ShapeGet(arrays->shape[e++])->nodes)
+    for (int a = 0; cells[arrays->shape[e]] > 0 && a < ShapeGet(arrays->shape[e])->nodes; a++)
+      if (node[a] >= 0 && node[a] < arrays->nodes &&
+          (orders[node[a]] |= (uint8_t)ShapeGet(arrays->shape[e])->order) == 3)
+        FaultSet(fault,
+                 "the mesh mixes linear (%s) and quadratic (%s) cells at node %" PRId64
+                 "; use one order, or tie parts that "
+                 "have their own nodes",
+                 of_order[1], of_order[2], arrays->node_id ? arrays->node_id[node[a]] : node[a] + 1);
+  PetscCall(PetscFree(orders));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode CountCells(CofemMesh mesh, const CofemMeshArrays *arrays, Fault *fault)
@@ -41,6 +63,7 @@ static PetscErrorCode CountCells(CofemMesh mesh, const CofemMeshArrays *arrays, 
     FaultSet(fault, "the mesh has no 2D or 3D elements%s",
              mesh->source ? "; mesh the body, and add a Physical Surface or Physical Volume for it" : "");
   CheckMixture(cells, fault);
+  PetscCall(CheckOrders(cells, arrays, fault));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

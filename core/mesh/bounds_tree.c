@@ -19,6 +19,11 @@ PetscErrorCode BoundsTreeCreate(PetscInt count, ItemBounder *bound, const void *
 
 bool BoundsTreeAny(const BoundsTree *tree, const double x[3], ItemTest *test, const void *context)
 {
+  return BoundsTreeAnyWithin(tree, &(Bounds){{x[0], x[1], x[2]}, {x[0], x[1], x[2]}}, test, context);
+}
+
+bool BoundsTreeAnyWithin(const BoundsTree *tree, const Bounds *box, ItemTest *test, const void *context)
+{
   PetscInt stack[64] = {1};
 
   for (int waiting = 1; waiting;) {
@@ -26,7 +31,7 @@ bool BoundsTreeAny(const BoundsTree *tree, const double x[3], ItemTest *test, co
 
     if (k < tree->leaves) {
       for (PetscInt child = 2 * k; child < 2 * k + 2; child++)
-        if (BoundsHold(&tree->box[child], x)) stack[waiting++] = child;
+        if (BoundsMeet(&tree->box[child], box)) stack[waiting++] = child;
       continue;
     }
     const PetscInt first = (k - tree->leaves) * LEAF_ITEMS;

@@ -22,6 +22,14 @@ static inline void BoundsInclude(Bounds *bounds, const double low[3], const doub
   }
 }
 
+static inline bool BoundsMeet(const Bounds *a, const Bounds *b)
+{
+  bool meet = true;
+
+  for (int d = 0; d < 3; d++) meet &= (a->low[d] <= b->high[d]) & (b->low[d] <= a->high[d]);
+  return meet;
+}
+
 static inline bool BoundsHold(const Bounds *bounds, const double x[3])
 {
   bool holds = true;
@@ -43,5 +51,7 @@ typedef bool ItemTest(PetscInt item, const void *context);
 
 /* Whether the test holds for an item of a leaf whose box has x in it. */
 bool BoundsTreeAny(const BoundsTree *tree, const double x[3], ItemTest *test, const void *context);
+/* The same for a leaf whose box meets this one. */
+bool BoundsTreeAnyWithin(const BoundsTree *tree, const Bounds *box, ItemTest *test, const void *context);
 
 #endif

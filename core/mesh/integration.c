@@ -51,6 +51,18 @@ PetscErrorCode CofemMeshAverageDilatation(CofemMesh mesh, PetscInt group)
   return MarkGroup(mesh, group, IsMultilinear, INTEGRATION_MEAN_DILATATION, "dilatation could be averaged");
 }
 
+PetscErrorCode CofemMeshAverageStrain(CofemMesh mesh, PetscInt group)
+{
+  return MarkGroup(mesh, group, IsMultilinear, INTEGRATION_MEAN_STRAIN, "strain could be averaged");
+}
+
+PetscErrorCode CofemMeshAddIncompatibleModes(CofemMesh mesh, PetscInt group, CofemPointFunction *f, void *context)
+{
+  mesh->condensing.f = f;
+  mesh->condensing.context = context;
+  return MarkGroup(mesh, group, IsMultilinear, INTEGRATION_INCOMPATIBLE, "strains could have more modes");
+}
+
 /* Whether the middle node of a 2D cell's edge is off its place by more than rounded coordinates explain. */
 static bool HasCurvedEdge(CofemMesh mesh, PetscInt index)
 {

@@ -47,10 +47,13 @@ typedef struct {
 enum {
   INTEGRATION_REDUCED = 1, /* the application has asked for QuadratureReduced */
   INTEGRATION_FOLDED = 2,  /* the Jacobian is not positive at a point of the full rule, so the reduced one serves */
-  INTEGRATION_MEAN_DILATATION = 4,      /* see fem/dilatation.h */
+  INTEGRATION_MEAN_DILATATION = 4,      /* see fem/assumed_strain.h */
   INTEGRATION_AXISYMMETRIC = 8,         /* the cell is the section of a ring about y */
   INTEGRATION_CURVED_AXISYMMETRIC = 16, /* with a curved edge, so the reduced rule would fail the patch test */
-  INTEGRATION_CORRECTED = 32            /* folded, with its rule corrected as in fem/consistency.h */
+  INTEGRATION_CORRECTED = 32,           /* folded, with its rule corrected as in fem/consistency.h */
+  INTEGRATION_MEAN_STRAIN = 64,
+  INTEGRATION_INCOMPATIBLE = 128,
+  INTEGRATION_ASSUMED_STRAIN = INTEGRATION_MEAN_DILATATION | INTEGRATION_MEAN_STRAIN | INTEGRATION_INCOMPATIBLE
 };
 
 /* Owned cells follow a space-filling curve, and owned nodes the order in which those cells first touch them. A node
@@ -69,9 +72,13 @@ struct CofemMeshData {
   PetscInt      added_groups;
   MeshGroup   **added;       /* [added_groups] those of CofemMeshAddSides and CofemMeshSubdivide, which come last */
   uint8_t      *integration; /* [cells] INTEGRATION_ bits; NULL if no local cell has any */
-  MeshParent    parent;
-  MeshRegions   regions;
-  BoundsTree    bounds; /* of the owned cells; empty until a point is looked for */
+  struct {
+    CofemPointFunction *f;
+    void               *context;
+  } condensing; /* the law for incompatible modes */
+  MeshParent  parent;
+  MeshRegions regions;
+  BoundsTree  bounds; /* of the owned cells; empty until a point is looked for */
   double *wall_gap; /* [nodes] how far a round wall may lie from the faces at a node; NULL until a point is found to be
                        outside */
   char             *source; /* the file's name for messages, or NULL */

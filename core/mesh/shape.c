@@ -240,3 +240,15 @@ bool ShapeFindPart(CofemShape shape, uint32_t mask, ShapePart *part)
   return FindBorder(shape, families[info->linear].sides, mask, part) ||
          FindBorder(shape, families[info->linear].edges, mask, part);
 }
+
+CofemShapeInfo CofemShapeGetInfo(CofemShape shape)
+{
+  const Shape *s = ShapeGet(shape);
+
+  return (CofemShapeInfo){s->dimension, s->nodes, s->corners, s->linear, s->reference};
+}
+
+void CofemShapeEvaluate(CofemShape shape, const double xi[3], double *value, double (*gradient)[3])
+{
+  ShapeEvaluate(shape, xi, value, gradient);
+}

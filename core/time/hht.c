@@ -31,9 +31,9 @@ static PetscErrorCode AddStiffness(CofemStepper s, double factor, const double *
 {
   PetscFunctionBegin;
   if (factor == 0) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(CofemFormApplyMass(s->solver->form, x, s->trial_moved));
+  PetscCall(StepperApplyMass(s, x, s->trial_moved));
   PetscCall(StepperApplyStiffness(s, x, s->trial_moved, s->rate));
-  for (size_t i = 0; i < s->local; i++) field[i] += factor * s->rate[i];
+  for (size_t i = 0; i < s->length; i++) field[i] += factor * s->rate[i];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -41,11 +41,12 @@ PetscErrorCode HhtStart(CofemStepper s, const double *velocity, const double *lo
 {
   PetscFunctionBegin;
   if (velocity) PetscCall(PetscArraycpy(s->velocity, velocity, s->length));
-  if (velocity) PetscCall(CofemFormApplyMass(s->solver->form, s->velocity, s->momentum));
+  if (velocity) PetscCall(StepperApplyMass(s, s->velocity, s->momentum));
   for (size_t i = 0; i < s->length; i++)
     s->unbalanced[i] = s->settings.mass_damping * s->momentum[i] + s->origin_force[i] - load[i];
   PetscCall(AddStiffness(s, s->solver->constraints.has_members, s->initial, s->unbalanced));
   PetscCall(AddStiffness(s, s->settings.stiffness_damping, s->velocity, s->unbalanced));
+  StepperAddDashpots(s, 1, s->velocity, s->unbalanced);
   for (size_t i = 0; i < s->length; i++) s->inertia[i] = -s->unbalanced[i];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -58,6 +59,13 @@ double HhtShift(CofemStepper s)
          n.stiffness;
 }
 
+double HhtDampingShift(CofemStepper s)
+{
+  const Newmark n = NewmarkOf(s);
+
+  return (1 + s->settings.alpha) * n.velocity.on_change / n.stiffness;
+}
+
 /* The formulas with u1 = 0 give what is known of each term. */
 PetscErrorCode HhtCompleteLoad(CofemStepper s)
 {
@@ -65,9 +73,10 @@ PetscErrorCode HhtCompleteLoad(CofemStepper s)
   const double  alpha = s->settings.alpha, damping = s->settings.stiffness_damping;
 
   PetscFunctionBegin;
-  for (size_t i = 0; damping != 0 && i < s->length; i++)
+  for (size_t i = damping != 0 ? 0 : s->local; i < s->length; i++)
     s->stored[i] = Evaluate(n.velocity, -s->x[0][i], s->velocity[i], s->acceleration[i]);
   PetscCall(AddStiffness(s, -damping, s->stored, s->load));
+  StepperAddDashpots(s, -1, s->stored, s->load);
   for (size_t i = 0; i < s->length; i++) {
     const double momentum = Evaluate(n.velocity, -s->moved[i], s->momentum[i], s->inertia[i]);
     const double inertia = Evaluate(n.acceleration, -s->moved[i], s->momentum[i], s->inertia[i]);
@@ -103,7 +112,8 @@ PetscErrorCode HhtFindInertia(CofemStepper s, double *force)
 {
   PetscFunctionBegin;
   for (size_t i = 0; i < s->length; i++) s->stored[i] = s->acceleration[i] + s->settings.mass_damping * s->velocity[i];
-  PetscCall(CofemFormApplyMass(s->solver->form, s->stored, force));
+  PetscCall(StepperApplyMass(s, s->stored, force));
   PetscCall(AddStiffness(s, s->settings.stiffness_damping, s->velocity, force));
+  StepperAddDashpots(s, 1, s->velocity, force);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

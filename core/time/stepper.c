@@ -11,13 +11,33 @@ static bool IsHht(CofemStepper s)
   return s->settings.scheme == COFEM_HHT;
 }
 
+PetscErrorCode StepperApplyMass(CofemStepper s, const double *x, double *y)
+{
+  const Lumps *lumps = s->solver->constraints.lumps;
+
+  PetscFunctionBegin;
+  PetscCall(CofemFormApplyMass(s->solver->form, x, y));
+  for (size_t i = s->local; i < s->length; i++) y[i] = lumps ? lumps->mass[i - s->local] * x[i] : 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+void StepperAddDashpots(CofemStepper s, double factor, const double *velocity, double *force)
+{
+  const Lumps *lumps = s->solver->constraints.lumps;
+
+  for (size_t i = s->local; lumps && i < s->length; i++)
+    force[i] += factor * lumps->damping[i - s->local] * velocity[i];
+}
+
 PetscErrorCode StepperApplyStiffness(CofemStepper s, const double *x, const double *moved, double *y)
 {
-  CofemForm form = s->solver->form;
+  const Lumps *lumps = s->solver->constraints.lumps;
+  CofemForm    form = s->solver->form;
 
   PetscFunctionBegin;
   PetscCall(CofemFormApply(form, x, y));
   for (size_t i = 0; i < s->local; i++) y[i] -= form->shift * moved[i];
+  for (size_t i = s->local; i < s->length; i++) y[i] = lumps ? lumps->stiffness[i - s->local] * x[i] : 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -28,9 +48,9 @@ static PetscErrorCode FollowForm(CofemStepper s)
 
   PetscFunctionBegin;
   if (s->version == form->version) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(CofemFormApplyMass(form, s->origin, s->moved));
+  PetscCall(StepperApplyMass(s, s->origin, s->moved));
   PetscCall(StepperApplyStiffness(s, s->origin, s->moved, s->origin_force));
-  PetscCall(CofemFormApplyMass(form, s->x[0], s->moved));
+  PetscCall(StepperApplyMass(s, s->x[0], s->moved));
   s->version = form->version;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -75,6 +95,7 @@ PetscErrorCode CofemStepperCreate(CofemSolver solver, const CofemStepperSettings
 
   *s = (struct CofemStepperData){solver, *settings, ConstraintsFieldLength(&solver->constraints),
                                  (size_t)form->mesh->info.nodes * form->components, .version = -1};
+  form->version += solver->constraints.lumps != NULL; /* the dashpots join the tangent */
   PetscCall(Allocate(s));
   PetscCall(PetscArraycpy(solver->constraints.has_members ? s->initial : s->origin, u, s->length));
   PetscCall(PetscArraycpy(s->x[0], s->initial, s->length));
@@ -116,6 +137,7 @@ static PetscErrorCode SetUpStep(CofemStepper s, const double *load)
 
   PetscFunctionBegin;
   PetscCall(FollowForm(s));
+  if (IsHht(s) && s->solver->constraints.lumps) s->solver->constraints.lumps->damping_shift = HhtDampingShift(s);
   PetscCall(CofemFormSetShift(form, IsHht(s) ? HhtShift(s) : d.now));
   s->version = form->version;
   for (size_t i = 0; i < s->length; i++)
@@ -137,7 +159,7 @@ PetscErrorCode CofemStepperTry(CofemStepper stepper, double length, const double
   PetscCall(SetUpStep(s, load));
   for (size_t i = 0; i < s->length; i++) s->trial[i] = u[i] - s->origin[i];
   PetscCall(CofemSolverSolve(s->solver, s->load, s->trial));
-  PetscCall(CofemFormApplyMass(s->solver->form, s->trial, s->trial_moved));
+  PetscCall(StepperApplyMass(s, s->trial, s->trial_moved));
   for (size_t i = 0; i < s->length; i++)
     if (i >= s->solver->form->op.unknowns || !held[i]) u[i] = s->origin[i] + s->trial[i];
   PetscCall(HistoryEstimateError(s, error));
@@ -161,7 +183,7 @@ PetscErrorCode CofemStepperAccept(CofemStepper stepper)
   PetscFunctionBegin;
   PetscCheck(s->tried, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE, "there is no attempt to accept");
   if (IsHht(s)) HhtAccept(s);
-  for (size_t i = 0; !IsHht(s) && i < s->local; i++) {
+  for (size_t i = 0; !IsHht(s) && i < s->length; i++) {
     const double stored = s->trial_moved[i] - s->moved[i];
 
     s->rate[i] = d.now * stored - d.before * s->stored[i];
@@ -202,9 +224,11 @@ PetscErrorCode CofemStepperGetForces(CofemStepper stepper, const double *load, d
   const double shift = s->solver->form->shift;
 
   PetscFunctionBegin;
-  PetscCall(IsHht(s) ? HhtFindInertia(s, internal) : PetscArraycpy(internal, s->rate, s->local));
+  PetscCall(IsHht(s) ? HhtFindInertia(s, internal) : PetscArraycpy(internal, s->rate, s->length));
   for (size_t i = 0; i < s->length; i++)
-    s->load[i] = load[i] - (i < s->local ? s->origin_force[i] + internal[i] - shift * s->moved[i] : 0);
+    s->load[i] = load[i] - (s->origin_force[i] + internal[i] - shift * s->moved[i]);
+  if (s->solver->constraints.lumps)
+    StepperAddDashpots(s, s->solver->constraints.lumps->damping_shift, s->x[0], s->load);
   PetscCall(CofemSolverGetReactions(s->solver, s->load, s->x[0], reactions));
   PetscCall(StepperApplyStiffness(s, s->x[0], s->moved, internal));
   for (size_t i = 0; i < s->local; i++) internal[i] += s->origin_force[i];

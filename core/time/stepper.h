@@ -3,6 +3,7 @@
 #define COFEM_STEPPER_H
 
 #include "fem/form_system.h"
+#include "fem/lumps.h"
 
 #include <cofem_dynamics.h>
 
@@ -43,6 +44,9 @@ struct CofemStepperData {
 
 /* ---- stepper.c ---- */
 
+/* Products include the lumps. */
+PetscErrorCode StepperApplyMass(CofemStepper s, const double *x, double *y);
+void           StepperAddDashpots(CofemStepper s, double factor, const double *velocity, double *force);
 /* y = K x, without the shift. `moved` is M x. */
 PetscErrorCode StepperApplyStiffness(CofemStepper s, const double *x, const double *moved, double *y);
 
@@ -50,6 +54,7 @@ PetscErrorCode StepperApplyStiffness(CofemStepper s, const double *x, const doub
 
 PetscErrorCode HhtStart(CofemStepper s, const double *velocity, const double *load);
 double         HhtShift(CofemStepper s);
+double         HhtDampingShift(CofemStepper s);
 /* Turns `load`, which is f less the origin's force, into b. */
 PetscErrorCode HhtCompleteLoad(CofemStepper s);
 void           HhtAccept(CofemStepper s);

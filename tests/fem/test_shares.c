@@ -136,11 +136,12 @@ static Counts Count(MPI_Comm comm, void (*add)(int, int), bool distributed)
   OK(PetscCalloc1(3 * (mesh->info.nodes + 2), &held));
   for (PetscInt k = 0; k < 3 * mesh->info.nodes; k++) held[k] = mesh->info.node_id[k / 3] < Node(0, 0, 1);
   ListEquations(mesh, add, distributed);
-  const CofemConstraints given = {2, (int64_t[]){BODY, BODY + 1}, list.count, list.start, list.term, distributed};
+  const CofemConstraints given = {2,         (int64_t[]){BODY, BODY + 1}, list.count, list.start,
+                                  list.term, .distributed = distributed};
 
   OK(PetscMallocGetCurrentUsage(&before));
   OK(PetscMallocPushMaximumUsage(1));
-  OK(ConstraintsCreate(mesh, 3, held, &given, &c));
+  OK(ConstraintsCreate(mesh, 3, held, &given, NULL, &c));
   OK(SupportsCheck(form, &c, &given));
   OK(PetscMallocPopMaximumUsage(1, &peak));
   Counts counts = {c.members, c.terms, (int64_t)(peak - before), Checksum(&c)};

@@ -179,7 +179,7 @@ static CofemConstraints GiveEquations(const Tied *t, int64_t id[EXTRA_NODES], Pe
     (*start)[count + 1] = (*start)[count] + t->start[e + 1] - t->start[e];
     OK(PetscArraycpy(*term + (*start)[count], t->term + t->start[e], t->start[e + 1] - t->start[e]));
   }
-  return (CofemConstraints){ListExtraNodes(t, id), id, count, *start, *term, distributed};
+  return (CofemConstraints){ListExtraNodes(t, id), id, count, *start, *term, .distributed = distributed};
 }
 
 static PetscErrorCode Attempt(Tied *t, bool solve)

@@ -284,6 +284,7 @@ static void TestBadMixtures(void)
   REFUSED(Build(&model, 0, &mesh), "mixes hex20 and hex27");
   Single(&model, COFEM_TET4);
   AddElement(&model, COFEM_TET10, 1);
+  model.connectivity[4] = 1;
   REFUSED(Build(&model, 0, &mesh), "linear (tet4) and quadratic (tet10)");
   Single(&model, COFEM_LINE2);
   REFUSED(Build(&model, 0, &mesh), "no 2D or 3D elements");

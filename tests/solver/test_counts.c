@@ -251,7 +251,7 @@ static void TestWideEquation(void)
     start[k + 2] = 103 + 2 * k;
   }
   OK(CofemFormCreate(mesh, 1, &form));
-  const CofemConstraints wide = {101, id, 102, start, term, false};
+  const CofemConstraints wide = {101, id, 102, start, .term = term};
   REFUSED(CofemSolverCreateConstrained(form, held, &wide, &solver), "supports needs a matrix of more than 10000");
   OK(CofemFormDestroy(&form));
   OK(CofemMeshDestroy(&mesh));

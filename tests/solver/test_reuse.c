@@ -45,7 +45,7 @@ static void TieTip(Model *m)
     m->term[2 * e + 1] = (CofemTerm){EXTRA_ID, 2, -1};
     m->start[e + 1] = 2 * (PetscInt)e + 2;
   }
-  m->constraints = (CofemConstraints){1, &extra_id, 49, m->start, m->term, false};
+  m->constraints = (CofemConstraints){1, &extra_id, 49, m->start, .term = m->term};
 }
 
 static void ModelCreate(bool tied, Model *m)

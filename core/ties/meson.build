@@ -1,0 +1,1 @@
+core_sources += files('faces.c', 'mortar.c', 'tie.c')
