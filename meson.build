@@ -80,6 +80,9 @@ installed_prefix = fs.is_absolute(get_option('bindir')) ? get_option('prefix') :
 beside_petsc = petsc.get_variable('prefix') / 'bin'
 python3 = find_program(beside_petsc / 'python3', '/usr/bin/python3', 'python3', required: get_option('tests'))
 configure_file(input: 'scripts/render', output: 'cofem-render', copy: true, install_dir: get_option('bindir'))
+launcher = find_program(mpi.get_variable('prefix') / 'bin/mpiexec', 'mpiexec', required: false)
+configure_file(input: 'scripts/ccx', output: 'cofem-ccx', install_dir: get_option('bindir'),
+  configuration: {'MPIEXEC': launcher.found() ? launcher.full_path() : 'mpiexec'})
 cofem = executable('cofem', command_sources, 'apps/command/render.c', include_directories: command_headers,
   c_args: ['-DCOFEM_VERSION="@0@"'.format(meson.project_version()),
     '-DCOFEM_DEFAULT_PYTHON="@0@"'.format(python3.found() ? python3.full_path() : 'python3')],

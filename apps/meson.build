@@ -5,6 +5,8 @@ deck_parser_sources = files(
   'deck/element_types.c', 'deck/families.c', 'deck/faults.c', 'deck/fields.c', 'deck/keywords.c', 'deck/lines.c',
   'deck/materials.c', 'deck/mesh.c', 'deck/nodal_loads.c', 'deck/outline.c', 'deck/parse.c', 'deck/requests.c',
   'deck/screen.c', 'deck/sections.c', 'deck/sets.c', 'deck/steps.c', 'deck/store.c', 'deck/unknowns.c',
+  'deck/bolts.c', 'deck/couplings.c', 'deck/foreign.c', 'deck/inheritance.c', 'deck/lumps.c', 'deck/refinement.c',
+  'deck/surfaces.c', 'deck/ties.c', 'model/assembly.c',
   'deck/output_times.c', 'deck/procedures.c', 'model/amplitude.c', 'model/axes.c', 'model/commas.c',
 )
 deck_reader_sources = deck_parser_sources + files(
@@ -35,6 +37,10 @@ command_sources += files(
   'analysis/modes.c', 'analysis/timeline.c', 'analysis/transient.c', 'calculix/spectrum.c', 'command/outputs.c',
   'coupled/coupled.c', 'heat/capacity.c', 'heat/exchange.c', 'heat/steady.c', 'heat/transient.c',
   'model/case_procedures.c', 'results/step_summary.c', 'solid/integrals.c', 'solid/modes.c', 'solid/motion.c', 'solid/prestress.c',
+)
+command_sources += files(
+  'analysis/couplings.c', 'analysis/joints.c', 'analysis/resultants.c', 'analysis/ties.c', 'calculix/loose_nodes.c',
+  'model/case_assembly.c', 'solid/invariants.c', 'solid/sections.c', 'solid/totals.c',
 )
 command_sources += files(
   'base/input_file.c', 'model/pressure_table.c', 'model/table.c', 'results/json.c',

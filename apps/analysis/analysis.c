@@ -58,7 +58,8 @@ static PetscErrorCode Accept(void *context, const Milestone *milestone, bool *st
         run->writer.context,
         &(IncrementRow){result->step, milestone->number, milestone->attempts, PetscMax(milestone->solves, 1),
                         step->time - (1 - milestone->end) * step->period, milestone->end * step->period,
-                        (milestone->end - milestone->start) * step->period}));
+                        (milestone->end - milestone->start) * step->period, result->residual,
+                        LeadingStep(run->problem->model, step)->physics == PHYSICS_HEAT}));
   if (!run->transient) PetscFunctionReturn(PETSC_SUCCESS);
   SayTimeLeft(run, milestone);
   PetscCall(ResultFilesShareInterrupt(&run->interrupted));

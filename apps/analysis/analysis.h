@@ -22,6 +22,7 @@ typedef struct {
   bool scalar; /* a node has one unknown; else one for each dimension */
   /* Refuses materials that the model's steps of this physics cannot use. */
   PetscErrorCode (*check)(const Domain *domain);
+  PetscErrorCode (*prepare)(Domain *domain); /* what all those steps share; it may be NULL */
   Analysis analysis[PROCEDURE_COUNT];
 } PhysicsModule;
 

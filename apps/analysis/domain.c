@@ -1,6 +1,7 @@
 #include "analysis/domain.h"
 
 #include "analysis/constants.h"
+#include "analysis/joints.h"
 #include "analysis/load_cache.h"
 #include "analysis/solver_cache.h"
 #include "base/notes.h"
@@ -62,6 +63,7 @@ static PetscErrorCode CheckRadii(const Domain *domain, const Group *group)
 /* A deck takes the mean dilatation only if it is Abaqus's, whose elements have it while CalculiX's do not. */
 static bool TakesMeanDilatation(const Model *model, const Material *material, Plane plane)
 {
+  if (material->assumed_strain) return false;
   if (plane == PLANE_STRESS || !ModelHas(model, PHYSICS_SOLID) || ModelIsMixed(model)) return false;
   return ModelIsDeck(model) ? material->mean_dilatation : material->poisson.value >= LOCKING_POISSON;
 }
@@ -72,6 +74,7 @@ static PetscErrorCode ChooseIntegration(const Model *model, const Material *mate
   if (material->reduced) PetscCall(CofemMeshReduceIntegration(model->mesh, group));
   section->mean_dilatation = TakesMeanDilatation(model, material, section->plane);
   if (section->mean_dilatation) PetscCall(CofemMeshAverageDilatation(model->mesh, group));
+  if (material->assumed_strain == STRAIN_MEAN) PetscCall(CofemMeshAverageStrain(model->mesh, group));
   if (section->plane == PLANE_AXISYMMETRIC) PetscCall(CofemMeshSetAxisymmetric(model->mesh, group));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -119,9 +122,6 @@ static PetscErrorCode IndexIds(Domain *domain)
   PetscFunctionBegin;
   PetscCall(IdIndexCreate(domain->pool, domain->mesh->nodes, domain->mesh->node_id, &domain->nodes));
   PetscCall(IdIndexCreate(domain->pool, domain->mesh->cells, domain->mesh->cell_id, &domain->cells));
-  for (int p = 0; p < PHYSICS_COUNT; p++)
-    PetscCall(IdIndexCreate(domain->pool, model->constraints[p].extra_nodes, model->constraints[p].extra_id,
-                            &domain->extra_nodes[p]));
   for (const Step *step = model->step; step < model->step + model->steps + model->inner_steps; step++)
     for (const Support *support = step->support; support < step->support + step->supports; support++)
       for (size_t i = 0; i < support->nodes; i++) domain->keeps_solutions |= support->node[i].frozen;
@@ -139,12 +139,14 @@ PetscErrorCode DomainCreate(Pool *pool, Clock *clock, const Model *model, Domain
   *domain = (Domain){.pool = pool,
                      .clock = clock,
                      .model = model,
-                     .keeps_solutions = ModelHasAnalysis(model, PHYSICS_SOLID, PROCEDURE_TRANSIENT)};
+                     .keeps_solutions =
+                         ModelHasAnalysis(model, PHYSICS_SOLID, PROCEDURE_TRANSIENT) || model->assembly.locks_bolts};
   PetscCall(CofemMeshGetInfo(model->mesh, &domain->mesh));
   PetscCall(SetSections(domain));
   PetscCall(NoteFolded(domain));
   PetscCall(GroupsOfSteps(pool, model, &domain->groups));
-  if (ModelIsDeck(model)) PetscCall(IndexIds(domain));
+  if (ModelIsDeck(model) || model->assembly.ties || model->assembly.couplings) PetscCall(IndexIds(domain));
+  PetscCall(JointsCreate(domain));
   PetscCall(PoolAllocate(pool, sizeof *domain->space, DestroySpace, &domain->space));
   PetscCall(RegionsCreate(pool, model, domain->material, &domain->regions));
   PetscCall(SolverCacheCreate(domain));

@@ -31,18 +31,19 @@ typedef struct {
 } History;
 
 typedef struct {
-  Pool                *pool;
-  Clock               *clock;
-  const Model         *model;
-  const CofemMeshInfo *mesh;
-  int                 *material; /* [mesh->cells] */
-  Section             *section;  /* [model->materials] */
-  bool                 ring;     /* some section is axisymmetric */
-  const Regions       *regions;
-  StepGroups          *groups;             /* [model->steps] */
-  PetscInt             ungrouped_boundary; /* of a flow: the mesh's last group, with the faces that are in no other */
-  /* Only for a deck: */
-  IdIndex nodes, cells, extra_nodes[PHYSICS_COUNT];
+  Pool                 *pool;
+  Clock                *clock;
+  const Model          *model;
+  const CofemMeshInfo  *mesh;
+  int                  *material; /* [mesh->cells] */
+  Section              *section;  /* [model->materials] */
+  bool                  ring;     /* some section is axisymmetric */
+  const Regions        *regions;
+  StepGroups           *groups;             /* [model->steps] */
+  PetscInt              ungrouped_boundary; /* of a flow: the mesh's last group, with the faces that are in no other */
+  IdIndex               nodes, cells;       /* only if the model names some by their ids */
+  const struct Joints  *joints;
+  struct PlacedSection *cross_sections; /* of a solid */
   /* These two are nodal fields, or NULL until a step needs them: */
   double             *initial_temperature, *temperature;
   bool                keeps_solutions; /* for a support that keeps the value of an earlier step, or for a motion */

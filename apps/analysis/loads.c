@@ -1,6 +1,7 @@
 #include "analysis/loads.h"
 
 #include "analysis/constants.h"
+#include "analysis/joints.h"
 #include "analysis/load_cache.h"
 #include "analysis/subdivision.h"
 #include "analysis/temperatures.h"
@@ -30,14 +31,20 @@ static void Weight(const Domain *domain, const Load *load, const CofemPoint *poi
   for (int d = 0; d < 3; d++) value[d] *= density;
 }
 
-static void Centrifugal(const Domain *domain, const Load *load, const CofemPoint *point, double value[3])
+/* Turns the square of the angular speed into the acceleration at x. */
+static void Accelerate(const Load *load, const double x[3], double value[3])
 {
   const double speed_squared = value[0];
   double       arm[3];
 
-  for (int d = 0; d < 3; d++) arm[d] = point->x[d] - load->origin[d];
+  for (int d = 0; d < 3; d++) arm[d] = x[d] - load->origin[d];
   const double along = Dot(arm, load->axis);
   for (int d = 0; d < 3; d++) value[d] = speed_squared * (arm[d] - along * load->axis[d]);
+}
+
+static void Centrifugal(const Domain *domain, const Load *load, const CofemPoint *point, double value[3])
+{
+  Accelerate(load, point->x, value);
   Weight(domain, load, point, value);
 }
 
@@ -164,7 +171,9 @@ static PetscErrorCode Integrate(const Problem *problem, const Load *load, Group 
 
   if (load->extent == ON_CELLS) return IntegrateOnCells(problem, 1, load, field);
   if (group.info && group.info->dimension == 0)
-    return CofemLoadAdd(problem->model->mesh, group.index, problem->components, OfOneLoad, &integrand, field);
+    return problem->mask
+               ? PETSC_SUCCESS
+               : CofemLoadAdd(problem->model->mesh, group.index, problem->components, OfOneLoad, &integrand, field);
   return ProblemIntegrateFormulas(problem, group.index, FormulasOfVector(&load->formula), OfOneLoad, &integrand, field);
 }
 
@@ -193,17 +202,36 @@ static PetscErrorCode AddNodalLoad(const Problem *problem, const Load *load)
 static PetscErrorCode AddTotalForce(const Problem *problem, const Load *load, Group group)
 {
   Load    density = *load;
+  Problem whole = *problem;
   double *share, measure[3] = {0};
 
   PetscFunctionBegin;
   PetscCall(PetscCalloc1(problem->local, &share));
-  PetscCall(Integrate(problem, &(Load){.kind = LOAD_FORCE, .factor = 1, .uniform = {1}}, group, share));
+  whole.mask = NULL;
+  PetscCall(Integrate(&whole, &(Load){.kind = LOAD_FORCE, .factor = 1, .uniform = {1}}, group, share));
   PetscCall(ProblemSum(problem, share, measure));
   PetscCall(PetscFree(share));
   REQUIRE(measure[0] > 0, load->place, "group '%s' has no extent to spread a force over", load->group.text);
   density.factor /= measure[0];
   PetscCall(Integrate(problem, &density, group, problem->load));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void AddWeightOfMasses(const Problem *problem, const Load *load)
+{
+  const Extras *extras = &problem->domain->joints->extras[PHYSICS_SOLID];
+  const size_t  count = load->extent == ON_CELLS ? load->members : (size_t)extras->given.extra_nodes;
+
+  for (size_t i = 0; extras->given.mass && i < count; i++) {
+    const ptrdiff_t extra = load->extent == ON_CELLS ? IdIndexFind(extras->of_element, load->cell[i]) : (ptrdiff_t)i;
+    double          value[3];
+
+    if (extra < 0 || extras->node[extra].kind != EXTRA_POINT) continue;
+    LoadEvaluate(load, i, extras->node[extra].x, value);
+    if (load->kind == LOAD_CENTRIFUGAL) Accelerate(load, extras->node[extra].x, value);
+    for (size_t c = 0, k = extra * problem->components; c < (size_t)problem->components; c++, k++)
+      problem->load[problem->local + k] += extras->given.mass[k] * value[c];
+  }
 }
 
 /* Whether any material lacks a density, and whether any has one that varies with temperature. */
@@ -237,12 +265,13 @@ static PetscErrorCode AddLoad(const Problem *problem, Densities densities, const
 
   PetscFunctionBegin;
   if (flags & BY_PHYSICS) PetscFunctionReturn(PETSC_SUCCESS);
-  if (load->extent == ON_NODES) PetscFunctionReturn(AddNodalLoad(problem, load));
+  if (load->extent == ON_NODES) PetscFunctionReturn(problem->mask ? PETSC_SUCCESS : AddNodalLoad(problem, load));
   PetscCall(VectorCheck(&load->formula, kinds[load->kind].name, problem->mesh->dimension));
   PetscCall(ProblemGetLoadGroup(problem, load, &group.index));
   if (load->kind == LOAD_FORCE) PetscFunctionReturn(AddTotalForce(problem, load, group));
   if (flags & NEEDS_DENSITY && densities.missing) PetscCall(CheckDensities(problem, load));
-  if (flags & IN_VOLUME && !(flags & NEEDS_DENSITY && densities.tabled))
+  if (flags & NEEDS_DENSITY) AddWeightOfMasses(problem, load);
+  if (flags & IN_VOLUME && !problem->mask && !(flags & NEEDS_DENSITY && densities.tabled))
     PetscCall(LoadCacheAdd(problem, load, group, Integrate, problem->load, &cached));
   *deferred = !cached && load->extent == ON_CELLS;
   if (!cached && !*deferred) PetscCall(Integrate(problem, load, group, problem->load));
@@ -290,7 +319,7 @@ static void PassOnLoad(const Problem *problem, const CofemTerm *first, const Cof
 
 PetscErrorCode ProblemPassOnLoads(const Problem *problem)
 {
-  const CofemConstraints *constraints = problem->constraints;
+  const CofemConstraints *constraints = &problem->model->constraints[problem->step->physics];
 
   PetscFunctionBegin;
   if (!constraints->extra_nodes) PetscFunctionReturn(PETSC_SUCCESS);

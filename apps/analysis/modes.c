@@ -36,24 +36,12 @@ static PetscErrorCode Find(const Problem *problem, FormRecipe recipe, CofemForm 
 /* It is zero where it is prescribed. A ring has only the motion along its axis. */
 static void FillRigidMotion(const Problem *problem, int motion, double *u)
 {
-  const int components = problem->components;
+  for (size_t k = 0; k < problem->size; k++) {
+    double motions[RIGID_MOTIONS];
 
-  for (size_t node = 0, k = 0; node < (size_t)problem->mesh->nodes; node++)
-    for (int c = 0; c < components; c++, k++) {
-      const double *x = problem->mesh->coordinates + 3 * node;
-      const int     next = (c + 1) % 3, previous = (c + 2) % 3;
-
-      u[k] = motion == 3 + next ? x[previous] : motion == 3 + previous ? -x[next] : motion == c;
-      if (problem->held[k] || (problem->domain->ring && motion != 1)) u[k] = 0;
-    }
-}
-
-static double OwnedDot(const Problem *problem, const double *a, const double *b)
-{
-  double sum = 0;
-
-  for (size_t k = 0; k < (size_t)problem->components * problem->mesh->owned_nodes; k++) sum += a[k] * b[k];
-  return sum;
+    ProblemMotions(problem, k, motions);
+    u[k] = problem->held[k] || (problem->domain->ring && motion != 1) ? 0 : motions[motion];
+  }
 }
 
 static PetscErrorCode FindParticipation(Modes *modes)
@@ -70,12 +58,13 @@ static PetscErrorCode FindParticipation(Modes *modes)
   for (int motion = 0; motion < RIGID_MOTIONS; motion++) {
     PetscCall(PoolArray(scratch, problem->size, &weighed[motion]));
     FillRigidMotion(problem, motion, u);
-    PetscCall(CofemFormApplyMass(modes->form, u, weighed[motion]));
-    spectrum->total_mass[motion] = OwnedDot(problem, u, weighed[motion]);
+    PetscCall(ProblemApplyMass(problem, modes->form, u, weighed[motion]));
+    spectrum->total_mass[motion] = ProblemOwnedDot(problem, u, weighed[motion]);
   }
   for (int k = 0; k < spectrum->last; k++) {
     PetscCall(CofemModesGetShape(modes->handle, k, u));
-    for (int motion = 0; motion < RIGID_MOTIONS; motion++) factor[k][motion] = OwnedDot(problem, u, weighed[motion]);
+    for (int motion = 0; motion < RIGID_MOTIONS; motion++)
+      factor[k][motion] = ProblemOwnedDot(problem, u, weighed[motion]);
   }
   PetscCall(PoolRelease(scratch));
   PetscCall(WorldSum(RIGID_MOTIONS * spectrum->last, (double *)factor));

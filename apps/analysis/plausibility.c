@@ -2,13 +2,32 @@
 
 #include "base/notes.h"
 
+/* The nodes of a deck's ties count as merged. A case file's ties are on groups, whose nodes are not known yet. */
+static PetscErrorCode Inspect(const Model *model, int refinements, CofemMeshFindings *found)
+{
+  const size_t     nodes = ModelIsDeck(model) ? model->output->tied_nodes : 0;
+  CofemConstraints sets[PHYSICS_COUNT + 1];
+  const PetscInt   start[] = {0, (PetscInt)nodes};
+  CofemTerm       *term;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(nodes + 1, &term));
+  for (size_t i = 0; i < nodes; i++) term[i] = (CofemTerm){model->output->tied_node[i], 0, 1};
+  memcpy(sets, model->constraints, sizeof model->constraints);
+  sets[PHYSICS_COUNT] = (CofemConstraints){.equations = 1, .start = start, .term = term};
+  PetscCall(CofemMeshInspect(model->mesh, refinements, PHYSICS_COUNT + 1, sets, found));
+  PetscCall(PetscFree(term));
+  if (model->assembly.ties && !ModelIsDeck(model)) found->unmerged_nodes.count = 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode NoteMeshFindings(const Model *model, int refinements)
 {
   const Place       file = {model->mesh_path ? model->mesh_path : model->path, 0};
-  CofemMeshFindings found;
+  CofemMeshFindings found = {0};
 
   PetscFunctionBegin;
-  PetscCall(CofemMeshInspect(model->mesh, refinements, PHYSICS_COUNT, model->constraints, &found));
+  PetscCall(Inspect(model, refinements, &found));
   const CofemMeshFinding twice = found.duplicate_cells, loose = found.unmerged_nodes, facets = found.facet_nodes;
 
   PetscCall(NoteIfAny(twice.count, file,
@@ -20,8 +39,8 @@ PetscErrorCode NoteMeshFindings(const Model *model, int refinements)
                       "coincident with a cell that does not have it (%" PRId64 " such node%s found). Nothing passes "
                       "between them; unless that is a crack or a gap, %s",
                       loose.id, loose.x[0], loose.x[1], loose.x[2], loose.count, loose.count == 1 ? "" : "s",
-                      ModelIsDeck(model) ? "merge their nodes, or tie them with *EQUATION"
-                                         : "merge them in Gmsh with BooleanFragments or Coherence"));
+                      ModelIsDeck(model) ? "merge their nodes, or join them with *TIE"
+                                         : "merge them in Gmsh with BooleanFragments or Coherence, or give 'ties'"));
   PetscCall(NoteIfAny(found.periodic, file,
                       "the $Periodic section is ignored: it only makes the meshes of two boundaries match, and these "
                       "are not tied to each other"));

@@ -1,5 +1,6 @@
 #include "analysis/problem.h"
 
+#include "analysis/joints.h"
 #include "analysis/solver_cache.h"
 #include "base/world.h"
 
@@ -8,7 +9,7 @@ PetscErrorCode ProblemCreate(Pool *pool, Domain *domain, const Step *step, int c
 {
   const Model            *model = domain->model;
   const int               index = (int)(step - model->step);
-  const CofemConstraints *constraints = &model->constraints[step->physics];
+  const CofemConstraints *constraints = &domain->joints->extras[step->physics].given;
   const size_t            local = (size_t)components * domain->mesh->nodes;
 
   PetscFunctionBegin;
@@ -22,13 +23,14 @@ PetscErrorCode ProblemCreate(Pool *pool, Domain *domain, const Step *step, int c
                        .support_group = domain->groups[index].of_support,
                        .load_group = domain->groups[index].of_load,
                        .constraints = constraints,
+                       .extra_node = domain->joints->extras[step->physics].node,
                        .result = result,
                        .components = components,
                        .local = local,
                        .size = local + (size_t)components * constraints->extra_nodes};
   result->unknowns = components * domain->mesh->global_nodes;
   result->method = result->escalation = "";
-  result->balances = !constraints->equations;
+  result->balances = true;
   result->quantities.material = domain->material;
   result->quantities.components = components;
   PetscCall(PoolArray(pool, problem->size, &problem->held));
@@ -85,7 +87,7 @@ ptrdiff_t ProblemFindUnknown(const Problem *problem, NodeValue at)
   if (at.component >= problem->components) return -1;
   const ptrdiff_t node = IdIndexFind(problem->domain->nodes, at.node);
   if (node >= 0) return problem->components * node + at.component;
-  const ptrdiff_t extra = IdIndexFind(problem->domain->extra_nodes[problem->step->physics], at.node);
+  const ptrdiff_t extra = IdIndexFind(problem->domain->joints->extras[problem->step->physics].index, at.node);
   return extra < 0 ? -1 : (ptrdiff_t)problem->local + problem->components * extra + at.component;
 }
 
@@ -93,6 +95,23 @@ bool ProblemOwns(const Problem *problem, size_t unknown)
 {
   if (unknown >= problem->local) return WorldRank() == 0;
   return unknown < (size_t)problem->components * problem->mesh->owned_nodes;
+}
+
+double ProblemOwnedDot(const Problem *problem, const double *a, const double *b)
+{
+  double sum = 0;
+
+  for (size_t k = 0; k < (size_t)problem->components * problem->mesh->owned_nodes; k++) sum += a[k] * b[k];
+  for (size_t k = problem->local; k < problem->size && ProblemOwns(problem, k); k++) sum += a[k] * b[k];
+  return sum;
+}
+
+PetscErrorCode ProblemApplyMass(const Problem *problem, CofemForm form, const double *u, double *product)
+{
+  const double *mass = problem->constraints->mass;
+
+  for (size_t k = problem->local; k < problem->size; k++) product[k] = mass ? mass[k - problem->local] * u[k] : 0;
+  return CofemFormApplyMass(form, u, product);
 }
 
 PetscErrorCode ProblemSum(const Problem *problem, const double *field, double *sum)
@@ -113,12 +132,21 @@ typedef struct {
   void               *context;
 } Density;
 
+static bool IsMasked(const Problem *problem, const CofemPoint *point)
+{
+  bool marked = CofemShapeGetInfo(point->shape).dimension < problem->mesh->dimension;
+
+  for (int a = 0; a < point->nodes; a++) marked = marked && problem->mask->node[point->node[a]];
+  return marked || !problem->mask->cell[point->cell];
+}
+
 static void OverWidth(const CofemPoint *point, double *value, void *context)
 {
   const Density *density = context;
   const double   width = WidthAt(density->problem->domain, point);
 
   for (int c = 0; c < density->problem->components; c++) value[c] = 0;
+  if (density->problem->mask && IsMasked(density->problem, point)) return;
   density->f(point, value, density->context);
   for (int c = 0; c < density->problem->components; c++) value[c] *= width;
 }
@@ -145,7 +173,8 @@ bool ProblemWants(const Problem *problem, Quantity quantity)
   return (OutputOf(problem).filed | OutputOf(problem).printed) >> quantity & 1;
 }
 
-static PetscErrorCode Recover(const Problem *problem, CofemMesh mesh, const Sampler *sampler, const double **result)
+static PetscErrorCode Recover(const Problem *problem, CofemMesh mesh, const Sampler *sampler, const double **result,
+                              double *spread)
 {
   const CofemMeshInfo *info;
   double              *field;
@@ -153,15 +182,15 @@ static PetscErrorCode Recover(const Problem *problem, CofemMesh mesh, const Samp
   PetscFunctionBegin;
   PetscCall(CofemMeshGetInfo(mesh, &info));
   PetscCall(PoolArray(problem->pool, (size_t)sampler->width * info->nodes, &field));
-  PetscCall(CofemFieldRecover(mesh, sampler->components, sampler->field, sampler->width, sampler->f, sampler->context,
-                              field));
+  PetscCall(CofemFieldRecoverWithSpread(mesh, sampler->components, sampler->field, sampler->width, sampler->f,
+                                        sampler->context, field, spread));
   PetscCall(FormulaSetCheck(&problem->model->formulas));
   *result = field;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode ProblemSample(const Problem *problem, Quantity quantity, int width, CofemPointFunction *f, void *context,
-                             const double **split)
+                             const double **split, double *spread)
 {
   CofemMesh      whole = problem->model->mesh, of_regions = problem->result->regions->mesh;
   Sampler       *sampler = &problem->result->quantities.at_points[quantity];
@@ -169,8 +198,8 @@ PetscErrorCode ProblemSample(const Problem *problem, Quantity quantity, int widt
 
   PetscFunctionBegin;
   *sampler = (Sampler){problem->components, problem->u, width, f, context};
-  if (split) PetscCall(Recover(problem, of_regions, sampler, split));
+  if (split) PetscCall(Recover(problem, of_regions, sampler, split, spread));
   if (split && of_regions == whole) *nodal = *split;
-  else if (OutputOf(problem).filed >> quantity & 1) PetscCall(Recover(problem, whole, sampler, nodal));
+  else if (OutputOf(problem).filed >> quantity & 1) PetscCall(Recover(problem, whole, sampler, nodal, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

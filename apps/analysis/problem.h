@@ -5,6 +5,11 @@
 #include "analysis/domain.h"
 #include "results/result.h"
 
+/* Restricts loads to some cells, and to their sides but for those whose nodes are all marked. */
+typedef struct {
+  bool *cell, *node;
+} Mask;
+
 typedef struct {
   Pool                *pool; /* the step's */
   Domain              *domain;
@@ -15,7 +20,9 @@ typedef struct {
   double               time;  /* since the step's start, for which it is being solved */
   bool                 quiet; /* it has too many solves to tell of each */
   const Group         *support_group, *load_group; /* [step->supports], [step->loads] */
-  const CofemConstraints *constraints;
+  const CofemConstraints *constraints;             /* only the extra nodes, with their springs and masses */
+  const ExtraNode        *extra_node;
+  const Mask             *mask; /* or NULL */
   Result                 *result;
   int                     components;
   size_t                  local, size; /* unknowns at the local nodes, and with the extra nodes after them */
@@ -41,9 +48,10 @@ ptrdiff_t ProblemFindUnknown(const Problem *problem, NodeValue at);
 /* Whether the step's .dat or .frd file has this quantity. */
 bool ProblemWants(const Problem *problem, Quantity quantity);
 /* Makes a quantity known at the integration points, and at the nodes if the .frd file has it. Unless `split` is NULL,
- * it is given the quantity as a field of the result's regions. */
+ * it is given the quantity as a field of the result's regions, and so is `spread`, as by CofemFieldRecoverWithSpread.
+ */
 PetscErrorCode ProblemSample(const Problem *problem, Quantity quantity, int width, CofemPointFunction *f, void *context,
-                             const double **split);
+                             const double **split, double *spread);
 
 static inline PetscErrorCode ProblemNewField(const Problem *problem, int components, double **field)
 {
@@ -58,12 +66,23 @@ PetscErrorCode ProblemIntegrate(const Problem *problem, PetscInt group, CofemPoi
                                 double *field);
 /* Each unknown counts on one rank: its node's owner, or for an extra node the first. */
 bool ProblemOwns(const Problem *problem, size_t unknown);
+/* Local. The part of a scalar product that this rank owns. */
+double ProblemOwnedDot(const Problem *problem, const double *a, const double *b);
+/* As CofemFormApplyMass, with the point masses. */
+PetscErrorCode ProblemApplyMass(const Problem *problem, CofemForm form, const double *u, double *product);
 
 /* ---- supports.c ---- */
 
 /* Sets `held`, `held_by` and the prescribed values in `u`. */
 PetscErrorCode ProblemSetSupports(const Problem *problem);
-/* Sums a field of reactions over each support, for the result. */
+
+/* ---- resultants.c ---- */
+
+/* As ExtraNodeMotions, for any unknown. */
+void ProblemMotions(const Problem *problem, size_t unknown, double motion[RIGID_MOTIONS]);
+/* Gives the result the sum of `load`. */
+PetscErrorCode ProblemSumLoads(const Problem *problem);
+/* Sums a field of reactions over each support and each tie, for the result. */
 PetscErrorCode ProblemAddReactions(const Problem *problem, const double *reactions);
 
 #endif

@@ -2,6 +2,7 @@
  * in full. */
 #include "analysis/solver_cache.h"
 
+#include "analysis/joints.h"
 #include "analysis/load_cache.h"
 #include "analysis/progress.h"
 #include "base/digest.h"
@@ -220,7 +221,8 @@ static PetscErrorCode Remember(SetUp *set_up, const Problem *problem, FormRecipe
 
 static PetscErrorCode Make(SetUp *set_up, const Problem *problem, FormRecipe recipe)
 {
-  const CofemConstraints *constraints = problem->constraints;
+  const CofemConstraints *constraints = NULL;
+  Pool                   *scratch;
   KSP                     ksp;
 
   PetscFunctionBegin;
@@ -228,9 +230,11 @@ static PetscErrorCode Make(SetUp *set_up, const Problem *problem, FormRecipe rec
   PetscCall(recipe.create(recipe.context, &set_up->form));
   if (recipe.density) PetscCall(CofemFormSetMass(set_up->form.handle, recipe.density, recipe.context));
   PetscCall(ClockCharge(problem->domain->clock, PHASE_ASSEMBLE));
-  if (!constraints->equations && !constraints->extra_nodes) constraints = NULL;
+  PetscCall(PoolCreateNested(&set_up->pool, &scratch));
+  PetscCall(JointsListConstraints(scratch, problem, &constraints));
   PetscCall((recipe.density ? CofemSolverCreateWithMass : CofemSolverCreateConstrained)(
       set_up->form.handle, problem->held, constraints, &set_up->solver));
+  PetscCall(PoolRelease(scratch));
   PetscCall(CofemSolverGetKSP(set_up->solver, &ksp));
   PetscCall(KSPMonitorSet(ksp, SayProgress, &set_up->progress, NULL));
   PetscCall(Remember(set_up, problem, recipe));

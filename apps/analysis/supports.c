@@ -1,6 +1,6 @@
-/* Prescribed displacements, temperatures and velocities, and the reactions to them. */
+/* Prescribed displacements, temperatures and velocities. */
+#include "analysis/joints.h"
 #include "analysis/timeline.h"
-#include "base/world.h"
 
 /* Two values for one node agree if they differ by less than this fraction of the largest prescribed value. Formulas
  * that meet at an edge differ by round-off. */
@@ -102,6 +102,7 @@ PetscErrorCode ProblemSetSupports(const Problem *problem)
 
   PetscFunctionBegin;
   PetscCall(PrescribeGroups(problem));
+  JointsHold(problem);
   for (const Support *support = step->support; support < step->support + step->supports; support++)
     for (size_t i = 0; i < support->nodes; i++) {
       const ptrdiff_t k = ProblemFindUnknown(problem, support->node[i].at);
@@ -110,34 +111,5 @@ PetscErrorCode ProblemSetSupports(const Problem *problem)
       problem->held[k] = true;
       problem->u[k] = support->node[i].frozen ? FrozenValue(problem, (size_t)k) : support->node[i].at.value;
     }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static void SumOverNodes(const Problem *problem, const Support *support, const double *reactions, double sum[3])
-{
-  for (size_t i = 0; i < support->nodes; i++) {
-    const ptrdiff_t k = ProblemFindUnknown(problem, support->node[i].at);
-
-    if (k < 0 || !ProblemOwns(problem, (size_t)k)) continue;
-    for (int d = 0; d < 3; d++) sum[d] += support->node[i].direction[d] * reactions[k];
-  }
-}
-
-PetscErrorCode ProblemAddReactions(const Problem *problem, const double *reactions)
-{
-  const Step *step = problem->step;
-  Result     *result = problem->result;
-  double(*sum)[3];
-
-  PetscFunctionBegin;
-  PetscCall(PoolArray(problem->pool, step->supports, &sum));
-  for (size_t k = 0; k < (size_t)problem->components * problem->mesh->owned_nodes; k++)
-    if (problem->held_by[k]) sum[problem->held_by[k] - 1][k % problem->components] += reactions[k];
-  for (int s = 0; s < step->supports; s++) SumOverNodes(problem, &step->support[s], reactions, sum[s]);
-  PetscCall(WorldSum(3 * step->supports, (double *)sum));
-  PetscCall(PoolArray(problem->pool, step->supports, &result->reaction));
-  result->reactions = step->supports;
-  for (int s = 0; s < step->supports; s++)
-    result->reaction[s] = (Reaction){step->support[s].name.text, {sum[s][0], sum[s][1], sum[s][2]}};
   PetscFunctionReturn(PETSC_SUCCESS);
 }

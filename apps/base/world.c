@@ -44,3 +44,21 @@ Duration DurationOf(double seconds)
              seconds / (seconds >= 120 ? 60 : 1));
   return duration;
 }
+
+PetscErrorCode WorldGather(Pool *pool, size_t count, size_t bytes, const void *items, size_t *total, void *all)
+{
+  int *sizes, *first;
+
+  PetscFunctionBegin;
+  PetscCall(PoolArray(pool, WorldSize(), &sizes));
+  PetscCall(PoolArray(pool, WorldSize() + 1, &first));
+  PetscCall(PetscMPIIntCast((PetscInt64)(count * bytes), &sizes[WorldRank()]));
+  PetscCallMPI(MPI_Allgather(MPI_IN_PLACE, 1, MPI_INT, sizes, 1, MPI_INT, PETSC_COMM_WORLD));
+  for (int rank = 0; rank < WorldSize(); rank++)
+    PetscCall(PetscMPIIntCast((PetscInt64)first[rank] + sizes[rank], &first[rank + 1]));
+  *total = first[WorldSize()] / bytes;
+  PetscCall(PoolAllocate(pool, *total * bytes, NULL, all));
+  PetscCallMPI(
+      MPI_Allgatherv(items, sizes[WorldRank()], MPI_BYTE, *(void **)all, sizes, first, MPI_BYTE, PETSC_COMM_WORLD));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -2,12 +2,14 @@
 #ifndef APPS_WORLD_H
 #define APPS_WORLD_H
 
-#include <cofem.h>
+#include "base/pool.h"
 
 int WorldRank(void);
 int WorldSize(void);
 /* Replaces the values by their sums over all ranks. */
 PetscErrorCode WorldSum(int count, double *values);
+/* Stores in the pointer at `all` a new array with the items of all ranks. */
+PetscErrorCode WorldGather(Pool *pool, size_t count, size_t bytes, const void *items, size_t *total, void *all);
 /* A time on the wall clock in words, such as "3 min". */
 typedef struct {
   char text[32];

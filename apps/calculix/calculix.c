@@ -4,15 +4,24 @@
 #include "calculix/dat.h"
 #include "calculix/frd.h"
 
+static const char sta_header[] =
+    "SUMMARY OF JOB INFORMATION\n  STEP      INC     ATT  ITRS     TOT TIME     STEP TIME      INC TIME\n";
+/* The zero in the title is CalculiX's. */
+static const char cvg_header[] = "SUMMARY OF C0NVERGENCE INFORMATION\n"
+                                 "  STEP   INC  ATT   ITER     CONT.   RESID.        CORR.      RESID.      CORR.\n"
+                                 "                              EL.    FORCE         DISP       FLUX        TEMP.\n"
+                                 "                              (#)     (%)           (%)        (%)         (%)\n";
+
 struct CalculixFiles {
   Pool             *pool, scratch;
   const Model      *model;
   const ResultFile *frd_name, *dat_name; /* no .frd if the model omits its field files */
-  const ResultFile *sta_name;            /* NULL if all steps are static */
+  const ResultFile *sta_name;            /* NULL if all steps are static, unless all of CalculiX's files are wanted */
+  const ResultFile *cvg_name;            /* only then */
   bool              started;
   GatherLayout      nodes;
   Frd               frd;
-  Columns           dat, sta;
+  Columns           dat, sta, cvg;
 };
 
 static PetscErrorCode Abandon(void *memory)
@@ -22,7 +31,25 @@ static PetscErrorCode Abandon(void *memory)
   ColumnsClose(&files->frd.out);
   ColumnsClose(&files->dat);
   ColumnsClose(&files->sta);
+  ColumnsClose(&files->cvg);
   return PoolRelease(&files->scratch);
+}
+
+/* Pre-processors read these while the job runs, so for them they have their names at once. */
+static PetscErrorCode OpenLog(const CalculixFiles *files, const char *folder, const char *extension, const char *header,
+                              const ResultFile **name, Columns *out)
+{
+  const bool watched = files->model->as_calculix;
+
+  PetscFunctionBegin;
+  PetscCall((watched ? ResultFileAddRepeated : ResultFileAdd)(files->pool, files->model, folder, extension, name));
+  if (WorldRank() == 0) {
+    ColumnsOpen(out, *name);
+    ColumnsPut(out, header);
+    ColumnsFlush(out, "");
+  }
+  if (watched) PetscCall(ResultFileCommitNow(*name));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode CalculixFilesAdd(Pool *pool, const Model *model, const char *folder, CalculixFiles **result)
@@ -37,12 +64,9 @@ PetscErrorCode CalculixFilesAdd(Pool *pool, const Model *model, const char *fold
   files->model = model;
   if (!model->omit_field_files) PetscCall(ResultFileAdd(pool, model, folder, ".frd", &files->frd_name));
   PetscCall(ResultFileAdd(pool, model, folder, ".dat", &files->dat_name));
-  if (ModelHasFrames(model)) PetscCall(ResultFileAdd(pool, model, folder, ".sta", &files->sta_name));
-  if (files->sta_name && WorldRank() == 0) {
-    ColumnsOpen(&files->sta, files->sta_name);
-    ColumnsPut(&files->sta,
-               "SUMMARY OF JOB INFORMATION\n  STEP      INC     ATT  ITRS     TOT TIME     STEP TIME      INC TIME\n");
-  }
+  if (ModelHasFrames(model) || model->as_calculix)
+    PetscCall(OpenLog(files, folder, ".sta", sta_header, &files->sta_name, &files->sta));
+  if (model->as_calculix) PetscCall(OpenLog(files, folder, ".cvg", cvg_header, &files->cvg_name, &files->cvg));
   *result = files;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -60,7 +84,7 @@ static PetscErrorCode Start(CalculixFiles *files)
   PetscCall(CofemMeshGetInfo(files->model->mesh, &mesh));
   PetscCall(GatherLayoutCreate(files->pool, mesh->owned_nodes, &files->nodes));
   PetscCall(GatherIds(files->pool, mesh->node_id, &files->nodes));
-  if (files->frd_name) PetscCall(FrdWriteMesh(&files->scratch, &files->frd, files->model, &files->nodes));
+  if (files->frd_name) PetscCall(FrdWriteMesh(files->pool, &files->scratch, &files->frd, files->model, &files->nodes));
   PetscCall(PoolRelease(&files->scratch));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -71,6 +95,7 @@ static PetscErrorCode Check(const CalculixFiles *files)
   PetscCall(ColumnsCheck(&files->frd.out));
   PetscCall(ColumnsCheck(&files->dat));
   PetscCall(ColumnsCheck(&files->sta));
+  PetscCall(ColumnsCheck(&files->cvg));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -93,6 +118,13 @@ void CalculixFilesCount(CalculixFiles *files, const IncrementRow *row)
   ColumnsFortran(&files->sta, 14, 6, 3, (double[]){row->total_time, row->step_time, row->size});
   ColumnsPut(&files->sta, "\n");
   ColumnsFlush(&files->sta, "");
+  if (!files->cvg.file) return;
+  const double percent = 100 * row->residual;
+
+  ColumnsPrint(&files->cvg, "%6d%6d%5d%7d%9d", row->step + 1, row->number, row->attempts, row->solves, 0);
+  ColumnsFortran(&files->cvg, 12, 4, 4, (double[]){row->of_heat ? 0 : percent, 0, row->of_heat ? percent : 0, 0});
+  ColumnsPut(&files->cvg, "\n");
+  ColumnsFlush(&files->cvg, "");
 }
 
 PetscErrorCode CalculixFilesKeep(CalculixFiles *files)
@@ -104,7 +136,7 @@ PetscErrorCode CalculixFilesKeep(CalculixFiles *files)
   PetscCall(Check(files));
   if (files->frd_name) PetscCall(ResultFileKeep(files->frd_name));
   PetscCall(ResultFileKeep(files->dat_name));
-  PetscCall(ResultFileKeep(files->sta_name));
+  if (!files->cvg_name) PetscCall(ResultFileKeep(files->sta_name));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -114,6 +146,7 @@ PetscErrorCode CalculixFilesClose(CalculixFiles *files)
   if (!files) PetscFunctionReturn(PETSC_SUCCESS);
   ColumnsFlush(&files->frd.out, FRD_END);
   ColumnsClose(&files->sta);
+  ColumnsClose(&files->cvg);
   ColumnsClose(&files->frd.out);
   ColumnsClose(&files->dat);
   PetscCall(Check(files));

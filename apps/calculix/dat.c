@@ -1,6 +1,7 @@
 #include "calculix/dat.h"
 
 #include "base/world.h"
+#include "calculix/loose_nodes.h"
 #include "calculix/points.h"
 #include "calculix/quantity.h"
 #include "calculix/spectrum.h"
@@ -21,6 +22,9 @@ static const struct {
     [QUANTITY_ME] = {"mechanical strains (elem, integ.pnt.,exx,eyy,ezz,exy,exz,eyz) for set ", NULL},
     [QUANTITY_HFL] = {"heat flux (elem, integ.pnt.,qx,qy,qz) for set", NULL},
     [QUANTITY_V] = {"velocities (vx,vy,vz) for set ", NULL},
+    [QUANTITY_ELSE] = {"internal energy (element, energy) for set ", "total internal energy for set "},
+    [QUANTITY_EVOL] = {"volume (element, volume) for set ", "total volume for set "},
+    [QUANTITY_SOF] = {"statistics for surface set ", NULL},
 };
 
 /* What rank 0 needs for one step's tables. */
@@ -33,9 +37,8 @@ typedef struct {
   int                 dimension;
   const GatherLayout *nodes;
   GatherLayout        cells;
-  size_t              extra_nodes[PHYSICS_COUNT];
-  Entry              *extra[PHYSICS_COUNT]; /* [extra_nodes] */
-  double             *nodal[QUANTITY_COUNT];
+  LooseNodes          loose;
+  double             *nodal[QUANTITY_COUNT]; /* or of the cells */
   PointValues         at_points[QUANTITY_COUNT];
 } Printer;
 
@@ -62,38 +65,6 @@ static void PutTitle(const Printer *printer, const char *title, const Table *tab
   ColumnsPut(printer->out, "\n\n");
 }
 
-static int CompareConstraintNode(const void *id, const void *node)
-{
-  const int64_t wanted = *(const int64_t *)id, found = ((const ConstraintNode *)node)->id;
-
-  return (wanted > found) - (wanted < found);
-}
-
-/* For a node that is in no cell. A direction that no constraint moves stays zero. */
-static void GetConstraintNodeValue(const Printer *printer, Quantity quantity, int64_t id, double *value)
-{
-  const DeckOutput *output = printer->model->output;
-  const int         components = quantity_components[quantity];
-  const Physics     physics = components == 1 ? PHYSICS_HEAT : PHYSICS_SOLID;
-  const Result     *result = printer->result;
-  const Quantities *from = &(physics == PHYSICS_HEAT && result->heat ? result->heat : result)->quantities;
-  const double     *extra = quantity == QUANTITY_V   ? from->extra_velocity
-                            : titles[quantity].total ? from->extra_force
-                                                     : from->extra_value;
-
-  if (!output->constraint_nodes || (components == 1) != (from->components == 1)) return;
-
-  const ConstraintNode *node =
-      bsearch(&id, output->constraint_node, output->constraint_nodes, sizeof *node, CompareConstraintNode);
-
-  for (int d = 0; node && d < components; d++) {
-    const Entry *entry =
-        node->extra[d] ? EntriesFind(printer->extra_nodes[physics], printer->extra[physics], node->extra[d]) : NULL;
-
-    if (entry) value[d] = extra[entry->position * from->components + node->component[d]];
-  }
-}
-
 static void PutNodeTable(const Printer *printer, const Table *table)
 {
   const int    components = quantity_components[table->quantity];
@@ -107,7 +78,7 @@ static void PutNodeTable(const Printer *printer, const Table *table)
     double       value[3] = {0};
 
     if (node) memcpy(value, printer->nodal[table->quantity] + components * node->position, components * sizeof *value);
-    else GetConstraintNodeValue(printer, table->quantity, *id, value);
+    else LooseNodeValue(&printer->loose, table->quantity, *id, value);
     for (int d = 0; d < 3; d++) total[d] += value[d] *= share;
     if (totals == TOTALS_ONLY) continue;
 
@@ -158,12 +129,64 @@ static void PutCellTable(const Printer *printer, const Table *table)
     const CellPoints  cell = values->cell[entry->position];
     const PointValue *point = values->point + values->first[entry->position];
 
-    for (int row = 0; row < cell.points * Layers(printer->dimension, cell.points); row++) {
+    const bool is_mean = printer->model->material[cell.material].assumed_strain == STRAIN_MEAN;
+
+    for (int row = 0; row < (is_mean ? 1 : cell.points * Layers(printer->dimension, cell.points)); row++) {
       ColumnsInteger(printer->out, ID_WIDTH, *id);
       ColumnsInteger(printer->out, POINT_WIDTH, row + 1);
       PutPoint(printer, table, cell.material, point[row % cell.points]);
     }
   }
+}
+
+static void PutIntegrals(const Printer *printer, const Table *table)
+{
+  double total = 0;
+
+  if (table->totals != TOTALS_ONLY) PutTitle(printer, titles[table->quantity].title, table);
+  for (const int64_t *id = table->id; id < table->id + table->count; id++) {
+    const Entry *entry = EntriesFind(printer->cells.count, printer->cells.entry, *id);
+    const double value = entry ? SegmentShare(printer->model) * printer->nodal[table->quantity][entry->position] : 0;
+
+    total += value;
+    if (table->totals == TOTALS_ONLY) continue;
+    ColumnsInteger(printer->out, ID_WIDTH, *id);
+    ColumnsReals(printer->out, REAL_WIDTH, DECIMALS, 1, &value);
+    ColumnsPut(printer->out, "\n");
+  }
+  if (table->totals == TOTALS_NO) return;
+  PutTitle(printer, titles[table->quantity].total, table);
+  ColumnsPut(printer->out, "      ");
+  ColumnsReals(printer->out, REAL_WIDTH, DECIMALS, 1, &total);
+  ColumnsPut(printer->out, "\n");
+}
+
+static void PutRecord(const Printer *printer, const char *title, int count, const double *values)
+{
+  ColumnsPrint(printer->out, "   %s\n\n  ", title);
+  ColumnsReals(printer->out, REAL_WIDTH, DECIMALS, count, values);
+  ColumnsPut(printer->out, "\n\n");
+}
+
+static void PutSection(const Printer *printer, const Table *table)
+{
+  SectionForce s = printer->result->section[table->section];
+  double       about_origin[RIGID_MOTIONS];
+
+  s.area *= SegmentShare(printer->model);
+  for (int m = 0; m < RIGID_MOTIONS; m++) about_origin[m] = s.force[m] *= SegmentShare(printer->model);
+  Cross(s.centre, s.force, about_origin + 3);
+  for (int d = 3; d < RIGID_MOTIONS; d++) about_origin[d] += s.force[d];
+  const SectionParts parts = SectionSplit(&s);
+
+  ColumnsPut(printer->out, "\n\n");
+  PutTitle(printer, titles[QUANTITY_SOF].title, table);
+  PutRecord(printer, "total surface force (fx,fy,fz) and moment about the origin(mx,my,mz)", 6, about_origin);
+  PutRecord(printer, "center of gravity and mean normal", 6,
+            (double[]){s.centre[0], s.centre[1], s.centre[2], s.normal[0], s.normal[1], s.normal[2]});
+  PutRecord(printer, "moment about the center of gravity(mx,my,mz)", 3, s.force + 3);
+  PutRecord(printer, "area, normal force (+ = tension), shear force (size), torque and bending moment (size)", 5,
+            (double[]){s.area, parts.normal, parts.shear, parts.torque, parts.bending});
 }
 
 static PetscErrorCode GatherAtPoints(Pool *pool, Printer *printer, Quantity quantity)
@@ -194,29 +217,20 @@ static PetscErrorCode Gather(Pool *pool, Printer *printer, unsigned printed)
   PetscFunctionBegin;
   PetscCall(CofemMeshGetInfo(printer->model->mesh, &mesh));
   printer->dimension = mesh->dimension;
-  if (printed & AT_POINTS) {
+  if (printed & (AT_POINTS | OF_CELLS)) {
     PetscCall(GatherLayoutCreate(pool, mesh->owned_cells, &printer->cells));
     PetscCall(GatherIds(pool, mesh->cell_id, &printer->cells));
   }
   for (Quantity q = 0; q < QUANTITY_COUNT; q++) {
-    if (!(printed >> q & 1)) continue;
+    if (!(printed >> q & 1) || q == QUANTITY_SOF) continue;
     if (AT_POINTS >> q & 1) PetscCall(GatherAtPoints(pool, printer, q));
+    else if (OF_CELLS >> q & 1)
+      PetscCall(GatherItems(pool, &printer->cells, sizeof(double), printer->result->quantities.of_cell[q],
+                            &printer->nodal[q]));
     else
       PetscCall(GatherItems(pool, printer->nodes, quantity_components[q] * sizeof(double),
                             printer->result->quantities.nodal[q], &printer->nodal[q]));
   }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode ListExtraNodes(Pool *pool, Physics physics, Printer *printer)
-{
-  const CofemConstraints *constraints = &printer->model->constraints[physics];
-  const size_t            count = printer->extra_nodes[physics] = constraints->extra_nodes;
-
-  PetscFunctionBegin;
-  PetscCall(PoolArray(pool, count, &printer->extra[physics]));
-  for (size_t i = 0; i < count; i++) printer->extra[physics][i] = (Entry){constraints->extra_id[i], i};
-  EntriesSort(count, printer->extra[physics]);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -231,8 +245,7 @@ PetscErrorCode DatWriteStep(Pool *scratch, Columns *out, const Model *model, con
   PetscFunctionBegin;
   PetscCall(Gather(scratch, &printer, printed));
   if (WorldRank() != 0) PetscFunctionReturn(PETSC_SUCCESS);
-  for (Physics physics = PHYSICS_SOLID; physics <= PHYSICS_HEAT; physics++)
-    PetscCall(ListExtraNodes(scratch, physics, &printer));
+  PetscCall(LooseNodesCreate(scratch, model, result, &printer.loose));
   printer.time = spectrum && spectrum->of_buckling ? SpectrumLabel(spectrum, result->frame) : result->time;
   if (spectrum && result->frame == PetscMax(spectrum->first, 1)) SpectrumPut(out, spectrum);
   if (ResultIsMode(result) && printed) SpectrumPutModeTitle(out, result->frame);
@@ -241,6 +254,8 @@ PetscErrorCode DatWriteStep(Pool *scratch, Columns *out, const Model *model, con
 
     if (!(printed >> table->quantity & 1)) continue;
     if (AT_POINTS >> table->quantity & 1) PutCellTable(&printer, table);
+    else if (OF_CELLS >> table->quantity & 1) PutIntegrals(&printer, table);
+    else if (table->quantity == QUANTITY_SOF) PutSection(&printer, table);
     else PutNodeTable(&printer, table);
   }
   PetscFunctionReturn(PETSC_SUCCESS);

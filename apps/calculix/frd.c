@@ -1,6 +1,7 @@
 #include "calculix/frd.h"
 
 #include "base/world.h"
+#include "calculix/loose_nodes.h"
 #include "calculix/quantity.h"
 
 #include <ctype.h>
@@ -112,18 +113,30 @@ static PetscErrorCode PutMaterials(Pool *scratch, Columns *out, const Model *mod
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static void PutRows(Columns *out, const GatherLayout *nodes, int components, const double *values)
+static void PutRow(Columns *out, int64_t id, int components, const double *values)
+{
+  ColumnsPut(out, " -1");
+  ColumnsInteger(out, ID_WIDTH, id);
+  ColumnsReals(out, REAL_WIDTH, DECIMALS, components, values);
+  ColumnsPut(out, "\n");
+}
+
+/* The nodes of lines that are in no cell come among the others. They have `of_loose`, by their order. */
+static void PutRows(Frd *frd, const GatherLayout *nodes, int components, const double *values, const double *of_loose)
 {
   enum { AHEAD = 8 };
 
-  for (size_t i = 0; i < nodes->count; i++) {
+  for (size_t i = 0, k = 0; i < nodes->count || k < frd->loose_nodes;) {
+    if (k < frd->loose_nodes && (i == nodes->count || frd->loose[k].id < nodes->entry[i].id)) {
+      PutRow(&frd->out, frd->loose[k].id, components, of_loose + components * k);
+      k++;
+      continue;
+    }
     if (i + AHEAD < nodes->count) __builtin_prefetch(values + components * nodes->entry[i + AHEAD].position);
-    ColumnsPut(out, " -1");
-    ColumnsInteger(out, ID_WIDTH, nodes->entry[i].id);
-    ColumnsReals(out, REAL_WIDTH, DECIMALS, components, values + components * nodes->entry[i].position);
-    ColumnsPut(out, "\n");
+    PutRow(&frd->out, nodes->entry[i].id, components, values + components * nodes->entry[i].position);
+    i++;
   }
-  ColumnsPut(out, " -3\n");
+  ColumnsPut(&frd->out, " -3\n");
 }
 
 static void PutElement(Columns *out, const CofemMeshArrays *mesh, const Entry *element, const PetscInt *node,
@@ -163,26 +176,38 @@ static PetscErrorCode PutElements(Pool *scratch, Columns *out, const Model *mode
     if (material[e]) cell[cells++] = (Entry){mesh->element_id[e], e};
   }
   EntriesSort(cells, cell);
-  ColumnsPrint(out, "    3C%30zu%38d\n", cells, 1);
+  ColumnsPrint(out, "    3C%30zu%38d\n", cells + model->output->lines, 1);
   for (const Entry *at = cell; at < cell + cells; at++)
     PutElement(out, mesh, at, mesh->connectivity + start[at->position], material[at->position]);
+  for (const LineElement *line = model->output->line; line < model->output->line + model->output->lines; line++)
+    ColumnsPrint(out, " -1%10" PRId64 "%5d    0    0\n -2%10" PRId64 "%10" PRId64 "\n", line->id,
+                 types[COFEM_LINE2].code, line->node[0], line->node[1]);
   ColumnsPut(out, " -3\n");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FrdWriteMesh(Pool *scratch, Frd *frd, const Model *model, const GatherLayout *nodes)
+PetscErrorCode FrdWriteMesh(Pool *pool, Pool *scratch, Frd *frd, const Model *model, const GatherLayout *nodes)
 {
   const CofemMeshInfo *mesh;
-  double              *coordinates;
+  double              *coordinates, *of_loose;
+  const DeckOutput    *output = model->output;
 
   PetscFunctionBegin;
   PetscCall(CofemMeshGetInfo(model->mesh, &mesh));
   PetscCall(GatherItems(scratch, nodes, 3 * sizeof(double), mesh->coordinates, &coordinates));
   if (WorldRank() != 0) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PoolArray(pool, 2 * output->lines, &frd->loose));
+  PetscCall(PoolArray(scratch, 6 * output->lines, &of_loose));
+  for (const ConstraintNode *node = output->constraint_node; node < output->constraint_node + output->constraint_nodes;
+       node++) {
+    if (!node->in_line) continue;
+    memcpy(of_loose + 3 * frd->loose_nodes, node->x, sizeof node->x);
+    frd->loose[frd->loose_nodes++].id = node->id;
+  }
   PutHeader(&frd->out, model);
   PetscCall(PutMaterials(scratch, &frd->out, model));
-  ColumnsPrint(&frd->out, "    2C%30zu%38d\n", nodes->count, 1);
-  PutRows(&frd->out, nodes, 3, coordinates);
+  ColumnsPrint(&frd->out, "    2C%30zu%38d\n", nodes->count + frd->loose_nodes, 1);
+  PutRows(frd, nodes, 3, coordinates, of_loose);
   PetscCall(PutElements(scratch, &frd->out, model));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -231,7 +256,7 @@ static void PutBlockHeader(Frd *frd, const GatherLayout *nodes, const Result *re
   if (kind == FREQUENCY) PutModeRecords(out, spectrum, result->frame);
   ColumnsPrint(out, "  100CL%5d", (100 + frd->frames) % SHORT_COUNTS);
   PutTime(out, spectrum ? frd->label : frd->time);
-  ColumnsPrint(out, "%12zu%22d%5d%-10s%2d\n", nodes->count, kind, frd->frames % SHORT_COUNTS,
+  ColumnsPrint(out, "%12zu%22d%5d%-10s%2d\n", nodes->count + frd->loose_nodes, kind, frd->frames % SHORT_COUNTS,
                kind == FREQUENCY ? "MODAL" : "", 1);
   PutComponents(out, block, quantity_components[block->quantity]);
 }
@@ -245,7 +270,8 @@ static PetscErrorCode WriteBlock(Pool *scratch, Frd *frd, const Model *model, co
   const bool     recovered = AT_POINTS >> quantity & 1;
   const double   share = quantity == QUANTITY_RFL ? SegmentShare(model) : 1;
   const double  *field = result->quantities.nodal[quantity];
-  double        *values;
+  double        *values, *of_loose;
+  LooseNodes     loose;
 
   PetscFunctionBegin;
   if (local && recovered) PetscCall(RecoverInMaterialAxes(scratch, model, &result->quantities, quantity, &field));
@@ -254,8 +280,14 @@ static PetscErrorCode WriteBlock(Pool *scratch, Frd *frd, const Model *model, co
   for (const Entry *node = nodes->entry; local && !recovered && node < nodes->entry + nodes->count; node++)
     RotateToNodeAxes(model->output, node->id, components, values + components * node->position);
   for (size_t i = 0; share != 1 && i < nodes->count; i++) values[i] *= share;
+  PetscCall(PoolArray(scratch, components * frd->loose_nodes, &of_loose));
+  if (frd->loose_nodes) PetscCall(LooseNodesCreate(scratch, model, result, &loose));
+  for (size_t k = 0; k < frd->loose_nodes; k++) {
+    LooseNodeValue(&loose, quantity, frd->loose[k].id, of_loose + components * k);
+    if (local && !recovered) RotateToNodeAxes(model->output, frd->loose[k].id, components, of_loose + components * k);
+  }
   PutBlockHeader(frd, nodes, result, block);
-  PutRows(&frd->out, nodes, components, values);
+  PutRows(frd, nodes, components, values, of_loose);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -3,14 +3,16 @@
 enum { SEGMENTS = 180 };
 
 const int quantity_components[QUANTITY_COUNT] = {
-    [QUANTITY_U] = 3, [QUANTITY_RF] = 3, [QUANTITY_NT] = 1,  [QUANTITY_RFL] = 1, [QUANTITY_S] = 6,
-    [QUANTITY_E] = 6, [QUANTITY_ME] = 6, [QUANTITY_HFL] = 3, [QUANTITY_V] = 3,
+    [QUANTITY_U] = 3, [QUANTITY_RF] = 3,   [QUANTITY_NT] = 1,   [QUANTITY_RFL] = 1,
+    [QUANTITY_S] = 6, [QUANTITY_E] = 6,    [QUANTITY_ME] = 6,   [QUANTITY_HFL] = 3,
+    [QUANTITY_V] = 3, [QUANTITY_ELSE] = 1, [QUANTITY_EVOL] = 1,
 };
 
 unsigned QuantitiesAvailable(const Result *result, unsigned wanted)
 {
   if (!result->quantities.nodal[QUANTITY_NT]) wanted &= ~(1U << QUANTITY_NT);
   if (!result->quantities.nodal[QUANTITY_V]) wanted &= ~(1U << QUANTITY_V);
+  if (!result->sections) wanted &= ~(1U << QUANTITY_SOF);
   return wanted;
 }
 

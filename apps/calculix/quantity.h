@@ -5,7 +5,10 @@
 #include "results/result.h"
 
 /* Bit q stands for Quantity q. */
-enum { AT_POINTS = 1 << QUANTITY_S | 1 << QUANTITY_E | 1 << QUANTITY_ME | 1 << QUANTITY_HFL };
+enum {
+  AT_POINTS = 1 << QUANTITY_S | 1 << QUANTITY_E | 1 << QUANTITY_ME | 1 << QUANTITY_HFL,
+  OF_CELLS = 1 << QUANTITY_ELSE | 1 << QUANTITY_EVOL
+};
 extern const int quantity_components[QUANTITY_COUNT];
 
 /* Those of the wanted quantities that the result has, since a solid step may lack temperatures and velocities. The same

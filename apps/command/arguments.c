@@ -14,13 +14,14 @@ const char usage[] =
     "solve reads MODEL, a YAML case file or an .inp deck, and writes the summary STEM.json and the fields\n"
     "STEM.vtu, or STEM.pvd for several steps. A deck also gives STEM.frd and STEM.dat.\n"
     "devices lists the devices that each rank sees. Start either with mpiexec for several ranks.\n"
+    "cofem-ccx takes the place of CalculiX in a pre-processor.\n"
     "render draws a result into a PNG file; cofem render --help lists its options.\n"
     "\n"
     "  --output DIR   folder for the results, created if need be (default: the current one)\n"
     "  --fields F     all (default), or none for no .vtu, .pvd and .frd files\n"
     "  --backend B    cpu (default), cuda, auto, or the path of a module\n"
     "  --method M     multigrid, scarc, schur or direct (default: multigrid, then direct if that is slow)\n"
-    "  --refine N     halve the cells N times; not for decks (default: 0)\n"
+    "  --refine N     halve the cells N times (default: 0)\n"
     "  --rtol R       relative residual to reach (default: 1e-8)\n"
     "  --resume FILE  go on from the checkpoint of a wind run\n"
     "\n"
@@ -63,8 +64,8 @@ static const struct {
 static const struct {
   const char *name;
   Command     command;
-} commands[] = {{"solve", COMMAND_SOLVE}, {"devices", COMMAND_DEVICES}, {"help", COMMAND_HELP},
-                {"--help", COMMAND_HELP}, {"-h", COMMAND_HELP},         {"--version", COMMAND_VERSION}};
+} commands[] = {{"solve", COMMAND_SOLVE}, {"ccx", COMMAND_SOLVE}, {"devices", COMMAND_DEVICES},  {"help", COMMAND_HELP},
+                {"--help", COMMAND_HELP}, {"-h", COMMAND_HELP},   {"--version", COMMAND_VERSION}};
 
 /* Keeps the first fault. */
 PETSC_ATTRIBUTE_FORMAT(2, 3) static void Fault(Arguments *arguments, const char *format, ...)
@@ -128,8 +129,10 @@ static int TakeOperand(Arguments *arguments, const char *word)
 {
   if (arguments->command == COMMAND_SOLVE && !arguments->model) arguments->model = word;
   else if (arguments->command != COMMAND_NONE) Fault(arguments, "unexpected argument '%s'; see cofem --help", word);
-  else if (CommandNamed(word) != COMMAND_NONE) arguments->command = CommandNamed(word);
-  else if (strcmp(word, "render") == 0) Fault(arguments, "render must come before its options");
+  else if (CommandNamed(word) != COMMAND_NONE) {
+    arguments->command = CommandNamed(word);
+    arguments->as_calculix = strcmp(word, "ccx") == 0;
+  } else if (strcmp(word, "render") == 0) Fault(arguments, "render must come before its options");
   else Fault(arguments, "unknown command '%s'; the commands are solve, render and devices", word);
   return 1;
 }

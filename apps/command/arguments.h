@@ -18,6 +18,7 @@ typedef enum {
 
 typedef struct {
   Command     command;
+  bool        as_calculix; /* the command `ccx`, which is the solve that cofem-ccx starts */
   const char *model;
   const char *option[OPTIONS]; /* NULL where not given */
   int         petsc_count;     /* for PetscInitialize: the program's name, then PETSc's options */

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <unistd.h>
 
-enum { STATUS_OTHER = 1, STATUS_INPUT = 2 };
+enum { STATUS_OTHER = 1, STATUS_INPUT = 2, STATUS_UNSUPPORTED = 3 };
 enum { SECONDS_FOR_OTHERS = 3 }; /* that other ranks get to run into the same error */
 
 static struct {
@@ -12,6 +12,7 @@ static struct {
   char     message[2048];
   bool     in_options; /* the error arose while PETSc was reading options */
   int      step;
+  bool     unsupported;
 } failure;
 
 static PetscErrorCode Record(MPI_Comm comm, int line, const char *function, const char *file, PetscErrorCode code,
@@ -44,6 +45,11 @@ void FailureInstall(void)
 void FailureSetStep(int step)
 {
   failure.step = step;
+}
+
+void FailureSetUnsupported(bool unsupported)
+{
+  failure.unsupported = unsupported;
 }
 
 bool FailureIsShared(PetscErrorCode code)
@@ -99,7 +105,9 @@ static bool LowerRankFailed(void)
 
 int FailureReport(PetscErrorCode code)
 {
-  const int status = code == PETSC_ERR_USER_INPUT || failure.in_options ? STATUS_INPUT : STATUS_OTHER;
+  const int status = failure.unsupported                                  ? STATUS_UNSUPPORTED
+                     : code == PETSC_ERR_USER_INPUT || failure.in_options ? STATUS_INPUT
+                                                                          : STATUS_OTHER;
 
   if (FailureIsShared(code) || AllRanksFailed()) {
     if (failure.rank == 0) Print(code);

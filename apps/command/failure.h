@@ -8,6 +8,8 @@
 void FailureInstall(void);
 /* From now on a message names this step, counted from 1; or none, for 0. */
 void FailureSetStep(int step);
+/* A refusal then has the exit status by which cofem-ccx hands the deck to CalculiX. */
+void FailureSetUnsupported(bool unsupported);
 /* Whether all ranks are known to have this error, so that they can clean up together. */
 bool FailureIsShared(PetscErrorCode code);
 /* Prints the error once and returns the exit status. If some ranks have not failed, it aborts the job instead. */

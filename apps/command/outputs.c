@@ -55,7 +55,8 @@ PetscErrorCode OutputsPrepare(Outputs *o)
   if (o->model->wind) PetscCall(WindFilesAdd(o->pool, o->model, o->folder, &o->wind));
   else PetscCall(FieldFilesAdd(o->pool, o->model, o->folder, &o->fields));
   PetscCall(CalculixFilesAdd(o->pool, o->model, o->folder, &o->calculix));
-  PetscCall(ResultFileAdd(o->pool, o->model, o->folder, ".json", &o->summary_file));
+  PetscCall(
+      ResultFileAdd(o->pool, o->model, o->folder, o->model->as_calculix ? ".cofem.json" : ".json", &o->summary_file));
   PetscCall(SummaryCreate(o->pool, o->model, &o->summary));
   if (!ModelIsTransient(o->model)) PetscFunctionReturn(PETSC_SUCCESS);
   if (o->fields.whole) PetscCall(ResultFileAddRepeated(o->pool, o->model, o->folder, INCOMPLETE ".pvd", &o->kept_list));
@@ -141,7 +142,7 @@ PetscErrorCode OutputsAbandon(Outputs *o)
 
 PetscErrorCode OutputsFinish(Outputs *o)
 {
-  StaleFile *stale;
+  StaleFile *stale = NULL;
 
   PetscFunctionBegin;
   if (!o->model->wind) PetscCall(FieldFilesWriteList(&o->fields, o->fields.whole));
@@ -149,7 +150,7 @@ PetscErrorCode OutputsFinish(Outputs *o)
   PetscCall(WriteSummary(o, o->summary_file));
   if (o->kept_list && WorldRank() == 0) unlink(o->kept_list->path);
   if (o->kept_summary && WorldRank() == 0) unlink(o->kept_summary->path);
-  PetscCall(StaleFilesFind(o->pool, o->model, o->folder, false, &stale));
+  if (!o->model->as_calculix) PetscCall(StaleFilesFind(o->pool, o->model, o->folder, false, &stale));
   PetscCall(ResultFilesCommit());
   SayTimes(o->clock, o->accounting);
   StaleFilesRemove(stale);

@@ -53,9 +53,12 @@ static PetscErrorCode ReadModel(Run *run)
   for (size_t i = 0; extension && i < PETSC_STATIC_ARRAY_LENGTH(refused_files); i++)
     REQUIRE(strcasecmp(extension, refused_files[i].extension) != 0, ((Place){path, 0}), "%s", refused_files[i].reason);
   const bool deck = extension && strcasecmp(extension, ".inp") == 0;
-  REQUIRE(!deck || !Refinements(run), ((Place){path, 0}),
-          "--refine does not apply to a deck, whose supports and loads name its own nodes");
-  PetscCall((deck ? DeckRead : CaseFileRead)(run->pool, path, &run->model));
+  run->model.refinements = Refinements(run);
+  const PetscErrorCode refusal = (deck ? DeckRead : CaseFileRead)(run->pool, path, &run->model);
+
+  FailureSetUnsupported(run->arguments->as_calculix && run->model.unsupported);
+  PetscCall(refusal);
+  run->model.as_calculix = run->arguments->as_calculix;
   REQUIRE(run->model.wind || !run->arguments->option[OPTION_RESUME], ((Place){path, 0}),
           "--resume applies only to wind");
   for (Step *step = run->model.step; step < run->model.step + run->model.steps; step++)
@@ -97,9 +100,9 @@ static PetscErrorCode DistributeMesh(Run *run)
   PetscFunctionBegin;
   for (int s = 0; s < run->model.steps; s++)
     if (!modules[run->model.step[s].physics]->scalar) components = PETSC_DETERMINE;
-  PetscCall(CofemMeshCheckUnknowns(run->model.mesh, Refinements(run), components));
-  PetscCall(NoteMeshFindings(&run->model, Refinements(run)));
-  PetscCall(CofemMeshSetUp(run->model.mesh, Refinements(run)));
+  PetscCall(CofemMeshCheckUnknowns(run->model.mesh, run->model.refinements, components));
+  PetscCall(NoteMeshFindings(&run->model, run->model.refinements));
+  PetscCall(CofemMeshSetUp(run->model.mesh, run->model.refinements));
   PetscCall(CofemMeshGetInfo(run->model.mesh, &mesh));
   PetscCall(ClockCharge(&run->clock, PHASE_PARTITION));
   PetscCall(SayBackend(run));
@@ -111,8 +114,11 @@ static PetscErrorCode PrepareSteps(Run *run)
 {
   PetscFunctionBegin;
   PetscCall(DomainCreate(run->pool, &run->clock, &run->model, &run->domain));
-  for (Physics physics = 0; physics < PHYSICS_COUNT; physics++)
-    if (modules[physics] && ModelHas(&run->model, physics)) PetscCall(modules[physics]->check(&run->domain));
+  for (Physics physics = 0; physics < PHYSICS_COUNT; physics++) {
+    if (!modules[physics] || !ModelHas(&run->model, physics)) continue;
+    PetscCall(modules[physics]->check(&run->domain));
+    if (modules[physics]->prepare) PetscCall(modules[physics]->prepare(&run->domain));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -113,6 +113,26 @@ static void VisitStep(Walk *walk, Step *step)
   }
 }
 
+static void VisitSurface(Walk *walk, Name *name, Surface *surface)
+{
+  if (name) VisitText(walk, &name->place.file), VisitText(walk, &name->text);
+  VISIT(walk, surface->side, surface->sides);
+  VISIT(walk, surface->node, surface->nodes);
+}
+
+static void VisitAssembly(Walk *walk, Assembly *a)
+{
+  VISIT(walk, a->tie, a->ties);
+  for (int t = 0; t < a->ties; t++) {
+    VisitSurface(walk, &a->tie[t].name, &a->tie[t].slave);
+    VisitSurface(walk, NULL, &a->tie[t].master);
+  }
+  VISIT(walk, a->coupling, a->couplings);
+  for (int c = 0; c < a->couplings; c++) VisitSurface(walk, &a->coupling[c].name, &a->coupling[c].surface);
+  VISIT(walk, a->section, a->sections);
+  for (int s = 0; s < a->sections; s++) VisitSurface(walk, &a->section[s].name, &a->section[s].surface);
+}
+
 static void VisitOutput(Walk *walk, const Model *model, DeckOutput *output)
 {
   VISIT(walk, output->section, model->materials);
@@ -121,8 +141,13 @@ static void VisitOutput(Walk *walk, const Model *model, DeckOutput *output)
     VisitText(walk, &output->section[m].orientation);
   }
   VISIT(walk, output->step, model->steps);
+  VISIT(walk, output->tied_node, output->tied_nodes);
   if (walk->task != UNPACK) return;
-  *output = (DeckOutput){.heading = "", .section = output->section, .step = output->step};
+  *output = (DeckOutput){.heading = "",
+                         .section = output->section,
+                         .step = output->step,
+                         .tied_nodes = output->tied_nodes,
+                         .tied_node = output->tied_node};
   for (int s = 0; s < model->steps; s++) {
     StepOutput *step = (StepOutput *)&output->step[s];
 
@@ -149,7 +174,12 @@ static PetscErrorCode VisitDeck(Walk *walk, Deck *deck)
     VISIT(walk, c->extra_id, c->extra_nodes);
     VISIT(walk, c->start, c->equations + 1);
     VISIT(walk, c->term, c->start[c->equations]);
+    VISIT(walk, c->stiffness, 3 * c->extra_nodes);
+    VISIT(walk, c->mass, 3 * c->extra_nodes);
+    VISIT(walk, c->damping, 3 * c->extra_nodes);
+    VISIT(walk, model->extra_node[c - model->constraints], c->extra_nodes);
   }
+  VisitAssembly(walk, &model->assembly);
   VisitOutput(walk, model, &deck->output);
   model->output = &deck->output;
   if (walk->task == UNPACK) model->includes = 0;

@@ -14,7 +14,9 @@ typedef enum {
   STAGE_NODE_SETS,
   STAGE_SECTIONS,
   STAGE_DEFINITIONS,
+  STAGE_CUTS,
   STAGE_RIGID_BODIES,
+  STAGE_JOINTS,
   STAGE_EQUATIONS,
   STAGE_PROCEDURE,
   STAGE_STEP
@@ -33,6 +35,7 @@ enum {
   FOR_CAPACITY = 1 << 8,
   FOR_MOTION = 1 << 9,
   FOR_TRANSIENT = 1 << 10,
+  IN_INTERACTION = 1 << 11, /* it belongs to the *SURFACE INTERACTION before it */
   FOR_ANY = FOR_SOLID | FOR_HEAT | FOR_CAPACITY | FOR_MOTION | FOR_TRANSIENT
 };
 
@@ -61,12 +64,13 @@ typedef struct Card {
   const char    *title; /* for messages */
   Place          place;
   LIST(Parameter) parameters;
-  size_t       first, count; /* in Reader.rows, or for *NODE and *ELEMENT in their own lists */
-  size_t       bytes;        /* of its rows */
-  struct Part *part;         /* that holds the card: a *PART, an instance's own cards, or those outside both */
-  struct Card *material;     /* the *MATERIAL card to which it belongs */
-  bool         has_data;     /* a data line follows it, perhaps a faulty one */
-  bool         skipped;      /* it has no effect, or is not supported */
+  size_t       first, count;    /* in Reader.rows, or for *NODE and *ELEMENT in their own lists */
+  size_t       bytes;           /* of its rows */
+  struct Part *part;            /* that holds the card: a *PART, an instance's own cards, or those outside both */
+  struct Card *material;        /* the *MATERIAL card to which it belongs */
+  struct Card *previous, *next; /* in the deck */
+  bool         has_data;        /* a data line follows it, perhaps a faulty one */
+  bool         skipped;         /* it has no effect, or is not supported */
 } Card;
 
 typedef LIST(Card *) Cards;

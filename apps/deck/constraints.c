@@ -52,15 +52,16 @@ static void AddEquation(Reader *r, const Terms *terms, size_t member)
 
     r->place = term->place;
     if ((term->dof == DOF_TEMPERATURE) != heat)
-      Fail(r, "an equation between temperatures and displacements is not supported");
+      LACK(r, "an equation between temperatures and displacements is not supported");
     if (freedom.dof > 3) Fail(r, "%s %s", Describe(r, NODES, node), WhyAbsent(r, freedom));
     /* A cell's node stays in the plane. But this one may have been meant as a third free number. */
     if (r->dimension == 2 && freedom.dof == 3 && !r->roles.item[freedom.node].in_cell &&
         !r->roles.item[freedom.node].is_rotation)
-      Fail(r, "%s has only directions 1 and 2 in a 2D model; use a second node", Describe(r, NODES, node));
+      LACK(r, "%s has only directions 1 and 2 in a 2D model; use a second node", Describe(r, NODES, node));
     AddDof(r, freedom, term->coefficient);
+    if (r->refinement.levels) PUSH(r, r->assembly.attached, node);
   }
-  EndEquation(r, heat ? PHYSICS_HEAT : PHYSICS_SOLID);
+  EndGroundedEquation(r, heat ? PHYSICS_HEAT : PHYSICS_SOLID);
 }
 
 void ReadEquations(Reader *r)
@@ -84,10 +85,7 @@ void ReadEquations(Reader *r)
 /* The node that a parameter of *RIGID BODY names. Without the parameter, a new one is made at the origin. */
 static int BodyNode(Reader *r, const char *key)
 {
-  if (!Value(r->card, key)) return AddNode(r);
-  const Set *set = Target(r, NODES, Required(r, key));
-  if (set->members.count != 1) Fail(r, "%s must be one node, but set '%s' has %zu", key, set->name, set->members.count);
-  return set->members.item[0];
+  return Value(r->card, key) ? NodeOfParameter(r, key) : AddNode(r);
 }
 
 static Indices BodyNodes(Reader *r)
@@ -102,11 +100,11 @@ static Indices BodyNodes(Reader *r)
     FOR_EACH (node, set->members) PUSH(r, nodes, *node);
   }
   if (!nodes.count) Fail(r, "*RIGID BODY needs an NSET or an ELSET that is not empty");
-  return Sorted(r, NODES, &nodes);
+  nodes = Sorted(r, NODES, &nodes);
+  return Completed(r, &nodes);
 }
 
-/* The node with the body's rotations. Without a ROT NODE they are the reference node's directions 4 to 6. */
-static int RotationNode(Reader *r, int reference)
+int RotationNode(Reader *r, int reference)
 {
   if (!Value(r->card, "ROTNODE") && r->roles.item[reference].rotation) return r->roles.item[reference].rotation - 1;
   const int rotation = BodyNode(r, "ROTNODE");
@@ -115,6 +113,7 @@ static int RotationNode(Reader *r, int reference)
   if (role->in_cell || rotation == reference || (role->extra && !role->is_rotation))
     Fail(r, "the ROT NODE must be a node of its own, but %s moves", Describe(r, NODES, rotation));
   role->is_rotation = true;
+  MakeExtraNode(r, rotation, PHYSICS_SOLID);
   r->roles.item[reference].has_rot_node = rotation < r->nodes;
   if (rotation < r->nodes) return rotation;
   r->roles.item[reference].rotation = rotation + 1;
@@ -124,21 +123,16 @@ static int RotationNode(Reader *r, int reference)
 }
 
 /* u = u(reference) + rotation x arm */
-static void Follow(Reader *r, int node, int reference, int rotation)
+void Follow(Reader *r, int node, int reference, int rotation, const double axis[3])
 {
-  double arm[3];
+  double arm[3], lever[3];
 
   for (int d = 0; d < 3; d++) arm[d] = r->x.item[3 * node + d] - r->x.item[3 * reference + d];
-  for (int d = 0; d < r->dimension; d++) {
-    CofemTerm term[4];
-    int       count = GlobalUnknown(r, node, d, 1, term);
-
-    count += GlobalUnknown(r, reference, d, -1, term + count);
-    count += GlobalUnknown(r, rotation, (d + 1) % 3, -arm[(d + 2) % 3], term + count);
-    count += GlobalUnknown(r, rotation, (d + 2) % 3, arm[(d + 1) % 3], term + count);
-    AddTerms(r, PHYSICS_SOLID, count, term);
-    EndEquation(r, PHYSICS_SOLID);
-  }
+  Cross(arm, axis, lever);
+  AddMotion(r, node, axis, 1);
+  AddMotion(r, reference, axis, -1);
+  AddMotion(r, rotation, lever, -1);
+  EndEquation(r, PHYSICS_SOLID);
 }
 
 void ReadRigidBody(Reader *r)
@@ -146,12 +140,12 @@ void ReadRigidBody(Reader *r)
   Indices   nodes = BodyNodes(r);
   const int reference = BodyNode(r, "REFNODE"), rotation = RotationNode(r, reference);
 
-  MakeExtraNode(r, rotation, PHYSICS_SOLID);
   PUSH(r, nodes, reference);
   FOR_EACH (node, nodes) {
     if (r->roles.item[*node].is_rotation)
       Fail(r, "%s is a ROT NODE, so it cannot move with a body", Describe(r, NODES, *node));
     MakeExtraNode(r, *node, PHYSICS_SOLID);
-    if (*node != reference) Follow(r, *node, reference, rotation);
+    for (int d = 0; d < r->dimension && *node != reference; d++)
+      Follow(r, *node, reference, rotation, (double[3]){d == 0, d == 1, d == 2});
   }
 }

@@ -78,7 +78,9 @@ PetscErrorCode DeckRead(Pool *pool, const char *path, Model *model)
 
   PetscFunctionBegin;
   PetscCall(PoolAllocate(pool, sizeof *deck, FreeDeck, &deck));
-  if (WorldRank() == 0) DeckParse(path, NULL, deck);
+  if (WorldRank() == 0) DeckParse(path, NULL, model->refinements, deck);
+  model->unsupported = deck->model.unsupported;
+  PetscCallMPI(MPI_Bcast(&model->unsupported, 1, MPI_C_BOOL, 0, PETSC_COMM_WORLD));
   PetscCall(CofemErrorShare(PETSC_COMM_WORLD, PETSC_ERR_MEM, deck->out_of_memory ? deck->message : ""));
   PetscCall(CofemErrorShare(PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT, deck->message));
   SayOffsets(deck);
@@ -88,6 +90,10 @@ PetscErrorCode DeckRead(Pool *pool, const char *path, Model *model)
   for (int s = 0; s < deck->model.steps + deck->model.inner_steps; s++)
     for (int k = 0; k < deck->model.step[s].supports; k++)
       PetscCall(TextMakeUtf8(pool, &deck->model.step[s].support[k].name.text));
+  for (int t = 0; t < deck->model.assembly.ties; t++)
+    PetscCall(TextMakePrintable(pool, &deck->model.assembly.tie[t].name.text));
+  for (int s = 0; s < deck->model.assembly.sections; s++)
+    PetscCall(TextMakePrintable(pool, &deck->model.assembly.section[s].name.text));
   PetscCall(DeckBroadcast(pool, deck));
   *model = deck->model;
   PetscCall(CreateMesh(deck, &model->mesh));

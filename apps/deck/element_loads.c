@@ -73,8 +73,11 @@ void ScreenElementLoad(Reader *r)
   int face;
 
   if (r->card->keyword->variant == FAMILY_DISTRIBUTED && !MayHave(r, FOR_SOLID)) return;
-  while (NextRow(r))
-    if (!FindLabel(r, &face)) Unsupported(r, r->place, Format(r, "%s of type %.20s", r->card->title, Word(r, 1)));
+  while (NextRow(r)) {
+    if (FindLabel(r, &face)) continue;
+    Unsupported(r, r->place, Format(r, "%s of type %.20s", r->card->title, Word(r, 1)));
+    NoteForeign(r, FOREIGN_LABEL, Word(r, 1));
+  }
 }
 
 static void ReadDirection(Reader *r, size_t field, double direction[3])
@@ -127,8 +130,8 @@ static void ReadFaceLoad(Reader *r, const Label *label, int face, const Timing t
   Release(r, own.item);
 }
 
-/* In Abaqus, no name stands for the whole model. Elements without a section have no volume. */
-static Indices LoadedCells(Reader *r)
+/* In Abaqus, no name stands for the whole model. Elements without a section have no volume, but may be masses. */
+static Indices LoadedCells(Reader *r, bool masses)
 {
   const Set *set = Given(r, 0) ? Target(r, ELEMENTS, Word(r, 0)) : NULL;
   Indices    cells = {0};
@@ -137,7 +140,8 @@ static Indices LoadedCells(Reader *r)
   for (size_t i = 0; i < (set ? set->members.count : r->elements.count); i++) {
     const int element = set ? set->members.item[i] : (int)i;
 
-    if (r->elements.item[element].section) PUSH(r, cells, element);
+    if (r->elements.item[element].section || (masses && r->elements.item[element].type->discrete == DISCRETE_MASS))
+      PUSH(r, cells, element);
   }
   if (!cells.count && Real(r, 2) != 0)
     Fail(r, "this load would be lost: '%s' has no element with a section", Word(r, 0));
@@ -147,7 +151,7 @@ static Indices LoadedCells(Reader *r)
 static void ReadCellLoad(Reader *r, const Label *label, Timing timing)
 {
   const double  value = Real(r, 2);
-  const Indices cells = LoadedCells(r);
+  const Indices cells = LoadedCells(r, false);
 
   if (Given(r, 0)) NoteRepeats(r, Target(r, ELEMENTS, Word(r, 0)), ELEMENTS);
   if (label->axis == 2) CheckInPlane(r, value);
@@ -192,20 +196,23 @@ static int FieldOf(Reader *r, const Label *label, const Load *load, const Indice
   int *number = DictionaryFind(&history->field_numbers, name);
   if (!number) {
     const Indices sorted = Sorted(r, ELEMENTS, cells);
-    int64_t      *cell = Keep(NEW(r, int64_t, sorted.count));
+    LIST(int64_t) ids = {0};
 
-    for (size_t i = 0; i < sorted.count; i++) cell[i] = r->id[ELEMENTS].item[sorted.item[i]];
+    RESERVE(r, ids, sorted.count);
+    FOR_EACH (element, sorted)
+      for (int k = 0; k < (r->elements.item[*element].section ? r->refinement.children : 1); k++)
+        PUSH(r, ids, ChildId(r, *element, k));
     Release(r, sorted.item);
     number = DictionaryAdd(r, &history->field_numbers, name, NEW(r, int, 1));
     *number = (int)history->fields.count;
-    PUSH(r, history->fields, (Load){.members = sorted.count, .cell = cell});
+    PUSH(r, history->fields, (Load){.members = ids.count, .cell = Keep(ids.item)});
   }
   return *number;
 }
 
 static void ReadField(Reader *r, const Label *label, Timing timing)
 {
-  const Indices cells = LoadedCells(r);
+  const Indices cells = LoadedCells(r, true);
   Load          load = {.place = r->place, .kind = label->kind, .extent = ON_CELLS, .factor = 1};
   double        value[3] = {Real(r, 2)};
 
@@ -296,8 +303,8 @@ typedef struct {
 
 /* The sides or cells that have a load of one sort, with their values. */
 typedef struct {
-  Sort sort;
-  LIST(CofemSide) sides;
+  Sort  sort;
+  Sides sides;
   LIST(int64_t) cells;
   LIST(double) values; /* three for each */
 } Members;
@@ -344,15 +351,17 @@ static void AddMember(Reader *r, Listing *listing, LoadKey at, Sort sort, const 
   if (IsExchange(label) && value[FILM_COEFFICIENT] < 0)
     Fail(r, "an amplitude makes %s of this step negative",
          label->kind == LOAD_FILM ? "a film coefficient" : "an emissivity");
-  if (label->extent == ON_FACES) PUSH(r, members->sides, SideOf(r, (Face){at.element, at.face}));
-  else PUSH(r, members->cells, r->id[ELEMENTS].item[at.element]);
-  for (int k = 0; k < 3; k++) PUSH(r, members->values, value[k]);
+  const int count =
+      label->extent == ON_FACES ? PushSides(r, (Face){at.element, at.face}, &members->sides) : r->refinement.children;
+
+  for (int k = 0; label->extent != ON_FACES && k < count; k++) PUSH(r, members->cells, ChildId(r, at.element, k));
+  for (int k = 0; k < 3 * count; k++) PUSH(r, members->values, value[k % 3]);
 }
 
 /* Each value of an exchange is either fixed or scaled. Other loads may be a sum of both, with one amplitude. */
 static void ListFamily(Reader *r, const Family *family, Listing *listing)
 {
-  SPEND_ON(r, family->entries.count, CofemSide);
+  SPEND_ON(r, family->entries.count * r->refinement.children, CofemSide);
   for (size_t i = 0; i < family->entries.count;) {
     const LoadKey at = UnpackKey(family->entries.item[i].key);
     const Label  *label = &labels[at.label];

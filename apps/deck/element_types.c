@@ -21,15 +21,27 @@ static const struct {
 } variants[] = {{3, "4", COFEM_TET4, 1, true},     {3, "10", COFEM_TET10, 2, true},  {3, "8", COFEM_HEX8, 1, false},
                 {3, "20", COFEM_HEX20, 2, false},  {3, "20R", COFEM_HEX20, 2, true}, {3, "6", COFEM_WEDGE6, 1, true},
                 {3, "15", COFEM_WEDGE15, 2, true}, {2, "3", COFEM_TRI3, 1, true},    {2, "6", COFEM_TRI6, 2, true},
-                {2, "4", COFEM_QUAD4, 1, false},   {2, "8", COFEM_QUAD8, 2, false},  {2, "8R", COFEM_QUAD8, 2, true}};
+                {2, "4", COFEM_QUAD4, 1, false},   {2, "8", COFEM_QUAD8, 2, false},  {2, "8R", COFEM_QUAD8, 2, true},
+                {3, "8R", COFEM_HEX8, 1, false},   {3, "8I", COFEM_HEX8, 1, false},  {2, "4R", COFEM_QUAD4, 1, false},
+                {2, "4I", COFEM_QUAD4, 1, false}};
 
-/* The corners of each face, from 1. */
+static const struct {
+  const char *name;
+  Discrete    kind;
+  int         nodes;
+  bool        has_directions;
+} discrete[] = {{"SPRINGA", DISCRETE_SPRING, 2, false},  {"SPRING1", DISCRETE_SPRING, 1, true},
+                {"SPRING2", DISCRETE_SPRING, 2, true},   {"DASHPOTA", DISCRETE_DASHPOT, 2, false},
+                {"DASHPOT1", DISCRETE_DASHPOT, 1, true}, {"DASHPOT2", DISCRETE_DASHPOT, 2, true},
+                {"MASS", DISCRETE_MASS, 1, false},       {"DCOUP3D", DISCRETE_COUPLING, 1, false}};
+
+/* The corners of each face, in CalculiX's order. */
 static const struct {
   CofemShape  shape[2];
   const char *corners[7];
-} faces[] = {{{COFEM_TET4, COFEM_TET10}, {"123", "124", "234", "134"}},
-             {{COFEM_HEX8, COFEM_HEX20}, {"1234", "5678", "1265", "2376", "3487", "4158"}},
-             {{COFEM_WEDGE6, COFEM_WEDGE15}, {"123", "456", "1254", "2365", "3146"}},
+} faces[] = {{{COFEM_TET4, COFEM_TET10}, {"132", "124", "234", "143"}},
+             {{COFEM_HEX8, COFEM_HEX20}, {"4321", "5678", "1265", "2376", "3487", "4158"}},
+             {{COFEM_WEDGE6, COFEM_WEDGE15}, {"132", "456", "1254", "2365", "4631"}},
              {{COFEM_TRI3, COFEM_TRI6}, {"12", "23", "31"}},
              {{COFEM_QUAD4, COFEM_QUAD8}, {"12", "23", "34", "41"}}};
 
@@ -44,6 +56,12 @@ static void Classify(ElementType *type)
     type->plane = families[f].plane;
     type->heat_only = families[f].heat_only;
   }
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(discrete); k++) {
+    if (strcmp(type->name, discrete[k].name) != 0) continue;
+    type->discrete = discrete[k].kind;
+    type->nodes = discrete[k].nodes;
+    type->has_directions = discrete[k].has_directions;
+  }
   if (!ending) return;
   const long nodes = strtol(ending, NULL, 10);
   type->nodes = nodes >= 3 && nodes <= 27 ? (int)nodes : 0;
@@ -52,6 +70,7 @@ static void Classify(ElementType *type)
     type->supported = true;
     type->shape = variants[v].shape;
     type->order = variants[v].order;
+    if (type->order == 1 && ending[1]) type->assumed_strain = ending[1] == 'R' ? STRAIN_MEAN : STRAIN_INCOMPATIBLE;
     /* One point on an edge would not spread a uniform pressure over a ring evenly. */
     type->reduced = variants[v].reduced && !(type->shape == COFEM_TRI3 && type->plane == PLANE_AXISYMMETRIC);
   }
@@ -85,13 +104,28 @@ int FacesOf(const ElementType *type)
   return count;
 }
 
-CofemSide SideOf(const Reader *r, Face face)
+const char *FaceCorners(const ElementType *type, int face)
 {
-  const Element *element = &r->elements.item[face.element];
-  const char    *corner = CornersOf(element->type)[face.face];
-  CofemSide      side = {.cell = r->id[ELEMENTS].item[face.element]};
+  return CornersOf(type)[face];
+}
 
-  for (int i = 0; i < 4; i++, corner += corner[1] != 0)
-    side.corner[i] = r->id[NODES].item[r->connectivity.item[element->first + *corner - '1']];
-  return side;
+int NodesOfFace(const Reader *r, Face face, int node[MOST_FACE_NODES])
+{
+  const Element       *element = &r->elements.item[face.element];
+  const PetscInt      *own = r->connectivity.item + element->first;
+  const CofemShapeInfo shape = CofemShapeGetInfo(element->type->shape);
+  const char          *corner = FaceCorners(element->type, face.face);
+  const int            corners = (int)strlen(corner);
+  int                  count = 0;
+
+  for (; count < corners; count++) node[count] = (int)own[corner[count] - '1'];
+  for (int k = 0; k < (corners == 2 ? 1 : corners); k++)
+    for (int a = shape.corners; a < shape.nodes; a++) {
+      const double *from = shape.reference[corner[k] - '1'], *to = shape.reference[corner[(k + 1) % corners] - '1'];
+      bool          between = true;
+
+      for (int d = 0; d < 3; d++) between &= 2 * shape.reference[a][d] == from[d] + to[d];
+      if (between) node[count++] = (int)own[a];
+    }
+  return count;
 }

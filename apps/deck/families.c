@@ -48,7 +48,7 @@ Entry *FamilyPut(Reader *r, FamilyName name, uint64_t key, double value, Timing 
     return entry;
   }
   if (entry->timing.amplitude && (entry->timing.amplitude != timing.amplitude || entry->timing.delay != timing.delay))
-    Fail(r, "this load adds to one with another amplitude%s, which is not supported",
+    LACK(r, "this load adds to one with another amplitude%s, which is not supported",
          r->history.procedure == PROCEDURE_TRANSIENT ? "" : " over total time");
   entry->timing = timing;
   entry->scaled += value;

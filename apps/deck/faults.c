@@ -105,6 +105,8 @@ void ComposeRefusal(Reader *r)
   Message message = {r->deck->message, sizeof r->deck->message, 0};
 
   if (!r->elements_screened) ScreenElementCards(r);
+  r->deck->model.unsupported =
+      !r->misspelt && (r->lacking || (r->unsupported.entries.count && (!r->faults || r->fault_may_follow)));
   if (!r->unsupported.entries.count) return;
   if (r->faults && !r->fault_may_follow) {
     message.used = strlen(message.text);

@@ -29,6 +29,7 @@
   {                                                                                                                    \
     name, parameters, flags, STAGE_##stage, read, variant, NULL                                                        \
   }
+#define OF_INTERACTION(name) READ(name, "*", IN_INTERACTION, NEVER, SkipRows, 0)
 #define ELEMENT_LOAD(name, parameters, family)                                                                         \
   {                                                                                                                    \
     name, parameters, IN_STEP, STAGE_STEP, ReadElementLoad, family, ScreenElementLoad                                  \
@@ -77,6 +78,24 @@ static const Keyword keywords[] = {
     READ("*TRANSFORM", "NSET,TYPE=R|C", IN_MODEL | FOR_SOLID, DEFINITIONS, ReadTransform, 0),
     READ("*RIGID BODY", "NSET,ELSET,TIENSET,PINNSET,REFNODE,ROTNODE,POSITION=INPUT,ISOTHERMAL=NO", IN_MODEL,
          RIGID_BODIES, ReadRigidBody, 0),
+    READ("*COUPLING", "REFNODE,SURFACE,CONSTRAINTNAME,ORIENTATION", IN_MODEL | FOR_SOLID, RIGID_BODIES, ReadCoupling,
+         0),
+    READ("*KINEMATIC", "", FOR_SOLID, RIGID_BODIES, CheckFollowsCoupling, 0),
+    READ("*DISTRIBUTING", "WEIGHTINGMETHOD=UNIFORM,COUPLING=CONTINUUM,ROTATIONALCOUPLING", FOR_SOLID, RIGID_BODIES,
+         CheckFollowsCoupling, 1),
+    READ("*DISTRIBUTING COUPLING", "ELSET", IN_MODEL | FOR_SOLID, JOINTS, ReadDistributingCoupling, 0),
+    READ("*TIE", "NAME,POSITIONTOLERANCE,ADJUST,TYPE,NOROTATION,NOTHICKNESS", IN_MODEL, JOINTS, ReadTie, 0),
+    {"*CONTACT PAIR", "INTERACTION,TYPE=SURFACETOSURFACE|NODETOSURFACE,ADJUST,SMALLSLIDING,TIED", IN_MODEL,
+     STAGE_JOINTS, ReadContactPair, 0, ScreenContactPair},
+    READ("*SURFACE INTERACTION", "*", 0, OUTLINE, BeginInteraction, 0),
+    OF_INTERACTION("*SURFACE BEHAVIOR"),
+    OF_INTERACTION("*FRICTION"),
+    OF_INTERACTION("*GAP CONDUCTANCE"),
+    OF_INTERACTION("*CONTACT DAMPING"),
+    READ("*PRE-TENSION SECTION", "SURFACE,NODE", IN_MODEL | FOR_SOLID, CUTS, CutBolt, 0),
+    READ("*SPRING", "ELSET,ORIENTATION", IN_MODEL | FOR_SOLID, JOINTS, ReadLumps, DISCRETE_SPRING),
+    READ("*DASHPOT", "ELSET,ORIENTATION", IN_MODEL | FOR_SOLID, JOINTS, ReadLumps, DISCRETE_DASHPOT),
+    READ("*MASS", "ELSET,TYPE=ISOTROPIC", IN_MODEL | FOR_SOLID, JOINTS, ReadLumps, DISCRETE_MASS),
     READ("*EQUATION", "INPUT", IN_MODEL, EQUATIONS, ReadEquations, 0),
     READ("*INITIAL CONDITIONS", "TYPE=TEMPERATURE|VELOCITY,INPUT", IN_MODEL, EQUATIONS, ReadInitialConditions, 0),
     READ("*AMPLITUDE", "NAME,TIME=STEPTIME|TOTALTIME,DEFINITION=TABULAR|SMOOTHSTEP,VALUE=RELATIVE,SHIFTX,SHIFTY,INPUT",
@@ -116,6 +135,7 @@ static const Keyword keywords[] = {
     READ("*ELEMENT OUTPUT", "*", 0, STEP, ReadRequest, REQUEST_ELEMENT_FILE),
     READ("*NODE PRINT", "*", 0, STEP, ReadRequest, REQUEST_NODE_PRINT),
     READ("*EL PRINT", "*", 0, STEP, ReadRequest, REQUEST_ELEMENT_PRINT),
+    READ("*SECTION PRINT", "*", 0, STEP, ReadSectionRequest, 0),
     READ("*OUTPUT", "*", 0, STEP, ReadOutput, 0),
     READ("*TIME POINTS", "NAME,TIME=STEPTIME|TOTALTIME,GENERATE=,INPUT", FOR_TRANSIENT, DEFINITIONS, ReadTimePoints, 0),
     NOT_WRITTEN("*CONTACT FILE"),
@@ -129,7 +149,6 @@ static const Keyword keywords[] = {
     NOT_WRITTEN("*INTEGRATED OUTPUT"),
     NOT_WRITTEN("*RADIATION OUTPUT"),
     NOT_WRITTEN("*SECTION FILE"),
-    NOT_WRITTEN("*SECTION PRINT"),
 
     /* These bear on the way to the answer, or only on cards that are refused. */
     READ("*RESTART", "WRITE,FREQUENCY,OVERLAY,NUMBERINTERVAL,TIMEMARKS", 0, NEVER, NULL, 0),
@@ -142,11 +161,6 @@ static const Keyword keywords[] = {
     NO_EFFECT("*SECTION CONTROLS"),
     NO_EFFECT("*SOLUTION TECHNIQUE"),
     NO_EFFECT("*SOLVER CONTROLS"),
-    NO_EFFECT("*CONTACT DAMPING"),
-    NO_EFFECT("*FRICTION"),
-    NO_EFFECT("*GAP CONDUCTANCE"),
-    NO_EFFECT("*SURFACE BEHAVIOR"),
-    NO_EFFECT("*SURFACE INTERACTION"),
     NO_EFFECT("*DEPVAR"),
     NO_EFFECT("*ELECTRICAL CONDUCTIVITY"),
     NO_EFFECT("*FLUID CONSTANTS"),

@@ -1,7 +1,8 @@
 /* Nodes and elements: their lines, and then their copies in each instance. */
 #include "deck/reader.h"
 
-enum { FULL_LINE = 16 }; /* fields, after which an element must go on in the next line */
+enum { FULL_LINE = 16 };  /* fields, after which an element must go on in the next line */
+enum { INNER_NODES = 3 }; /* that CalculiX gives a C3D8I for its incompatible modes */
 
 const char *const kind_names[KINDS] = {"node", "element"};
 
@@ -56,14 +57,24 @@ void ScanElement(Reader *r, char *line)
                                              : ElementTypeFind(r, Required(r, "TYPE"));
 
     CheckCount(r, r->element_lines.count + 1, "elements");
-    PUSH(r, r->element_lines, (Element){r->place, type, Id(r, 0), (int)r->node_ids.count, 0, 0});
+    PUSH(r, r->element_lines, (Element){r->place, type, Id(r, 0), .first = (int)r->node_ids.count});
     r->card->count++;
   }
   Element *element = &r->element_lines.item[r->element_lines.count - 1];
   CheckCount(r, r->node_ids.count + r->fields.count, "nodes in its elements");
   /* Springs and the like may name the nodes of instances, or leave some out. */
-  for (size_t i = !goes_on; i < r->fields.count; i++, element->nodes++)
-    PUSH(r, r->node_ids, element->type->nodes || IsInteger(r->fields.item[i].text) ? Integer(r, i) : 0);
+  for (size_t i = !goes_on; i < r->fields.count; i++, element->nodes++) {
+    const bool named = !element->type->dimension && !IsInteger(r->fields.item[i].text);
+
+    if (named) PUSH(r, r->node_names, Format(r, "%s", element->type->discrete ? Word(r, i) : ""));
+    const int id = named ? -(int)r->node_names.count : Integer(r, i);
+
+    PUSH(r, r->node_ids, named ? id : PetscMax(id, 0));
+  }
+  if (element->type->assumed_strain == STRAIN_INCOMPATIBLE && element->nodes > 8 && element->nodes <= 8 + INNER_NODES) {
+    Note(r, "as in CalculiX, a C3D8I may list up to three nodes beyond its eight, which are passed over");
+    element->nodes = 8;
+  }
   if (!element->type->nodes) r->element_open = comma && r->fields.count == FULL_LINE;
   else if (element->nodes > element->type->nodes) FailNodeCount(r, element);
   else r->element_open = element->nodes < element->type->nodes;
@@ -212,6 +223,15 @@ void ReadNodes(Reader *r)
   }
 }
 
+static int NamedNode(Reader *r, const char *name)
+{
+  if (!strchr(name, '.')) Fail(r, "expected a node, found '%.40s'", name);
+  const Set *set = Target(r, NODES, name);
+
+  if (set->members.count != 1) Fail(r, "expected one node, but set '%s' has %zu", set->name, set->members.count);
+  return set->members.item[0];
+}
+
 void ReadElements(Reader *r)
 {
   Set *set = SetOfCard(r, ELEMENTS, "ELSET");
@@ -226,7 +246,9 @@ void ReadElements(Reader *r)
     element.first = (int)r->connectivity.count;
     /* Whether a missing node matters shows only with the sections. */
     for (int i = 0; i < element.nodes; i++) {
-      const int id = r->node_ids.item[listed + i], node = Lookup(r->scope, NODES, id);
+      const int id = r->node_ids.item[listed + i];
+      const int node =
+          id < 0 && element.type->discrete ? NamedNode(r, r->node_names.item[-1 - id]) : Lookup(r->scope, NODES, id);
 
       PUSH(r, r->connectivity, node >= 0 ? node : -1 - PetscMax(id, 0));
     }

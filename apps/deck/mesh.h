@@ -4,16 +4,25 @@
 
 #include "deck/cards.h"
 
+#define COUNTS_AGAIN "and as in CalculiX it counts each time; remove the repeats unless that is meant"
+
 typedef enum { NODES, ELEMENTS, KINDS } Kind;
 
+typedef enum { DISCRETE_NONE, DISCRETE_SPRING, DISCRETE_DASHPOT, DISCRETE_MASS, DISCRETE_COUPLING } Discrete;
+
+enum { MOST_FACE_NODES = 8 };
+
 typedef struct {
-  const char *name;
-  unsigned    number;
-  int         dimension, nodes; /* 0 unless it is a continuum element */
-  bool        supported, reduced, heat_only;
-  int         order;
-  CofemShape  shape;
-  Plane       plane;
+  const char   *name;
+  unsigned      number;
+  int           dimension, nodes; /* the first is 0 unless it is a continuum element, and the second if it is unknown */
+  bool          supported, reduced, heat_only;
+  int           order;
+  CofemShape    shape;
+  Plane         plane;
+  AssumedStrain assumed_strain;
+  Discrete      discrete;
+  bool          has_directions; /* which its property names */
 } ElementType;
 
 typedef struct {
@@ -28,6 +37,7 @@ typedef struct {
   int                id;
   int                first, nodes; /* in Reader.node_ids of a line, in Reader.connectivity of an element */
   int                section;      /* from 1, or 0 */
+  const Card        *property;     /* of a discrete element */
 } Element;
 
 /* x -> turn x + shift */
@@ -81,11 +91,16 @@ extern const char *const kind_names[KINDS];
 
 const ElementType *ElementTypeFind(Reader *r, const char *name);
 int                FacesOf(const ElementType *type);
-CofemSide          SideOf(const Reader *r, Face face);
-void               ScanNode(Reader *r, char *line);
-void               ScanElement(Reader *r, char *line);
-void               FinishElement(Reader *r);
-void               NumberScopes(Reader *r);
+/* Digits from 1, anticlockwise seen from outside. */
+const char *FaceCorners(const ElementType *type, int face);
+/* Gives the corners, and then the midside nodes. Returns their number. */
+int NodesOfFace(const Reader *r, Face face, int node[MOST_FACE_NODES]);
+/* One of a discrete element's nodes, which must be defined. */
+int  DiscreteNode(Reader *r, int element, int which);
+void ScanNode(Reader *r, char *line);
+void ScanElement(Reader *r, char *line);
+void FinishElement(Reader *r);
+void NumberScopes(Reader *r);
 /* The index of the node or element with this id, or -1. */
 int Lookup(const Scope *scope, Kind kind, int id);
 /* Names a node or an element as the user would, such as "node 17" or "element BOLT-1.17". */
@@ -110,16 +125,26 @@ Indices Sorted(Reader *r, Kind kind, const Indices *members);
 Indices NodesOf(Reader *r, const Indices *elements);
 /* Sorts all sets and drops their repeats, as Abaqus does. */
 void SortSets(Reader *r);
-/* Adds a face, from 1, of each of the elements. */
-void AddFaces(Reader *r, const Set *elements, int face, Faces *faces);
-/* The faces of a *SURFACE, or NULL if there is none of that name. */
-const Faces *SurfaceFind(Reader *r, const char *name);
-void         ScreenElements(Reader *r);
+/* The node that a parameter of the current card names. */
+int  NodeOfParameter(Reader *r, const char *key);
+void ScreenElements(Reader *r);
 /* Finds unsupported element types from the cards alone, if a fault has kept ScreenElements from running. */
 void ScreenElementCards(Reader *r);
 void GroupCells(Reader *r);
 void CheckElements(Reader *r);
 void FinishMesh(Reader *r);
+
+/* ---- surfaces.c ---- */
+
+/* Adds a face, from 1, of each of the elements. */
+void AddFaces(Reader *r, const Set *elements, int face, Faces *faces);
+/* The faces of a *SURFACE, or NULL if there is none of that name. */
+const Faces *SurfaceFind(Reader *r, const char *name);
+/* False for a surface of nodes too. */
+bool SurfaceHasFaces(Reader *r, const char *name);
+/* These are sorted. The surface may be of either kind. */
+Indices SurfaceNodes(Reader *r, const char *name);
+Indices NodesOfFaces(Reader *r, const Faces *faces);
 
 /* ---- materials.c, axes.c ---- */
 

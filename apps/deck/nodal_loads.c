@@ -78,6 +78,8 @@ static void ReadSupport(Reader *r, Timing timing, bool frozen)
       }
       Entry *entry =
           FamilyPut(r, support_family[dof ? PHYSICS_SOLID : PHYSICS_HEAT], KeyOf(freedom), value, timing, LAST_WINS);
+      if (r->roles.item[freedom.node].distributes && !r->abaqus)
+        Note(r, "this holds the mean motion of a *DISTRIBUTING surface, as in Abaqus; CalculiX 2.20 would ignore it");
       if (!entry->tag) entry->tag = reaction;
       entry->frozen = frozen;
       applied = true;
@@ -150,7 +152,6 @@ void ReadTemperature(Reader *r)
   }
 }
 
-/* Only elements have a mass. */
 static void ReadInitialVelocities(Reader *r)
 {
   if (!MayHave(r, FOR_MOTION)) SkipRows(r);
@@ -163,7 +164,9 @@ static void ReadInitialVelocities(Reader *r)
 
     SPEND_ON(r, set->members.count, NodeValue);
     FOR_EACH (node, set->members) {
-      if (!r->roles.item[*node].in_cell || dof < 1 || dof > r->dimension) continue;
+      if (dof < 1 || dof > r->dimension || r->roles.item[*node].is_rotation || r->roles.item[*node].is_bolt ||
+          WhyAbsent(r, (NodeDof){*node, dof}))
+        continue;
       PUSH(r, r->initial_velocity, (NodeValue){*node, dof, value});
       applied = true;
     }
@@ -172,12 +175,33 @@ static void ReadInitialVelocities(Reader *r)
   }
 }
 
+static double *NoValues(Reader *r)
+{
+  double *value = NEW(r, double, r->nodes);
+
+  for (int node = 0; node < r->nodes; node++) value[node] = NAN;
+  return value;
+}
+
+static void InheritVelocities(Reader *r, int dof)
+{
+  double *value = NoValues(r);
+
+  FOR_EACH (given, r->initial_velocity)
+    if (given->component == dof) value[given->node] = given->value;
+  InheritValues(r, value, NULL);
+  for (int node = r->refinement.given; node < r->nodes; node++)
+    if (!isnan(value[node])) PUSH(r, r->initial_velocity, (NodeValue){node, dof, value[node]});
+  Release(r, value);
+}
+
 /* The last value of a direction counts. */
 NodeValues ListInitialVelocities(Reader *r)
 {
   Map seen = NULL;
   LIST(NodeValue) values = {0};
 
+  for (int dof = 1; dof <= r->dimension && r->nodes > r->refinement.given; dof++) InheritVelocities(r, dof);
   for (size_t k = r->initial_velocity.count; k-- > 0;) {
     const NodeValue given = r->initial_velocity.item[k];
     const NodeDof   freedom = {(int)given.node, given.component};
@@ -189,7 +213,33 @@ NodeValues ListInitialVelocities(Reader *r)
       PUSH(r, values, (NodeValue){term[t].node, term[t].component, term[t].coefficient});
   }
   Release(r, seen);
-  return (NodeValues){values.count, Keep(values.item)};
+  return WithLumpVelocities(r, (NodeValues){values.count, values.item});
+}
+
+/* [nodes], with `otherwise` where there is none. */
+static double *InitialTemperatures(Reader *r, double otherwise)
+{
+  double *value = NEW(r, double, r->nodes);
+
+  for (int node = 0; node < r->nodes; node++)
+    value[node] = r->initial_entry && r->initial_entry[node]
+                      ? r->initial_temperature.item[r->initial_entry[node] - 1].value
+                      : otherwise;
+  return value;
+}
+
+void InheritInitialTemperatures(Reader *r)
+{
+  if (!r->initial_entry || r->nodes == r->refinement.given) return;
+  double *value = InitialTemperatures(r, NAN);
+
+  InheritValues(r, value, NULL);
+  for (int node = r->refinement.given; node < r->nodes; node++) {
+    if (isnan(value[node])) continue;
+    PUSH(r, r->initial_temperature, (NodeValue){r->id[NODES].item[node], 0, value[node]});
+    r->initial_entry[node] = (int)r->initial_temperature.count;
+  }
+  Release(r, value);
 }
 
 void ReadInitialConditions(Reader *r)
@@ -216,16 +266,12 @@ static NodeSupport NodeSupportOf(Reader *r, const Entry *entry)
   const NodeDof   freedom = NodeDofOfKey(entry->key);
   const CofemTerm unknown = PrescribedUnknown(r, freedom);
   const Course    course = EntryCourse(r, entry);
-  NodeSupport     support = {
-          {unknown.node, unknown.component, course.fixed + course.scaled}, entry->frozen, {0}, course.amplitude};
-  double axes[3][3];
+  NodeSupport     support = {{unknown.node, unknown.component, course.fixed + course.scaled},
+                             entry->frozen && !r->history.modes.preloaded,
+                             course.amplitude};
 
   /* What the preload has prescribed is not scaled again. */
-  if (r->history.modes.preloaded && entry->step < r->history.step) support.at.value = 0;
-  NodeDirections(r, freedom.node, axes);
-  if (freedom.dof == DOF_TEMPERATURE) support.direction[0] = 1;
-  else if (!r->roles.item[freedom.node].is_rotation)
-    memcpy(support.direction, axes[freedom.dof - 1], sizeof support.direction);
+  if (r->history.modes.preloaded && (entry->frozen || entry->step < r->history.step)) support.at.value = 0;
   return support;
 }
 
@@ -292,10 +338,21 @@ static void AddToShare(Reader *r, Shares *all, const Amplitude *amplitude, NodeD
     PUSH(r, share->values, (NodeValue){term[k].node, term[k].component, term[k].coefficient});
 }
 
+static void CheckLoadsApart(Reader *r, const Family *family)
+{
+  Indices nodes = {0};
+
+  FOR_EACH (entry, family->entries)
+    if (entry->fixed != 0 || entry->scaled != 0) PUSH(r, nodes, NodeDofOfKey(entry->key).node);
+  CheckApart(r, &nodes, "point loads");
+  Release(r, nodes.item);
+}
+
 static void ListLoads(Reader *r, const Family *family, Loads *loads)
 {
   Shares all = {0};
 
+  if (r->refinement.levels) CheckLoadsApart(r, family);
   SPEND_ON(r, family->entries.count, NodeValue);
   FOR_EACH (entry, family->entries) {
     const Course course = EntryCourse(r, entry);
@@ -314,6 +371,21 @@ static void ListLoads(Reader *r, const Family *family, Loads *loads)
   Release(r, all.shares.item);
 }
 
+/* After a heat step, the nodes without a value have its results, which are not known here. */
+static double *InheritTemperatures(Reader *r, const Family *family)
+{
+  double *value = NoValues(r), *otherwise = r->history.heated ? NoValues(r) : InitialTemperatures(r, 0);
+
+  FOR_EACH (entry, family->entries) value[entry->key] = EntryValue(r, entry);
+  for (int node = 0; r->refinement.levels && r->history.heated && family->entries.count && node < r->refinement.given;
+       node++)
+    if (r->roles.item[node].in_cell && isnan(value[node]))
+      Fail(r, "this deck cannot be refined: after a heat step, *TEMPERATURE must be for all nodes");
+  InheritValues(r, value, otherwise);
+  Release(r, otherwise);
+  return value;
+}
+
 /* The model keeps temperatures from step to step, so only those that this step may change are listed. */
 static NodeValues ListTemperatures(Reader *r, const Family *family)
 {
@@ -321,10 +393,15 @@ static NodeValues ListTemperatures(Reader *r, const Family *family)
 
   SPEND_ON(r, family->entries.count, NodeValue);
   FOR_EACH (entry, family->entries) {
-    if (EntryCourse(r, entry).amplitude) Fail(r, "a *TEMPERATURE with an amplitude is not supported in a dynamic step");
+    if (EntryCourse(r, entry).amplitude) LACK(r, "a *TEMPERATURE with an amplitude is not supported in a dynamic step");
     if (entry->step == r->history.step || (entry->timing.amplitude && !ProcedureHasModes(r->history.procedure)))
       PUSH(r, temperatures, (NodeValue){r->id[NODES].item[entry->key], 0, EntryValue(r, entry)});
   }
+  double *inherited = temperatures.count && r->nodes > r->refinement.given ? InheritTemperatures(r, family) : NULL;
+
+  for (int node = r->refinement.given; inherited && node < r->nodes; node++)
+    if (!isnan(inherited[node])) PUSH(r, temperatures, (NodeValue){r->id[NODES].item[node], 0, inherited[node]});
+  Release(r, inherited);
   return (NodeValues){temperatures.count, Keep(temperatures.item)};
 }
 
@@ -332,8 +409,14 @@ void ListNodalLoads(Reader *r, Physics physics, StepLists *lists)
 {
   const Family *family = r->history.family;
 
-  if (FamilyChanged(r, support_family[physics]) || !lists->support || r->history.modes.preloaded)
-    ListSupports(r, &family[support_family[physics]], lists);
+  if (FamilyChanged(r, support_family[physics]) || !lists->support || r->history.modes.preloaded) {
+    const Family refined = r->refinement.levels ? InheritSupports(r, &family[support_family[physics]]) : (Family){0};
+
+    ListSupports(r, r->refinement.levels ? &refined : &family[support_family[physics]], lists);
+    Release(r, refined.map);
+    Release(r, refined.entries.item);
+  }
+  r->history.heated = physics == PHYSICS_HEAT || (r->history.heated && !(r->history.reset_temperatures));
   if (FamilyChanged(r, load_family[physics])) ListLoads(r, &family[load_family[physics]], &lists->on_nodes);
   lists->temperature = (Load){0};
   if (physics == PHYSICS_HEAT) FamilyClear(r, FAMILY_TEMPERATURES);

@@ -175,7 +175,10 @@ void Outline(Reader *r)
 {
   r->top = (Scope){.name = "", .part = NEW(r, Part, 1), .own.used = true};
   r->owner = &r->top.own;
-  FOR_EACH (card, r->cards) r->abaqus |= (*card)->keyword->read == BeginInstance;
+  FOR_EACH (card, r->cards) {
+    r->abaqus |= (*card)->keyword->read == BeginInstance;
+    if (card > r->cards.item) (*card)->previous = card[-1], card[-1]->next = *card;
+  }
   FOR_EACH (card, r->cards) {
     Enter(r, (Use){*card, &r->top});
     Try(r, AssignCard);

@@ -46,10 +46,20 @@ static void Read(Reader *r)
   if (r->faults) StopIfRefused(r);
   ReadMesh(r);
   ReadStage(r, STAGE_DEFINITIONS);
+  ReadStage(r, STAGE_CUTS);
+  Refine(r);
+  InheritTransforms(r);
   GroupCells(r);
+  JoinBolts(r);
   ReadStage(r, STAGE_RIGID_BODIES);
+  ReadStage(r, STAGE_JOINTS);
+  CheckLumps(r);
   ReadStage(r, STAGE_EQUATIONS);
+  r->place = (Place){deck->model.path, 0};
+  CheckApart(r, &r->assembly.attached, "equations, springs or masses");
+  InheritInitialTemperatures(r);
   ReduceSteps(r);
+  FinishAssembly(r);
   FinishConstraints(r);
   FinishMesh(r);
   if (!deck->output.heading) deck->output.heading = "";
@@ -62,9 +72,13 @@ static void Read(Reader *r)
   deck->note = Keep(r->notes.item);
 }
 
-bool DeckParse(const char *path, FILE *text, Deck *deck)
+bool DeckParse(const char *path, FILE *text, int refinements, Deck *deck)
 {
-  Reader reader = {.deck = deck, .given_text = text, .place = {path, 0}, .allowance = EXPANSION_BASE};
+  Reader reader = {.deck = deck,
+                   .given_text = text,
+                   .place = {path, 0},
+                   .allowance = EXPANSION_BASE,
+                   .refinement.levels = refinements};
 
   *deck = (Deck){.model.path = path};
   const bool read = Try(&reader, Read);

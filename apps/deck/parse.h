@@ -29,8 +29,8 @@ typedef struct {
 } Deck;
 
 /* Reads the file at `path`, or, if given, `text` in its place, which may then include no files. If it is refused, only
- * `message` and `out_of_memory` are valid. Call DeckFree either way. */
-bool DeckParse(const char *path, FILE *text, Deck *deck);
+ * `message`, `out_of_memory` and the model's `unsupported` are valid. Call DeckFree either way. */
+bool DeckParse(const char *path, FILE *text, int refinements, Deck *deck);
 void DeckFree(Deck *deck);
 
 #endif

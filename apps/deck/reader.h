@@ -5,8 +5,9 @@
 #ifndef APPS_DECK_READER_H
 #define APPS_DECK_READER_H
 
+#include "deck/assembly.h"
 #include "deck/deck_limits.h"
-#include "deck/mesh.h"
+#include "deck/refinement.h"
 #include "deck/steps.h"
 #include "deck/unknowns.h"
 
@@ -20,7 +21,9 @@ struct Reader {
   int        faults;           /* so far; the refusal tells the first */
   Place      place;            /* the line that a message would name */
   size_t     allowance, spent; /* entries that sets, instances and steps may expand to, and have so far */
-  Dictionary unsupported, noted;
+  Dictionary unsupported, noted, foreign;
+  bool       misspelt; /* CalculiX does not have one of the unsupported things either */
+  bool       lacking;  /* the first fault is something unsupported */
   bool       screened, elements_screened;
   bool       fault_may_follow; /* the first fault came after something unsupported, which may be its cause */
 
@@ -36,10 +39,11 @@ struct Reader {
   LIST(char) text;
   LIST(NodeLine) node_lines;
   LIST(Element) element_lines;
-  Indices node_ids;
-  size_t  node_fields;  /* the number of fields on the last node's line */
-  bool    skipping;     /* data lines, from a fault to the next keyword line */
-  bool    element_open; /* the last element goes on in the next line */
+  Indices node_ids;              /* -1 - k for entry k of `node_names` */
+  LIST(const char *) node_names; /* such as BOLT-1.17, which springs may list */
+  size_t node_fields;            /* the number of fields on the last node's line */
+  bool   skipping;               /* data lines, from a fault to the next keyword line */
+  bool   element_open;           /* the last element goes on in the next line */
 
   /* What is being read */
   Card  *card;
@@ -85,7 +89,9 @@ struct Reader {
   LIST(NodeValue) initial_velocity; /* by the index of the node, and its direction from 1 */
   Equations equations[PHYSICS_COUNT];
   LIST(const char *) notes;
-  History history;
+  History      history;
+  DeckAssembly assembly;
+  Refinement   refinement;
 };
 
 /* Whether a step has, or may have, one of these kinds of physics, given as FOR_SOLID and its like. */
@@ -103,6 +109,8 @@ static inline CommaList Fields(const Reader *r)
 
 /* Records a fault at the current place, and returns from the innermost Try. */
 _Noreturn void Fail(Reader *r, const char *format, ...) PETSC_ATTRIBUTE_FORMAT(2, 3);
+/* The same for something that CalculiX would solve. */
+#define LACK(r, ...) ((r)->lacking |= !(r)->faults, Fail(r, __VA_ARGS__))
 /* Says whether the action ended without a fault. Reading goes on after one only to find all that is not supported. */
 bool Try(Reader *r, CardReader *action);
 /* Records something that is not supported. The refusal names all such things. */
@@ -117,5 +125,12 @@ void Note(Reader *r, const char *text);
  * their size. */
 void Spend(Reader *r, size_t entries);
 #define SPEND_ON(r, count, type) Spend(r, (count) * (sizeof(type) / sizeof(int)))
+
+/* ---- foreign.c ---- */
+
+typedef enum { FOREIGN_KEYWORD, FOREIGN_PARAMETER, FOREIGN_ELEMENT, FOREIGN_LABEL } Foreign;
+
+/* For a word that we do not know: sets `misspelt` unless CalculiX does. */
+void NoteForeign(Reader *r, Foreign kind, const char *word);
 
 #endif

@@ -5,8 +5,9 @@
 #define BIT(quantity) (1U << QUANTITY_##quantity)
 
 static const unsigned of_nodes = BIT(U) | BIT(V) | BIT(RF) | BIT(NT) | BIT(RFL);
-static const unsigned of_physics[PHYSICS_COUNT] = {[PHYSICS_SOLID] =
-                                                       BIT(U) | BIT(RF) | BIT(NT) | BIT(S) | BIT(E) | BIT(ME),
+enum { only_printed = BIT(ELSE) | BIT(EVOL) | BIT(SOF) };
+static const unsigned of_physics[PHYSICS_COUNT] = {[PHYSICS_SOLID] = BIT(U) | BIT(RF) | BIT(NT) | BIT(S) | BIT(E) |
+                                                                     BIT(ME) | only_printed,
                                                    [PHYSICS_HEAT] = BIT(NT) | BIT(RFL) | BIT(HFL)};
 /* The quantities for Abaqus's preselected variables, and for a deck that asks for no fields. */
 static const unsigned usual = BIT(U) | BIT(RF) | BIT(NT) | BIT(RFL) | BIT(S) | BIT(E) | BIT(HFL) | BIT(V);
@@ -15,16 +16,24 @@ static const unsigned usual = BIT(U) | BIT(RF) | BIT(NT) | BIT(RFL) | BIT(S) | B
 static const struct {
   const char *label;
   Quantity    quantity;
-} labels[] = {{"U", QUANTITY_U},     {"UT", QUANTITY_U},    {"U1", QUANTITY_U},      {"U2", QUANTITY_U},
-              {"U3", QUANTITY_U},    {"RF", QUANTITY_RF},   {"RT", QUANTITY_RF},     {"RF1", QUANTITY_RF},
-              {"RF2", QUANTITY_RF},  {"RF3", QUANTITY_RF},  {"NT", QUANTITY_NT},     {"NT11", QUANTITY_NT},
-              {"TS", QUANTITY_NT},   {"RFL", QUANTITY_RFL}, {"RFL11", QUANTITY_RFL}, {"S", QUANTITY_S},
-              {"MISES", QUANTITY_S}, {"E", QUANTITY_E},     {"LE", QUANTITY_E},      {"ME", QUANTITY_ME},
-              {"EE", QUANTITY_ME},   {"HFL", QUANTITY_HFL}, {"V", QUANTITY_V},       {"NOE", QUANTITY_COUNT}};
+} labels[] = {{"U", QUANTITY_U},       {"UT", QUANTITY_U},     {"U1", QUANTITY_U},      {"U2", QUANTITY_U},
+              {"U3", QUANTITY_U},      {"RF", QUANTITY_RF},    {"RT", QUANTITY_RF},     {"RF1", QUANTITY_RF},
+              {"RF2", QUANTITY_RF},    {"RF3", QUANTITY_RF},   {"NT", QUANTITY_NT},     {"NT11", QUANTITY_NT},
+              {"TS", QUANTITY_NT},     {"RFL", QUANTITY_RFL},  {"RFL11", QUANTITY_RFL}, {"S", QUANTITY_S},
+              {"MISES", QUANTITY_S},   {"E", QUANTITY_E},      {"LE", QUANTITY_E},      {"ME", QUANTITY_ME},
+              {"EE", QUANTITY_ME},     {"HFL", QUANTITY_HFL},  {"V", QUANTITY_V},       {"ELSE", QUANTITY_ELSE},
+              {"EVOL", QUANTITY_EVOL}, {"NOE", QUANTITY_COUNT}};
 
 static bool IsOfNodes(Quantity quantity)
 {
   return of_nodes & 1U << quantity;
+}
+
+static Request RequestFor(Quantity quantity)
+{
+  return quantity == QUANTITY_SOF ? REQUEST_SECTION_PRINT
+         : IsOfNodes(quantity)    ? REQUEST_NODE_PRINT
+                                  : REQUEST_ELEMENT_PRINT;
 }
 
 static void Open(Reader *r, Request request)
@@ -40,7 +49,7 @@ static void Open(Reader *r, Request request)
     return;
   }
   FOR_EACH (table, history->tables)
-    if (IsOfNodes(table->quantity) != (request == REQUEST_NODE_PRINT)) history->tables.item[kept++] = *table;
+    if (RequestFor(table->quantity) != request) history->tables.item[kept++] = *table;
   history->tables.count = kept;
 }
 
@@ -88,14 +97,19 @@ static Table NewTable(Reader *r, Kind kind)
     Note(r, Format(r, "%s set '%s' is not defined, so it is not printed", kind_names[kind], name));
     return table;
   }
-  const size_t count = set ? set->members.count : kind == NODES ? (size_t)r->nodes : r->elements.count;
-  SPEND_ON(r, count, int64_t);
-  int64_t *id = Keep(NEW(r, int64_t, count));
+  const Indices members = !set ? (Indices){0} : kind == NODES ? Completed(r, &set->members) : set->members;
+  const size_t  count = set ? members.count : kind == NODES ? (size_t)r->nodes : r->elements.count;
+  const int     each = kind == NODES ? 1 : r->refinement.children;
+  SPEND_ON(r, count * each, int64_t);
+  int64_t *id = Keep(NEW(r, int64_t, count * each));
   for (size_t i = 0; i < count; i++) {
-    const size_t index = set ? (size_t)set->members.item[i] : i;
+    const int index = set ? members.item[i] : (int)i;
 
-    if (kind == NODES || r->elements.item[index].section) id[table.count++] = r->id[kind].item[index];
+    if (kind == NODES) id[table.count++] = r->id[NODES].item[index];
+    for (int k = 0; kind == ELEMENTS && r->elements.item[index].section && k < each; k++)
+      id[table.count++] = ChildId(r, index, k);
   }
+  if (kind == NODES) Release(r, members.item);
   table.id = id;
   table.set = set ? set->name : kind == NODES ? "NALL" : "EALL";
   table.totals = ValueIs(r->card, "TOTALS", "ONLY")  ? TOTALS_ONLY
@@ -133,13 +147,38 @@ void ReadRequest(Reader *r)
 
       if (table.quantity == QUANTITY_COUNT || seen & bit) continue;
       seen |= bit;
-      if (!printed) {
+      if (!printed && bit & only_printed) Note(r, Format(r, "the output variable %s is only printed", Word(r, i)));
+      else if (!printed) {
         history->filed[request] |= bit;
         if (ValueIs(r->card, "GLOBAL", "NO")) history->filed_locally[request] |= bit;
       } else if (IsOfNodes(table.quantity) != nodal)
         Note(r, Format(r, "%s has no variable %s", r->card->title, Word(r, i)));
       else if (table.set) PUSH(r, history->tables, table);
     }
+}
+
+/* As in CalculiX, each of the three variables gives the forces, the moments and the geometry. */
+void ReadSectionRequest(Reader *r)
+{
+  const char *name = Value(r->card, "SURFACE");
+  bool        wanted = !r->card->count;
+
+  Open(r, REQUEST_SECTION_PRINT);
+  while (NextRow(r))
+    for (size_t i = 0; i < r->fields.count; i++) {
+      const char *word = Given(r, i) ? Word(r, i) : "SOF";
+
+      if (!strcmp(word, "SOF") || !strcmp(word, "SOM") || !strcmp(word, "SOAREA")) wanted = true;
+      else Note(r, Format(r, "the output variable %.20s is not written", word));
+    }
+  if (!wanted || !MayHave(r, FOR_SOLID)) return;
+  if (!name || !SurfaceHasFaces(r, name) || !SurfaceFind(r, name)->count) {
+    Note(r, "*SECTION PRINT names no surface of element faces, so it is passed over");
+    return;
+  }
+  const int section = CrossSectionOf(r, name);
+
+  PUSH(r, r->history.tables, (Table){QUANTITY_SOF, r->assembly.sections.item[section].name.text, .section = section});
 }
 
 void ListRequests(Reader *r, Physics physics, StepOutput *output)

@@ -122,10 +122,12 @@ static void ScreenCard(Reader *r, Card *card)
   const Keyword *keyword = card->keyword;
 
   if (keyword->flags & UNSUPPORTED) Unsupported(r, card->place, card->title);
+  if (!keyword->name) NoteForeign(r, FOREIGN_KEYWORD, card->title);
   if (keyword->flags & PASSED_OVER) Note(r, Format(r, "%s is passed over", card->title));
   FOR_EACH (parameter, card->parameters) {
     if (Allows(keyword, parameter)) continue;
     RefuseParameter(r, parameter);
+    if (!FindItem(keyword, parameter->key)) NoteForeign(r, FOREIGN_PARAMETER, parameter->key);
     card->skipped = keyword->stage > STAGE_SECTIONS; /* earlier stages may find more to refuse */
   }
   if (keyword->screen && keyword->screen != ScreenElementLoad) keyword->screen(r);

@@ -14,8 +14,15 @@ void ReadSection(Reader *r)
   const Set *set = NamedSet(r, ELEMENTS, Required(r, "ELSET"));
 
   PUSH(r, r->sections, (Use){r->card, r->scope});
-  FOR_EACH (index, set->members) r->elements.item[*index].section = (int)r->sections.count;
+  FOR_EACH (index, set->members)
+    if (!r->elements.item[*index].type->discrete) r->elements.item[*index].section = (int)r->sections.count;
   SkipRows(r);
+}
+
+static void RefuseType(Reader *r, Place place, const ElementType *type)
+{
+  Unsupported(r, place, Format(r, "element type %.40s", type->name));
+  NoteForeign(r, FOREIGN_ELEMENT, type->name);
 }
 
 void ScreenElementCards(Reader *r)
@@ -25,14 +32,13 @@ void ScreenElementCards(Reader *r)
       continue;
     const ElementType *type = ElementTypeFind(r, Value(*card, "TYPE"));
 
-    if (type->dimension && !type->supported)
-      Unsupported(r, (*card)->place, Format(r, "element type %.40s", type->name));
+    if (type->dimension && !type->supported) RefuseType(r, (*card)->place, type);
   }
 }
 
 void ScreenElements(Reader *r)
 {
-  const ElementType *last = NULL, *first[2][2] = {{NULL}}; /* by dimension and order */
+  const ElementType *last = NULL, *first = NULL;
 
   r->elements_screened = true;
   FOR_EACH (element, r->elements) {
@@ -40,18 +46,13 @@ void ScreenElements(Reader *r)
 
     if (!element->section || type == last) continue;
     last = type;
-    if (!type->supported) Unsupported(r, element->place, Format(r, "element type %.40s", type->name));
+    if (!type->supported) RefuseType(r, element->place, type);
     else if (type->heat_only && r->physics & FOR_SOLID)
       Unsupported(r, element->place, Format(r, "element type %s in a static step", type->name));
-    else if (!first[type->dimension - 2][type->order - 1]) {
-      for (int k = 0; k < 4; k++)
-        if (first[k / 2][k % 2])
-          Unsupported(r, element->place,
-                      Format(r, "%s together with %s, a mix of %s", type->name, first[k / 2][k % 2]->name,
-                             k / 2 + 2 != type->dimension ? "2D and 3D elements" : "linear and quadratic elements"));
-      first[type->dimension - 2][type->order - 1] = type;
-      r->dimension = type->dimension;
-    }
+    else if (first && first->dimension != type->dimension)
+      Unsupported(r, element->place,
+                  Format(r, "%s together with %s, a mix of 2D and 3D elements", type->name, first->name));
+    else if (!first) first = type, r->dimension = type->dimension;
   }
 }
 
@@ -59,13 +60,15 @@ void CheckElements(Reader *r)
 {
   r->place = (Place){r->deck->model.path, 0};
   if (!r->elements.count) Fail(r, "the deck has no *ELEMENT lines, so there is no mesh");
+  if (!r->dimension && r->elements.item->type->discrete) LACK(r, "a deck without solid elements is not supported");
   if (!r->sections.count) Fail(r, "the deck has no *SOLID SECTION, so its elements have no material");
   r->roles.item = NEW(r, NodeRole, r->nodes);
-  r->roles.count = r->roles.room = r->nodes;
+  r->roles.count = r->roles.room = r->refinement.given = r->nodes;
   FOR_EACH (element, r->elements) {
     const int index = (int)(element - r->elements.item);
 
     r->place = element->place;
+    if (element->type->discrete) continue;
     if (!element->section && element->type->dimension >= r->dimension)
       Fail(r, "%s has no material: it is in the set of no *SOLID SECTION", Describe(r, ELEMENTS, index));
     if (!element->section && (!index || element->type != element[-1].type || element[-1].section))
@@ -100,6 +103,7 @@ static void MakeMaterial(Reader *r, const Group *group, bool first, Material *ma
   material->group = (Name){r->place, first ? set : Keep(Format(r, "%s (%s)", set, group->type->name))};
   material->reduced = group->type->reduced;
   material->mean_dilatation = r->abaqus;
+  material->assumed_strain = group->type->assumed_strain;
   *names = (SectionNames){Keep(Format(r, "%s", name)), orientation ? Keep(Format(r, "%s", orientation)) : NULL,
                           given->number};
   if (orientation && !(material->orientation = Resolve(r, &r->orientations, orientation)))
@@ -149,32 +153,33 @@ void GroupCells(Reader *r)
       number = groups.count;
       MapSet(r, &numbers, key, number);
     }
-    PUSH(r, groups.item[number - 1].cells, cell++);
+    for (int k = 0; k < r->refinement.children; k++) PUSH(r, groups.item[number - 1].cells, cell++);
   }
   MakeMaterials(r, &groups);
 }
 
-/* The lists of elements shrink to those of the cells, in place. */
+/* Unless it is refined, the list of the elements' nodes shrinks to that of the cells, in place. */
 void FinishMesh(Reader *r)
 {
-  CofemMeshArrays *mesh = &r->deck->output.mesh;
-  CofemShape      *shape = Keep(NEW(r, CofemShape, r->elements.count));
-  PetscInt        *node = Keep(r->connectivity.item);
-  int64_t         *id = Keep(r->id[ELEMENTS].item);
+  const Refinement *refinement = &r->refinement;
+  const size_t      most = r->elements.count * refinement->children;
+  CofemMeshArrays  *mesh = &r->deck->output.mesh;
+  CofemShape       *shape = Keep(NEW(r, CofemShape, most));
+  PetscInt         *node = Keep(refinement->levels ? refinement->connectivity.item : r->connectivity.item);
+  int64_t          *id = Keep(NEW(r, int64_t, most));
 
-  r->deck->cell_place = Keep(NEW(r, Place, r->elements.count));
+  r->deck->cell_place = Keep(NEW(r, Place, most));
   mesh->shape = shape;
   mesh->connectivity = node;
   mesh->element_id = id;
-  for (size_t e = 0; e < r->elements.count; e++) {
-    const Element *element = &r->elements.item[e];
-
-    if (!element->section) continue;
-    for (int i = 0; i < element->nodes; i++) *node++ = r->connectivity.item[element->first + i];
-    shape[mesh->elements] = element->type->shape;
-    id[mesh->elements] = id[e];
-    r->deck->cell_place[mesh->elements++] = element->place;
-  }
+  FOR_EACH (element, r->elements)
+    for (int k = 0; element->section && k < refinement->children; k++) {
+      for (int i = 0; !refinement->levels && i < element->nodes; i++)
+        *node++ = r->connectivity.item[element->first + i];
+      shape[mesh->elements] = element->type->shape;
+      id[mesh->elements] = ChildId(r, (int)(element - r->elements.item), k);
+      r->deck->cell_place[mesh->elements++] = element->place;
+    }
   mesh->nodes = r->nodes;
   mesh->coordinates = Keep(r->x.item);
   mesh->node_id = Keep(r->id[NODES].item);

@@ -1,14 +1,5 @@
-/* Sets and surfaces, and the names and ids by which cards refer to nodes and elements. */
+/* Sets, and the names and ids by which cards refer to nodes and elements. */
 #include "deck/reader.h"
-
-#define COUNTS_AGAIN "and as in CalculiX it counts each time; remove the repeats unless that is meant"
-
-/* A surface is read when it is first used, since many serve only cards that have no effect. */
-typedef struct {
-  LIST(Use) uses;
-  bool  read;
-  Faces faces;
-} Surface;
 
 const char *Qualified(Reader *r, const char *name)
 {
@@ -257,91 +248,10 @@ void ReadSet(Reader *r)
   }
 }
 
-void AddFaces(Reader *r, const Set *elements, int face, Faces *faces)
+int NodeOfParameter(Reader *r, const char *key)
 {
-  FOR_EACH (index, elements->members) {
-    const Element *element = &r->elements.item[*index];
+  const Set *set = Target(r, NODES, Required(r, key));
 
-    if (!element->section)
-      Fail(r, "%s has no section, so a load on it would be lost; load a face of the solid element behind it",
-           Describe(r, ELEMENTS, *index));
-    if (face < 1 || face > FacesOf(element->type))
-      Fail(r, "%s is a %s, which has no face %d", Describe(r, ELEMENTS, *index), element->type->name, face);
-    PUSH(r, *faces, (Face){*index, face - 1});
-  }
-}
-
-void ReadSurface(Reader *r)
-{
-  const char *name = Qualified(r, Required(r, "NAME"));
-  Surface    *surface = DictionaryFind(&r->surfaces, name);
-
-  if (!surface) surface = DictionaryAdd(r, &r->surfaces, name, NEW(r, Surface, 1));
-  PUSH(r, surface->uses, (Use){r->card, r->scope});
-  SkipRows(r);
-}
-
-static void ReadFaces(Reader *r, Faces *faces)
-{
-  FOR_EACH (parameter, r->card->parameters) {
-    const bool harmless =
-        !strcmp(parameter->key, "NAME") || !strcmp(parameter->key, "INTERNAL") || !strcmp(parameter->key, "TRIM");
-
-    if (!harmless && !(!strcmp(parameter->key, "TYPE") && !strcmp(parameter->value, "ELEMENT")))
-      Fail(r, "a surface with %s=%s is not supported for loads; list element faces", parameter->key, parameter->value);
-  }
-  while (NextRow(r)) {
-    const char *label = Given(r, 1) ? Word(r, 1) : "";
-
-    FieldsAtMost(r, 2);
-    if (label[0] != 'S' || !IsInteger(label + 1))
-      Fail(r, "expected a face, S1 to S6, after the elements, found '%s'", label);
-    AddFaces(r, Target(r, ELEMENTS, Word(r, 0)), IntegerOf(r, label + 1), faces);
-  }
-}
-
-/* Abaqus loads a face once however often it is listed, and CalculiX each time. */
-static void HandleRepeatedFaces(Reader *r, const char *name, Faces *faces)
-{
-  Map    seen = NULL;
-  size_t count = 0;
-  bool   noted = false;
-
-  FOR_EACH (face, *faces) {
-    const uint64_t key = 8 * (uint64_t)face->element + face->face;
-    const bool     repeated = MapGet(seen, key);
-
-    if (repeated && !r->abaqus && !noted)
-      Note(r, Format(r, "surface '%s' lists face %d of %s more than once, " COUNTS_AGAIN, name, face->face + 1,
-                     Describe(r, ELEMENTS, face->element)));
-    noted |= repeated;
-    if (!repeated || !r->abaqus) faces->item[count++] = *face;
-    MapSet(r, &seen, key, 1);
-  }
-  faces->count = count;
-  Release(r, seen);
-}
-
-const Faces *SurfaceFind(Reader *r, const char *name)
-{
-  Surface     *surface = Resolve(r, &r->surfaces, name);
-  const Use    user = {r->card, r->scope};
-  const size_t row = r->row;
-
-  if (!surface) return NULL;
-  if (!surface->read) {
-    const char *given = Format(r, "%s", name); /* reading rows overwrites the name */
-
-    FOR_EACH (use, surface->uses) {
-      Enter(r, *use);
-      ReadFaces(r, &surface->faces);
-    }
-    surface->read = true;
-    Enter(r, user);
-    r->row = row - 1;
-    NextRow(r);
-    HandleRepeatedFaces(r, given, &surface->faces);
-  }
-  Spend(r, surface->faces.count);
-  return &surface->faces;
+  if (set->members.count != 1) Fail(r, "%s must be one node, but set '%s' has %zu", key, set->name, set->members.count);
+  return set->members.item[0];
 }

@@ -83,7 +83,7 @@ static void CheckInheritance(Reader *r, Procedure procedure)
 static void CheckSuddenLoads(Reader *r, const Card *card, Physics physics)
 {
   if (ValueIs(card, "AMPLITUDE", "RAMP"))
-    Fail(r, "AMPLITUDE=RAMP is not supported in a transient step; give its loads an *AMPLITUDE");
+    LACK(r, "AMPLITUDE=RAMP is not supported in a transient step; give its loads an *AMPLITUDE");
   FOR_EACH (entry, r->history.family[FAMILY_DISPLACEMENTS].entries)
     if (r->abaqus && physics != PHYSICS_HEAT && entry->step == r->history.step && entry->fixed != 0)
       Fail(r, "a prescribed displacement needs an *AMPLITUDE here: Abaqus would ramp it, and CalculiX would not");

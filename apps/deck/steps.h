@@ -44,7 +44,14 @@ typedef enum {
   FAMILIES
 } FamilyName;
 
-typedef enum { REQUEST_NODE_FILE, REQUEST_ELEMENT_FILE, REQUEST_NODE_PRINT, REQUEST_ELEMENT_PRINT, REQUESTS } Request;
+typedef enum {
+  REQUEST_NODE_FILE,
+  REQUEST_ELEMENT_FILE,
+  REQUEST_NODE_PRINT,
+  REQUEST_ELEMENT_PRINT,
+  REQUEST_SECTION_PRINT,
+  REQUESTS
+} Request;
 
 /* The variant of a keyword that starts a procedure. */
 #define ANALYSIS(physics, procedure) ((procedure)*PHYSICS_COUNT + (physics))
@@ -90,8 +97,8 @@ typedef struct {
   bool        moved, buckled,
       vibrated; /* earlier steps: a dynamic one; since the last static or dynamic one, *BUCKLE and *FREQUENCY */
   Family     family[FAMILIES];
-  unsigned   mentioned; /* bit l: the step has had a card for this family */
-  bool       reset_temperatures;
+  unsigned   mentioned;                  /* bit l: the step has had a card for this family */
+  bool       reset_temperatures, heated; /* the second: a heat step has given the temperatures */
   StepLists  last[PHYSICS_COUNT]; /* of the last step of each physics; steps share the lists that have not changed */
   Dictionary reactions, field_numbers;
   LIST(Load) fields;                       /* gravity and centrifugal loads: their cells and axes */
@@ -150,10 +157,11 @@ void ReduceSteps(Reader *r);
 bool       StepFollows(const Reader *r, Physics physics);
 bool       IsApplied(Reader *r, Physics physics);
 CardReader ReadBoundary, ReadPointLoad, ReadTemperature, ReadInitialConditions;
-CardReader ReadElementLoad, ScreenElementLoad, ReadRequest, ReadOutput;
+CardReader ReadElementLoad, ScreenElementLoad, ReadRequest, ReadSectionRequest, ReadOutput;
 /* Bring the lists of the step's physics up to date. */
 void       ListNodalLoads(Reader *r, Physics physics, StepLists *lists);
 NodeValues ListInitialVelocities(Reader *r);
+void       InheritInitialTemperatures(Reader *r);
 void       ListElementLoads(Reader *r, Physics physics, StepLists *lists);
 void       ListRequests(Reader *r, Physics physics, StepOutput *output);
 

@@ -29,8 +29,9 @@ const char *WhyAbsent(const Reader *r, NodeDof freedom)
 {
   const NodeRole *role = &r->roles.item[freedom.node];
 
+  if (role->is_bolt && freedom.dof != 1) return "is a bolt's, and has only direction 1";
   if (freedom.dof > 3 && role->has_rot_node) return "has no rotations; they are directions 1 to 3 of its ROT NODE";
-  if (freedom.dof > 3) return "has no rotations; apply moments and rotations through a *RIGID BODY";
+  if (freedom.dof > 3) return "has no rotations; apply moments and rotations through a *RIGID BODY or a *COUPLING";
   if (!role->in_cell && !(role->extra & 1 << PhysicsOf(freedom)))
     return "is in no element that has a section, and in no constraint";
   if (r->dimension == 2 && freedom.dof != DOF_TEMPERATURE && (freedom.dof == 3) != role->is_rotation)
@@ -46,7 +47,7 @@ static int ComponentOf(const Reader *r, int node, int direction)
   return direction < 2 ? direction : -1;
 }
 
-int GlobalUnknown(const Reader *r, int node, int direction, double weight, CofemTerm *term)
+static int GlobalUnknown(const Reader *r, int node, int direction, double weight, CofemTerm *term)
 {
   const int component = ComponentOf(r, node, direction);
 
@@ -80,7 +81,7 @@ void MakeExtraNode(Reader *r, int node, Physics physics)
 
   if (role->in_cell || role->extra & 1 << physics) return;
   role->extra |= 1 << physics;
-  PUSH(r, r->equations[physics].extra_id, r->id[NODES].item[node]);
+  PUSH(r, r->equations[physics].extra, node);
 }
 
 void AddTerms(Reader *r, Physics physics, int count, const CofemTerm *term)
@@ -94,21 +95,87 @@ void AddTerms(Reader *r, Physics physics, int count, const CofemTerm *term)
   }
 }
 
+static ExtraNode ExtraNodeOf(const Reader *r, int node)
+{
+  const NodeRole *role = &r->roles.item[node];
+  ExtraNode       extra = {role->is_inner      ? EXTRA_INNER
+                           : role->is_rotation ? EXTRA_ROTATION
+                                               : EXTRA_POINT,
+                     .ground = role->is_ground};
+
+  memcpy(extra.x, r->x.item + 3 * node, sizeof extra.x);
+  if (role->is_local) NodeDirections(r, node, extra.axes);
+  else OrientationAxes(NULL, extra.x, extra.axes);
+  return extra;
+}
+
+static void AddTerm(Reader *r, Physics physics, int node, CofemTerm term)
+{
+  const ExtraNode extra = ExtraNodeOf(r, node);
+  Equations      *equations = &r->equations[physics];
+  double          motion[RIGID_MOTIONS];
+
+  ExtraNodeMotions(&extra, physics == PHYSICS_HEAT ? 1 : r->dimension, term.component, motion);
+  for (int m = 0; m < RIGID_MOTIONS; m++) {
+    equations->net[m] += term.coefficient * motion[m];
+    equations->size[m] += fabs(term.coefficient * motion[m]);
+  }
+  AddTerms(r, physics, 1, &term);
+}
+
 void AddDof(Reader *r, NodeDof freedom, double coefficient)
 {
   CofemTerm term[3];
 
   MakeExtraNode(r, freedom.node, PhysicsOf(freedom));
-  AddTerms(r, PhysicsOf(freedom), Unknowns(r, freedom, coefficient, term), term);
+  for (int k = 0, count = Unknowns(r, freedom, coefficient, term); k < count; k++)
+    AddTerm(r, PhysicsOf(freedom), freedom.node, term[k]);
+}
+
+void AddMotion(Reader *r, int node, const double direction[3], double coefficient)
+{
+  const double size = sqrt(Dot(direction, direction));
+  CofemTerm    term;
+
+  MakeExtraNode(r, node, PHYSICS_SOLID);
+  for (int d = 0; d < 3; d++)
+    if (fabs(direction[d]) > 1e-14 * size && GlobalUnknown(r, node, d, coefficient * direction[d], &term))
+      AddTerm(r, PHYSICS_SOLID, node, term);
 }
 
 void EndEquation(Reader *r, Physics physics)
 {
   Equations *equations = &r->equations[physics];
 
+  for (int m = 0; m < RIGID_MOTIONS; m++) equations->net[m] = equations->size[m] = 0;
   if (!equations->start.count) PUSH(r, equations->start, 0);
   if ((size_t)equations->start.item[equations->start.count - 1] < equations->term.count)
     PUSH(r, equations->start, (PetscInt)equations->term.count);
+}
+
+static int Ground(Reader *r, Physics physics, bool turns)
+{
+  Equations *equations = &r->equations[physics];
+
+  for (int k = equations->ground ? 2 : 0; k < (physics == PHYSICS_SOLID ? 2 : 1); k++) {
+    const int node = AddNode(r);
+
+    r->roles.item[node] = (NodeRole){.is_rotation = k, .is_ground = true};
+    MakeExtraNode(r, node, physics);
+    if (!k) equations->ground = node + 1;
+  }
+  return equations->ground - 1 + turns;
+}
+
+void EndGroundedEquation(Reader *r, Physics physics)
+{
+  const Equations *equations = &r->equations[physics];
+  CofemTerm        term;
+
+  for (int m = 0; m < RIGID_MOTIONS; m++)
+    if (fabs(equations->net[m]) > 1e-12 * equations->size[m])
+      AddTerms(r, physics, GlobalUnknown(r, Ground(r, physics, m >= 3), m % 3, -equations->net[m], &term), &term);
+  EndEquation(r, physics);
 }
 
 CofemTerm PrescribedUnknown(Reader *r, NodeDof freedom)
@@ -120,6 +187,9 @@ CofemTerm PrescribedUnknown(Reader *r, NodeDof freedom)
   if (!r->roles.item[node].auxiliary) {
     const int auxiliary = AddNode(r);
 
+    r->roles.item[auxiliary] =
+        (NodeRole){r->roles.item[node].transform, .is_rotation = r->roles.item[node].is_rotation, .is_local = true};
+    memcpy(r->x.item + 3 * auxiliary, r->x.item + 3 * node, 3 * sizeof *r->x.item);
     MakeExtraNode(r, auxiliary, PHYSICS_SOLID);
     r->roles.item[node].auxiliary = auxiliary + 1;
   }
@@ -137,7 +207,7 @@ CofemTerm PrescribedUnknown(Reader *r, NodeDof freedom)
 static ConstraintNode ConstraintNodeOf(const Reader *r, int node)
 {
   const bool     moves = r->roles.item[node].extra & FOR_SOLID;
-  ConstraintNode loose = {.id = r->id[NODES].item[node]};
+  ConstraintNode loose = {.id = r->id[NODES].item[node], .in_line = r->roles.item[node].in_line};
 
   for (int d = 0; d < 3; d++) {
     const int component = moves ? ComponentOf(r, node, d) : d ? -1 : 0;
@@ -175,11 +245,19 @@ void FinishConstraints(Reader *r)
 {
   for (Physics physics = 0; physics < PHYSICS_COUNT; physics++) {
     const Equations *equations = &r->equations[physics];
+    int64_t         *id = Keep(NEW(r, int64_t, equations->extra.count));
+    ExtraNode       *extra = Keep(NEW(r, ExtraNode, equations->extra.count));
 
     EndEquation(r, physics);
-    r->deck->model.constraints[physics] = (CofemConstraints){
-        (PetscInt)equations->extra_id.count, Keep(equations->extra_id.item), (PetscInt)equations->start.count - 1,
-        Keep(equations->start.item),         Keep(equations->term.item),     .distributed = false};
+    for (size_t i = 0; i < equations->extra.count; i++) {
+      id[i] = r->id[NODES].item[equations->extra.item[i]];
+      extra[i] = ExtraNodeOf(r, equations->extra.item[i]);
+    }
+    r->deck->model.constraints[physics] =
+        (CofemConstraints){(PetscInt)equations->extra.count, id, (PetscInt)equations->start.count - 1,
+                           Keep(equations->start.item), .term = Keep(equations->term.item)};
+    r->deck->model.extra_node[physics] = extra;
+    if (physics == PHYSICS_SOLID) FinishLumps(r, extra);
   }
   ListSpecialNodes(r);
 }

@@ -15,12 +15,19 @@ typedef struct {
   unsigned char extra;     /* bit p: it is an extra node for this physics */
   bool          in_cell, is_rotation; /* is_rotation: its directions are rotations */
   bool          has_rot_node;
+  bool          is_inner, is_bolt;   /* as EXTRA_INNER; it has only a bolt's shortening */
+  bool          is_local, is_ground; /* it is an auxiliary node; as in ExtraNode */
+  bool          distributes;         /* of *DISTRIBUTING */
+  bool          in_line;             /* of a spring or a dashpot between two nodes */
 } NodeRole;
 
 typedef struct {
-  LIST(int64_t) extra_id;
+  Indices extra;
   LIST(PetscInt) start;
   LIST(CofemTerm) term;
+  int    ground; /* that node, plus one. In a solid the next has its rotations. */
+  double net[RIGID_MOTIONS],
+      size[RIGID_MOTIONS]; /* the open equation's value in each rigid motion; the sum of its terms' sizes */
 } Equations;
 
 typedef struct {
@@ -32,16 +39,24 @@ int DofOf(Reader *r, size_t field);
 NodeDof NodeDofOf(const Reader *r, int node, int dof);
 /* Why the model does not have this freedom, or NULL if it does. */
 const char *WhyAbsent(const Reader *r, NodeDof freedom);
-/* The terms that make up a multiple of a freedom, or of a motion along x, y or z. Both return the number of terms. */
+/* The terms that make up a multiple of a freedom. Returns their number. */
 int Unknowns(const Reader *r, NodeDof freedom, double weight, CofemTerm term[3]);
-int GlobalUnknown(const Reader *r, int node, int direction, double weight, CofemTerm *term);
 /* The one unknown that a support holds. */
 CofemTerm PrescribedUnknown(Reader *r, NodeDof freedom);
 /* Makes a node that is in no cell an extra one. */
-void       MakeExtraNode(Reader *r, int node, Physics physics);
-void       AddTerms(Reader *r, Physics physics, int count, const CofemTerm *term);
-void       AddDof(Reader *r, NodeDof freedom, double coefficient);
-void       EndEquation(Reader *r, Physics physics);
+void MakeExtraNode(Reader *r, int node, Physics physics);
+void AddTerms(Reader *r, Physics physics, int count, const CofemTerm *term);
+void AddDof(Reader *r, NodeDof freedom, double coefficient);
+/* Adds a multiple of a node's motion along a direction. */
+void AddMotion(Reader *r, int node, const double direction[3], double coefficient);
+void EndEquation(Reader *r, Physics physics);
+/* For an equation that a rigid motion may violate. Its net force then goes to the ground, where the balance finds it.
+ */
+void EndGroundedEquation(Reader *r, Physics physics);
+/* The node with a reference node's rotations. Without a ROT NODE they are its directions 4 to 6. */
+int RotationNode(Reader *r, int reference);
+/* Makes a node's motion along an axis that of a rigid body. */
+void       Follow(Reader *r, int node, int reference, int rotation, const double axis[3]);
 void       FinishConstraints(Reader *r);
 CardReader ReadEquations, ReadRigidBody;
 

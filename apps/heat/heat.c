@@ -94,7 +94,7 @@ static PetscErrorCode AddFlows(const Heat *heat, double *product)
   PetscCall(FilmsApply(problem, films));
   PetscCall(ExchangesApply(heat, films));
   PetscCall(ProblemSum(problem, films, &lost));
-  PetscCall(ProblemSum(problem, problem->load, result->load));
+  PetscCall(ProblemSumLoads(problem));
   result->load[0] -= lost;
   for (size_t node = 0; product && node < problem->local; node++) product[node] -= films[node];
   result->quantities.nodal[QUANTITY_RFL] = product;
@@ -110,7 +110,7 @@ PetscErrorCode HeatAddFields(const Heat *heat, double *product)
   PetscFunctionBegin;
   PetscCall(AddFlows(heat, product));
   if (!result->spectrum) PetscCall(PetscArraycpy(problem->domain->temperature, problem->u, problem->local));
-  PetscCall(ProblemSample(problem, QUANTITY_HFL, 3, ConductionFlux, problem, &flux));
+  PetscCall(ProblemSample(problem, QUANTITY_HFL, 3, ConductionFlux, problem, &flux, NULL));
   result->quantities.nodal[QUANTITY_NT] = problem->u;
   ResultAddField(result, "temperature", 1, problem->u, REPORT_PROBES | REPORT_PEAK);
   ResultAddSplitField(result, "heat_flux", 3, flux, REPORT_PROBES);

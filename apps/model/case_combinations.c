@@ -36,7 +36,7 @@ static PetscErrorCode ReadNamedLoad(Combiner *combiner, NamedLoad *named)
   PetscCall(ReadKeys(named->entry, keys, loading));
   PetscCall(ReadLoading(named->entry, loading, NULL, &boundaries));
   const Load *film = StepFindLoad(loading, StepFindLoad(loading, LOAD_FILM) ? LOAD_FILM : LOAD_RADIATION);
-  REQUIRE(!loading->supports && !film, film ? film->place : loading->support->value.place,
+  REQUIRE(!loading->supports && !film, film ? film->place : loading->support->name.place,
           "'%s' has a %s, which a factor cannot scale; put it under the top level's 'boundaries', or use 'steps'",
           named->entry.key,
           !film                     ? "prescribed value"

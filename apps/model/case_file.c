@@ -3,6 +3,7 @@
 
 #include "base/input_file.h"
 #include "base/world.h"
+#include "model/case_assembly.h"
 #include "model/case_loads.h"
 #include "model/case_procedures.h"
 #include "model/case_steps.h"
@@ -169,6 +170,7 @@ static const Key case_keys[] = {
     {"steps", ReadNothing, 0, KEY_OPTIONAL},
     LOADING_KEYS,
     PROCEDURE_KEYS,
+    ASSEMBLY_KEYS,
     {"loads", ReadNothing, 0, KEY_OPTIONAL},
     {"combinations", ReadNothing, 0, KEY_OPTIONAL},
     {"materials", ReadNothing, 0, KEY_REQUIRED},
@@ -192,5 +194,6 @@ PetscErrorCode CaseFileRead(Pool *pool, const char *path, Model *model)
   PetscCall(ReadKey(root, (Key){"materials", ReadMaterials, 0, KEY_REQUIRED}, model));
   PetscCall(StepsAddSources(pool, model));
   PetscCall(ReadKey(root, (Key){"mesh", ReadMesh, 0, KEY_REQUIRED}, model));
+  PetscCall(ReadAssembly(root, model));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

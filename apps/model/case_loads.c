@@ -9,7 +9,7 @@ enum { MAX_LOADS = 1000000 };
 
 /* What one entry of `boundaries` may give. A scalar is a vector's first component. */
 typedef struct {
-  Vector           support[PHYSICS_COUNT], load[LOAD_KINDS];
+  Vector           support[PHYSICS_COUNT], rotation, load[LOAD_KINDS];
   const Amplitude *amplitude;
 } Boundary;
 
@@ -66,6 +66,9 @@ static const struct {
 } boundary_keys[] = {
     {{"displacement", ReadDirections, offsetof(Boundary, support[PHYSICS_SOLID]), KEY_OPTIONAL}, OF_SOLID},
     {{"force", ReadDirections, offsetof(Boundary, load[LOAD_FORCE]), KEY_OPTIONAL}, OF_SOLID},
+    {{"rotation", ReadDirections, offsetof(Boundary, rotation), KEY_OPTIONAL}, OF_SOLID},
+    {{"moment", ReadDirections, offsetof(Boundary, load[LOAD_MOMENT]), KEY_OPTIONAL}, OF_SOLID},
+    {{"pretension", ReadScalar, offsetof(Boundary, load[LOAD_PRETENSION]), KEY_OPTIONAL}, OF_SOLID},
     {{"traction", ReadDirections, offsetof(Boundary, load[LOAD_TRACTION]), KEY_OPTIONAL}, OF_SOLID},
     {{"pressure", ReadPressure, offsetof(Boundary, load[LOAD_PRESSURE]), KEY_OPTIONAL}, OF_SOLID},
     {{"temperature", ReadScalar, offsetof(Boundary, support[PHYSICS_HEAT]), KEY_OPTIONAL}, OF_HEAT},
@@ -147,10 +150,12 @@ static void ListLoading(const Loading *loading, Step *step)
     const Name      group = {loading->name[b].place, loading->name[b].key};
     const Boundary *boundary = &loading->boundary[b];
     const Vector    support = boundary->support[step->physics];
+    const Vector    rotation = step->physics == PHYSICS_SOLID ? boundary->rotation : (Vector){0};
+    const bool      held = support.place.file || rotation.place.file;
 
-    if (support.place.file && step->support)
-      step->support[step->supports] = (Support){.name = group, .value = support, .amplitude = boundary->amplitude};
-    step->supports += support.place.file != NULL;
+    if (held && step->support)
+      step->support[step->supports] = (Support){group, support, rotation, .amplitude = boundary->amplitude};
+    step->supports += held;
     for (LoadKind kind = 0; kind < LOAD_KINDS; kind++)
       AddLoad(kind, group, boundary->load[kind], boundary->amplitude, step);
   }

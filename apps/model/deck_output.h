@@ -14,6 +14,9 @@ typedef enum {
   QUANTITY_ME,
   QUANTITY_HFL,
   QUANTITY_V,
+  QUANTITY_ELSE, /* a cell's strain energy */
+  QUANTITY_EVOL, /* its volume */
+  QUANTITY_SOF,  /* the forces across a section */
   QUANTITY_COUNT
 } Quantity;
 
@@ -24,7 +27,8 @@ typedef struct {
   Quantity       quantity;
   const char    *set;
   size_t         count;
-  const int64_t *id; /* [count] of nodes or of cells, in the order of the rows */
+  const int64_t *id;      /* [count] of nodes or of cells, in the order of the rows */
+  int            section; /* among the assembly's */
   Totals         totals;
   bool           global; /* else in the axes of a node's transform or of a cell's orientation */
 } Table;
@@ -51,7 +55,13 @@ typedef struct {
   double  x[3];
   int64_t extra[3];
   int     component[3];
+  bool    in_line; /* of a LineElement */
 } ConstraintNode;
+
+/* A spring or a dashpot between two nodes, which the .frd file shows as a line. */
+typedef struct {
+  int64_t id, node[2];
+} LineElement;
 
 /* What the deck calls the things that a Material is made from. */
 typedef struct SectionNames {
@@ -67,7 +77,11 @@ typedef struct DeckOutput {
   const NodeAxes *axes; /* [transformed] by ascending node */
   size_t          constraint_nodes;
   const ConstraintNode *constraint_node; /* [constraint_nodes] by ascending id */
-  const StepOutput     *step;            /* [model->steps] */
+  size_t                tied_nodes;
+  const int64_t        *tied_node; /* of the slaves and the masters */
+  size_t                lines;
+  const LineElement    *line; /* [lines] */
+  const StepOutput     *step; /* [model->steps] */
 } DeckOutput;
 
 #endif

@@ -123,6 +123,46 @@ PetscErrorCode GroupsOfMaterials(Pool *pool, const Model *model, Group **groups)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode GroupOfSurface(Pool *pool, const Model *model, const Surface *surface, GroupNeed need, Group *group)
+{
+  const Name name = surface->group;
+  Catalogue  all;
+
+  PetscFunctionBegin;
+  if (surface->sides) {
+    PetscCall(CofemMeshAddSides(model->mesh, (PetscInt)surface->sides, surface->side, &group->index));
+    PetscFunctionReturn(CofemMeshGetGroup(model->mesh, group->index, &group->info));
+  }
+  PetscCall(CatalogueCreate(pool, model->mesh, &all));
+  PetscCall(FindGroup(&all, name, false, group));
+  REQUIRE(need == ANY_GROUP || group->info->dimension == all.mesh->dimension - 1, name.place,
+          "this needs a group of %s, but '%s' is one of %s", dimension_names[all.mesh->dimension - 1], name.text,
+          dimension_names[group->info->dimension]);
+  REQUIRE(need != OUTER_FACES || !group->info->interior, name.place,
+          "'%s' has cells on both sides, so the mesh is joined there already; a tie needs parts that are meshed apart",
+          name.text);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode GroupsCheckOwnNames(Pool *pool, const Model *model)
+{
+  const Assembly *assembly = &model->assembly;
+  Catalogue       all;
+
+  PetscFunctionBegin;
+  if (ModelIsDeck(model)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(CatalogueCreate(pool, model->mesh, &all));
+  for (int i = 0; i < assembly->ties + assembly->couplings; i++) {
+    const Name   name = i < assembly->ties ? assembly->tie[i].name : assembly->coupling[i - assembly->ties].name;
+    const Group *group = Bisect(&all, name.text);
+
+    if (i < assembly->ties && !assembly->tie[i].bolt) continue;
+    REQUIRE(group == all.group + all.mesh->groups || strcmp(group->info->name, name.text) != 0, name.place,
+            "'%s' has the name of a group of the mesh; give it another", name.text);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode AssignMaterials(const Model *model, const CofemMeshInfo *mesh, const Group *groups, int *material)
 {
   int64_t taken_id = 0;

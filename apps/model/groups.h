@@ -21,6 +21,12 @@ typedef struct {
 PetscErrorCode GroupsOfSteps(Pool *pool, const Model *model, StepGroups **groups);
 /* [model->materials] */
 PetscErrorCode GroupsOfMaterials(Pool *pool, const Model *model, Group **groups);
+typedef enum { ANY_GROUP, FACES, OUTER_FACES } GroupNeed;
+
+/* A list of sides becomes a new group. */
+PetscErrorCode GroupOfSurface(Pool *pool, const Model *model, const Surface *surface, GroupNeed need, Group *group);
+/* Refuses a case file's point or bolt that is named like a group, since `boundaries` could mean either. */
+PetscErrorCode GroupsCheckOwnNames(Pool *pool, const Model *model);
 /* For each local cell, the index of its material. Cells with none or two are refused. */
 PetscErrorCode MaterialsOfCells(Pool *pool, const Model *model, const Group *groups, int **material);
 

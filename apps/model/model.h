@@ -3,11 +3,14 @@
 #ifndef APPS_MODEL_H
 #define APPS_MODEL_H
 
+#include "model/assembly.h"
 #include "model/axes.h"
 #include "model/step.h"
 
 typedef enum { FORMULATION_DISPLACEMENT, FORMULATION_MIXED } Formulation;
 typedef enum { PLANE_STRAIN, PLANE_STRESS, PLANE_AXISYMMETRIC /* about y */ } Plane;
+/* Of hex8 and quad4 cells: as by CofemMeshAverageStrain and CofemMeshAddIncompatibleModes. */
+typedef enum { STRAIN_COMPATIBLE, STRAIN_MEAN, STRAIN_INCOMPATIBLE } AssumedStrain;
 
 /* What a group of cells is made of, and how it is modelled. */
 typedef struct {
@@ -26,6 +29,7 @@ typedef struct {
   Number thickness;
   bool   reduced;         /* as by CofemMeshReduceIntegration */
   bool   mean_dilatation; /* as by CofemMeshAverageDilatation, whatever the Poisson ratio, unless in plane stress */
+  AssumedStrain assumed_strain;
 } Material;
 
 typedef struct {
@@ -50,12 +54,17 @@ typedef struct {
   NodeValues   initial_temperature;   /* it replaces the reference temperature at the listed nodes */
   /* The constraints' extra nodes have ids that no node of the mesh has. */
   CofemConstraints         constraints[PHYSICS_COUNT];
+  const ExtraNode         *extra_node[PHYSICS_COUNT]; /* [extra_nodes] of those */
+  Assembly                 assembly;
   const struct DeckOutput *output; /* NULL for a case file */
   struct WindCase         *wind;   /* with `physics: wind`, all that the case says; there is then no mesh */
   int                      probes;
   Probe                   *probe;
   FormulaSet               formulas;
   bool                     omit_field_files; /* the user wants no .vtu, .pvd and .frd files */
+  int                      refinements; /* that are still to be made. A deck's reader makes those that it finds here. */
+  bool                     unsupported; /* it has been refused only for things that CalculiX has */
+  bool                     as_calculix; /* the files are those that CalculiX would write */
 } Model;
 
 /* As in case files and summaries. It ends with NULL. */

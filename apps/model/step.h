@@ -37,15 +37,15 @@ typedef struct {
 
 typedef struct {
   NodeValue        at;
-  bool             frozen;       /* it keeps the value that the earlier steps left, and `at.value` does not count */
-  double           direction[3]; /* of its reaction; zero for a moment, and x for a heat flow */
+  bool             frozen; /* it keeps the value that the earlier steps left, and `at.value` does not count */
   const Amplitude *amplitude;
 } NodeSupport;
 
 /* It has either formulas or nodes. No unknown is listed twice in a step. */
 typedef struct {
-  Name             name;  /* under which its total reaction is reported; with formulas, that of their group */
-  Vector           value; /* NULL for the components that stay free; a temperature is the first */
+  Name             name;     /* under which its total reaction is reported; with formulas, that of their group */
+  Vector           value;    /* NULL for the components that stay free; a temperature is the first */
+  Vector           rotation; /* of a case file's reference point, until the reader has listed its nodes */
   size_t           nodes;
   NodeSupport     *node;      /* [nodes] */
   const Amplitude *amplitude; /* of the formulas */
@@ -55,8 +55,10 @@ typedef struct {
 
 /* A load has up to three values at a point. */
 typedef enum {
-  LOAD_NODAL,            /* a force or a heat flow for each entry of `node` */
-  LOAD_FORCE,            /* a total, spread evenly over its group */
+  LOAD_NODAL,  /* a force or a heat flow for each entry of `node` */
+  LOAD_FORCE,  /* a total, spread evenly over its group */
+  LOAD_MOMENT, /* This and the next are in case files, whose reader makes them nodal. */
+  LOAD_PRETENSION,
   LOAD_TRACTION,         /* force per area */
   LOAD_PRESSURE,         /* it pushes into the body */
   LOAD_GRAVITY,          /* an acceleration */

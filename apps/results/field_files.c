@@ -10,7 +10,7 @@ PetscErrorCode FieldFilesAdd(Pool *pool, const Model *model, const char *folder,
 
   PetscFunctionBegin;
   *files = (FieldFiles){.pool = pool, .model = model, .folder = folder};
-  if (model->omit_field_files) PetscFunctionReturn(PETSC_SUCCESS);
+  if (model->omit_field_files || model->as_calculix) PetscFunctionReturn(PETSC_SUCCESS);
   const bool listed = ModelHasFileList(model);
 
   PetscCall(PoolAllocate(pool, model->steps * sizeof(const ResultFile *), NULL, &files->step));

@@ -5,24 +5,55 @@
 #include "model/deck_output.h"
 #include "results/regions.h"
 
-enum { MAX_FIELDS = 8, MAX_COMPONENTS = 6 };
+enum { MAX_FIELDS = 12, MAX_COMPONENTS = 6 };
 
 /* What the summary tells of a field. */
-enum { REPORT_PROBES = 1, REPORT_PEAK = 2, REPORT_PEAK_POINT = 4 };
+enum { REPORT_PROBES = 1, REPORT_PEAK = 2, REPORT_PEAK_POINT = 4, REPORT_RANGE = 8 /* of its components */ };
 
 typedef struct {
   CofemField data;
   unsigned   report;
   bool       split; /* its values are at the nodes of the regions' mesh, as all are after ResultEvaluate */
   /* From ResultEvaluate, the same on all ranks: */
-  double  peak, peak_at[3]; /* the largest nodal value, or length of a vector */
-  double *at_probe;         /* [model->probes * components] */
+  double peak, peak_at[3]; /* the largest nodal value, or length of a vector */
+  double least,
+      least_at[3];  /* with REPORT_RANGE, the peak is the largest first component, and this the least last one */
+  double *at_probe; /* [model->probes * components], unless the physics has given it */
 } Field;
 
 typedef struct {
   const char *group;
-  double      force[3]; /* or the heat flow into the body, and two zeros */
+  double      force[RIGID_MOTIONS]; /* and its moment about the origin; or the heat flow into the body, and zeros */
 } Reaction;
+
+typedef struct {
+  const char *name;
+  PetscInt    tied, loose;                /* slave nodes */
+  double centre[3], force[RIGID_MOTIONS]; /* on the slave, with the moment about that centre; or the heat into it */
+  bool   is_bolt;
+  double tension, shortening;
+} TieForce;
+
+typedef struct {
+  const char *name;
+  double      area, centre[3], normal[3]; /* the mean normal is of unit length, or zero */
+  double      force[RIGID_MOTIONS];       /* on what is behind the section, with the moment about its centre */
+} SectionForce;
+
+typedef struct {
+  const char *name; /* NULL for the whole, and for a material that no cell has */
+  double      volume, mass, energy;
+} Total;
+
+/* Of a solid. The whole has the springs and the point masses too. */
+typedef struct {
+  int    materials;
+  Total *of_material, whole;
+  double centre_of_mass[3];
+  double stress_error; /* the root of the mean square of that field, over the stress's */
+  bool   has_hourglass;
+  double hourglass_share;
+} BodyTotals;
 
 typedef struct {
   const char *group; /* NULL for the boundary that is in no group */
@@ -47,14 +78,13 @@ typedef struct {
 typedef struct {
   const double *nodal[QUANTITY_COUNT];     /* fields of 3 (U, RF, HFL), 1 (NT, RFL) or 6 components (S, E, ME) */
   Sampler       at_points[QUANTITY_COUNT]; /* of S, E, ME and HFL */
+  const double *of_cell[QUANTITY_COUNT];   /* ELSE and EVOL, of the owned cells */
   const int    *material;                  /* [mesh->cells] into model->material, for MaterialAxes */
   /* Of the constraints' extra nodes, the same on all ranks. Their force is the reaction plus the load, which for
    * a rigid body includes the loads on its nodes. */
   int           components;                                 /* of the form: 1, or one per dimension */
   const double *extra_value, *extra_force, *extra_velocity; /* [extra_nodes * components] */
 } Quantities;
-
-enum { RIGID_MOTIONS = 6 }; /* along x, y and z, and about those axes */
 
 /* The modes of a step, which count from 1. */
 typedef struct {
@@ -84,6 +114,8 @@ typedef struct {
   int    step; /* index into model->step */
   int    number, attempts, solves;
   double total_time, step_time, size;
+  double residual; /* relative, of the last solve */
+  bool   of_heat;
 } IncrementRow;
 
 /* A step's state at an output time, or one of its modes. It lasts until it has been written. */
@@ -92,10 +124,11 @@ typedef struct Result {
   double               time; /* from the start of the first step */
   bool                 ends_step;
   int                  frame; /* the number of the mode, or of a transient step's result, from 1; else 0 */
-  int                  increment, increments;         /* so far: nominal ones, and all */
-  const Spectrum      *spectrum;                      /* NULL unless the step has modes */
-  const struct Result *heat;                          /* of a coupled step: its heat flows */
-  double               kinetic_energy, strain_energy; /* in dynamics */
+  int                  increment, increments; /* so far: nominal ones, and all */
+  const Spectrum      *spectrum;              /* NULL unless the step has modes */
+  const struct Result *heat;                  /* of a coupled step: its heat flows */
+  double               kinetic_energy;        /* in dynamics */
+  BodyTotals           totals;
   const Regions       *regions;
   Quantities           quantities;
   int64_t              unknowns;
@@ -108,9 +141,23 @@ typedef struct Result {
   Reaction            *reaction;
   int                  flow_rates;
   FlowRate            *flow_rate;
-  double               load[3];  /* the sum of the loads */
-  bool                 balances; /* the reactions alone must balance the load, so the sum of both is a check */
+  int                  ties, sections;
+  TieForce            *tie;
+  SectionForce        *section;
+  /* The sums of the loads, and of what equations and springs take from the ground, as in a Reaction */
+  double load[RIGID_MOTIONS], ground[RIGID_MOTIONS];
+  bool   grounded;
+  bool   balances; /* those and the reactions must add up to zero, which is a check */
 } Result;
+
+/* Local. That sum. */
+void ResultBalance(const Result *result, double sum[RIGID_MOTIONS]);
+
+typedef struct {
+  double normal, shear, torque, bending; /* tension is positive; the second and the last are sizes */
+} SectionParts;
+
+SectionParts SectionSplit(const SectionForce *section);
 
 /* The number of components of a reaction and of the load: 3 for a force, 1 for a heat flow. */
 static inline int ReactionComponents(const Result *result)

@@ -10,6 +10,102 @@ static json_t *Reactions(const Result *result)
   return reactions;
 }
 
+static json_t *ReactionMoments(const Result *result)
+{
+  json_t *moments = json_object();
+
+  for (int r = 0; r < result->reactions; r++)
+    moments = JsonWith(moments, result->reaction[r].group, JsonNumbers(3, result->reaction[r].force + 3));
+  return moments;
+}
+
+static json_t *Resultant(const Result *result, const double force[RIGID_MOTIONS])
+{
+  if (ReactionComponents(result) == 1) return json_pack("{s:f}", "heat_flow", force[0]);
+  return json_pack("{s:o, s:o}", "force", JsonNumbers(3, force), "moment", JsonNumbers(3, force + 3));
+}
+
+static json_t *Balance(const Result *result)
+{
+  double sum[RIGID_MOTIONS];
+
+  ResultBalance(result, sum);
+  return json_pack("{s:o, s:o, s:o}", "loads", Resultant(result, result->load), "constraints",
+                   Resultant(result, result->ground), "sum", Resultant(result, sum));
+}
+
+static json_t *Ties(const Result *result)
+{
+  json_t *ties = json_object();
+
+  for (int t = 0; t < result->ties; t++) {
+    const TieForce *tie = &result->tie[t];
+    json_t         *entry = JsonWith(Resultant(result, tie->force), "center", JsonNumbers(3, tie->centre));
+
+    entry = JsonWith(JsonWith(entry, "tied_nodes", json_integer(tie->tied)), "loose_nodes", json_integer(tie->loose));
+    if (result->heat) entry = JsonWith(entry, "heat_flow", json_real(result->heat->tie[t].force[0]));
+    if (tie->is_bolt)
+      entry = JsonWith(JsonWith(entry, "tension", json_real(tie->tension)), "shortening", json_real(tie->shortening));
+    ties = JsonWith(ties, tie->name, entry);
+  }
+  return ties;
+}
+
+static json_t *Sections(const Result *result)
+{
+  json_t *sections = json_object();
+
+  for (const SectionForce *section = result->section; section < result->section + result->sections; section++) {
+    const SectionParts parts = SectionSplit(section);
+
+    sections = JsonWith(sections, section->name,
+                        json_pack("{s:o, s:o, s:f, s:o, s:o, s:f, s:f, s:f, s:f}", "force",
+                                  JsonNumbers(3, section->force), "moment", JsonNumbers(3, section->force + 3), "area",
+                                  section->area, "center", JsonNumbers(3, section->centre), "normal",
+                                  JsonNumbers(3, section->normal), "normal_force", parts.normal, "shear_force",
+                                  parts.shear, "torque", parts.torque, "bending_moment", parts.bending));
+  }
+  return sections;
+}
+
+static json_t *WithTotal(json_t *entry, const Total *total)
+{
+  entry = JsonWith(JsonWith(entry, "volume", json_real(total->volume)), "mass", json_real(total->mass));
+  return JsonWith(entry, "strain_energy", json_real(total->energy));
+}
+
+static json_t *WithTotals(json_t *entry, const BodyTotals *totals)
+{
+  json_t *materials = json_object();
+
+  for (const Total *total = totals->of_material; total < totals->of_material + totals->materials; total++)
+    if (total->name) materials = JsonWith(materials, total->name, WithTotal(json_object(), total));
+  entry = JsonWith(WithTotal(entry, &totals->whole), "materials", materials);
+  if (totals->whole.mass > 0) entry = JsonWith(entry, "center_of_mass", JsonNumbers(3, totals->centre_of_mass));
+  if (totals->has_hourglass) entry = JsonWith(entry, "hourglass_share", json_real(totals->hourglass_share));
+  return JsonWith(entry, "mean_stress_error", json_real(totals->stress_error));
+}
+
+static json_t *WithForces(json_t *entry, const Result *result)
+{
+  entry = JsonWith(entry, "reactions", Reactions(result));
+  if (ReactionComponents(result) > 1) entry = JsonWith(entry, "reaction_moments", ReactionMoments(result));
+  if (result->balances) entry = JsonWith(entry, "balance", Balance(result));
+  if (result->ties) entry = JsonWith(entry, "ties", Ties(result));
+  if (result->sections) entry = JsonWith(entry, "sections", Sections(result));
+  return result->totals.materials ? WithTotals(entry, &result->totals) : entry;
+}
+
+static json_t *WithExtreme(json_t *entry, const char *which, const char *name, double value, const double *at)
+{
+  char key[64];
+
+  snprintf(key, sizeof key, "%s_%s", which, name);
+  entry = JsonWith(entry, key, json_real(value));
+  snprintf(key, sizeof key, "%s_%s_at", which, name);
+  return at ? JsonWith(entry, key, JsonNumbers(3, at)) : entry;
+}
+
 static json_t *WithFlowRates(json_t *step, const Result *result)
 {
   json_t *rates = json_object(), *open = json_array();
@@ -44,19 +140,16 @@ static json_t *Probes(const Model *model, const Result *result)
 
 static json_t *WithState(json_t *entry, const Model *model, const Result *result)
 {
-  char key[64];
-
   for (const Field *field = result->field; field < result->field + result->fields; field++) {
-    snprintf(key, sizeof key, "max_%s", field->data.name);
-    if (field->report & REPORT_PEAK) entry = JsonWith(entry, key, json_real(field->peak));
-    snprintf(key, sizeof key, "max_%s_at", field->data.name);
-    if (field->report & REPORT_PEAK_POINT) entry = JsonWith(entry, key, JsonNumbers(3, field->peak_at));
+    if (field->report & (REPORT_PEAK | REPORT_RANGE))
+      entry = WithExtreme(entry, "max", field->data.name, field->peak,
+                          field->report & (REPORT_PEAK_POINT | REPORT_RANGE) ? field->peak_at : NULL);
+    if (field->report & REPORT_RANGE && field->data.components > 1)
+      entry = WithExtreme(entry, "min", field->data.name, field->least, field->least_at);
   }
-  if (result->quantities.nodal[QUANTITY_V]) {
+  if (result->quantities.nodal[QUANTITY_V])
     entry = JsonWith(entry, "kinetic_energy", json_real(result->kinetic_energy));
-    entry = JsonWith(entry, "strain_energy", json_real(result->strain_energy));
-  }
-  if (!ResultIsMode(result)) entry = JsonWith(entry, "reactions", Reactions(result));
+  if (!ResultIsMode(result)) entry = WithForces(entry, result);
   if (result->heat) entry = JsonWith(entry, "heat_flows", Reactions(result->heat));
   return JsonWith(entry, "probes", Probes(model, result));
 }

@@ -21,22 +21,79 @@ static void SayRow(int count, const double *values, const char *label)
   Say("   %s\n", label);
 }
 
-static void SayReactions(const Result *result, int count)
+static void SayOmitted(int rows)
 {
-  double imbalance[3];
+  if (rows > MAX_ROWS) Say("   and %d more in the summary\n", rows - MAX_ROWS);
+}
 
-  memcpy(imbalance, result->load, sizeof imbalance);
-  Say("\nReactions%s\n", count == 1 ? ", as heat flows into the body" : "");
+/* The forces or heat flows from entry 0 of each sum on, or the moments from entry 3. */
+static void SayReactions(const Result *result, int first)
+{
+  const int count = ReactionComponents(result);
+  double    sum[RIGID_MOTIONS];
+
+  Say("\n%s\n", first        ? "Reaction moments, about the origin"
+                : count == 1 ? "Reactions, as heat flows into the body"
+                             : "Reactions");
   SayColumns(count);
-  for (int r = 0; r < result->reactions; r++) {
-    if (r < MAX_ROWS) SayRow(count, result->reaction[r].force, result->reaction[r].group);
-    for (int d = 0; d < count; d++) imbalance[d] += result->reaction[r].force[d];
-  }
-  if (result->reactions > MAX_ROWS) Say("   and %d more in the summary\n", result->reactions - MAX_ROWS);
+  for (int r = 0; r < PetscMin(result->reactions, MAX_ROWS); r++)
+    SayRow(count, result->reaction[r].force + first, result->reaction[r].group);
+  SayOmitted(result->reactions);
+  if (result->grounded) SayRow(count, result->ground + first, "equations and springs");
   if (!result->balances) return;
+  ResultBalance(result, sum);
   Say("Balance\n");
-  SayRow(count, result->load, "loads");
-  SayRow(count, imbalance, "loads + reactions");
+  SayRow(count, result->load + first, "loads");
+  SayRow(count, sum + first, "loads + reactions");
+}
+
+static void SayTies(const Result *result)
+{
+  const int count = ReactionComponents(result);
+
+  Say("\nTies: %s\n",
+      count == 1 ? "the heat flow into the slave" : "the force on the slave, and its moment about the tie's centre");
+  for (const TieForce *tie = result->tie; tie < result->tie + PetscMin(result->ties, MAX_ROWS); tie++) {
+    SayRow(count == 1 ? 1 : RIGID_MOTIONS, tie->force, tie->name);
+    if (tie->is_bolt) Say("   with a tension of %g, and shortened by %g\n", tie->tension, tie->shortening);
+  }
+  SayOmitted(result->ties);
+}
+
+static void SaySections(const Result *result)
+{
+  Say("\nSections\n %13s %13s %13s %13s\n", "normal force", "shear force", "torque", "bending");
+  for (int s = 0; s < PetscMin(result->sections, MAX_ROWS); s++) {
+    const SectionParts parts = SectionSplit(&result->section[s]);
+
+    SayRow(4, (double[]){parts.normal, parts.shear, parts.torque, parts.bending}, result->section[s].name);
+  }
+  SayOmitted(result->sections);
+}
+
+static void SayTotals(const BodyTotals *totals)
+{
+  Say("\nTotals\n %13s %13s %13s\n", "volume", "mass", "strain energy");
+  for (int m = 0; totals->materials > 1 && m < PetscMin(totals->materials, MAX_ROWS); m++) {
+    const Total *total = &totals->of_material[m];
+
+    if (total->name) SayRow(3, (double[]){total->volume, total->mass, total->energy}, total->name);
+  }
+  SayOmitted(totals->materials);
+  SayRow(3, (double[]){totals->whole.volume, totals->whole.mass, totals->whole.energy}, "the whole model");
+  if (totals->has_hourglass) Say("   %.2g%% of that energy is in hourglass modes\n", 100 * totals->hourglass_share);
+}
+
+static void SayRange(const Result *result, const Field *field)
+{
+  const double *high = field->peak_at, *low = field->least_at;
+
+  if (field->data.components > 1)
+    Say("Principal  stresses from %g at (%g, %g, %g) to %g at (%g, %g, %g)\n", field->least, low[0], low[1], low[2],
+        field->peak, high[0], high[1], high[2]);
+  else
+    Say("Error      of the stress about %.2g%% on average, and up to %.3g at (%g, %g, %g)\n",
+        100 * result->totals.stress_error, field->peak, high[0], high[1], high[2]);
 }
 
 /* However many groups there are, the open ones are all named. */
@@ -90,8 +147,14 @@ static void SayState(const Model *model, const Result *result)
     if (field->report & REPORT_PEAK)
       Say("Largest %-12s %12.6g at (%g, %g, %g)\n", field->data.name, field->peak, field->peak_at[0], field->peak_at[1],
           field->peak_at[2]);
-  if (result->reactions) SayReactions(result, ReactionComponents(result));
-  if (result->heat && result->heat->reactions) SayReactions(result->heat, 1);
+  for (const Field *field = result->field; field < end; field++)
+    if (field->report & REPORT_RANGE) SayRange(result, field);
+  if (result->reactions || result->grounded) SayReactions(result, 0);
+  if ((result->reactions || result->grounded) && result->totals.materials && result->balances) SayReactions(result, 3);
+  if (result->ties) SayTies(result);
+  if (result->heat && result->heat->reactions) SayReactions(result->heat, 0);
+  if (result->sections) SaySections(result);
+  if (result->totals.materials) SayTotals(&result->totals);
   if (result->flow_rates) SayFlowRates(result);
   for (int p = 0; p < model->probes; p++) {
     Say("%sProbe %s", p ? "" : "\n", model->probe[p].name.text);
@@ -99,7 +162,7 @@ static void SayState(const Model *model, const Result *result)
     Say("\n");
     for (const Field *field = result->field; field < end; field++) {
       if (!(field->report & REPORT_PROBES)) continue;
-      SayColumns(field->data.components);
+      if (!(field->report & REPORT_RANGE)) SayColumns(field->data.components);
       SayRow(field->data.components, FieldAtProbe(field, p), field->data.name);
     }
   }

@@ -31,21 +31,20 @@ inline void StrainAt(Solid *solid, const CofemPoint *point, Strain *strain)
   strain->total[ZZ] = thinned + thermal[ZZ];
 }
 
-static double Pressure(const double stress[TENSOR])
+void StressOf(const Solid *solid, const CofemPoint *point, const Strain *strain, double stress[TENSOR])
 {
-  return -(stress[XX] + stress[YY] + stress[ZZ]) / 3;
+  LawApply(strain->law, strain->mechanical, stress);
+  if (!solid->pressure_of) return;
+  const double lacking = PressureAt(solid, point) - StressPressure(stress);
+  for (int d = XX; d <= ZZ; d++) stress[d] -= lacking;
 }
 
 void SolidStress(const CofemPoint *point, double *stress, void *context)
 {
-  Solid *solid = context;
   Strain strain;
 
-  StrainAt(solid, point, &strain);
-  LawApply(strain.law, strain.mechanical, stress);
-  if (!solid->pressure_of) return;
-  const double lacking = PressureAt(solid, point) - Pressure(stress);
-  for (int d = XX; d <= ZZ; d++) stress[d] -= lacking;
+  StrainAt(context, point, &strain);
+  StressOf(context, point, &strain, stress);
 }
 
 static void TotalStrain(const CofemPoint *point, double *tensor, void *context)
@@ -64,15 +63,6 @@ static void MechanicalStrain(const CofemPoint *point, double *tensor, void *cont
   for (int k = 0; k < TENSOR; k++) tensor[k] = strain.mechanical[k] / (k < XY ? 1 : 2);
 }
 
-static double VonMises(const double stress[TENSOR])
-{
-  double square = 0;
-
-  for (int d = 0; d < 3; d++)
-    square += 0.5 * PetscSqr(stress[XX + d] - stress[XX + (d + 1) % 3]) + 3 * PetscSqr(stress[XY + d]);
-  return sqrt(square);
-}
-
 /* Gives a quantity the field less another, which may be NULL, padded to three components. */
 static PetscErrorCode AddVector(const Problem *problem, Quantity quantity, const double *field, const double *less)
 {
@@ -89,30 +79,17 @@ static PetscErrorCode AddVector(const Problem *problem, Quantity quantity, const
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddQuantities(Solid *solid, const double *product, const double **stress)
+static PetscErrorCode AddQuantities(Solid *solid, const double *product, const double **stress, double *spread)
 {
   const Problem *problem = solid->problem;
 
   PetscFunctionBegin;
   PetscCall(AddVector(problem, QUANTITY_U, problem->u, NULL));
   if (product) PetscCall(AddVector(problem, QUANTITY_RF, product, solid->thermal_load));
-  PetscCall(ProblemSample(problem, QUANTITY_S, TENSOR, SolidStress, solid, stress));
-  PetscCall(ProblemSample(problem, QUANTITY_E, TENSOR, TotalStrain, solid, NULL));
-  PetscCall(ProblemSample(problem, QUANTITY_ME, TENSOR, MechanicalStrain, solid, NULL));
+  PetscCall(ProblemSample(problem, QUANTITY_S, TENSOR, SolidStress, solid, stress, spread));
+  PetscCall(ProblemSample(problem, QUANTITY_E, TENSOR, TotalStrain, solid, NULL, NULL));
+  PetscCall(ProblemSample(problem, QUANTITY_ME, TENSOR, MechanicalStrain, solid, NULL, NULL));
   problem->result->quantities.nodal[QUANTITY_NT] = solid->heated ? solid->temperature : NULL;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode AddInvariant(const Problem *problem, const char *name, double (*invariant)(const double[TENSOR]),
-                                   const double *stress, unsigned report)
-{
-  const size_t nodes = problem->result->regions->info->nodes;
-  double      *values;
-
-  PetscFunctionBegin;
-  PetscCall(PoolArray(problem->pool, nodes, &values));
-  for (size_t node = 0; node < nodes; node++) values[node] = invariant(&stress[TENSOR * node]);
-  ResultAddSplitField(problem->result, name, 1, values, report);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -120,13 +97,17 @@ PetscErrorCode SolidAddFields(Solid *solid, const double *product)
 {
   Result       *result = solid->problem->result;
   const double *stress;
+  double       *spread = NULL;
 
   PetscFunctionBegin;
-  PetscCall(AddQuantities(solid, product, &stress));
+  if (!ResultIsMode(result)) PetscCall(PoolArray(solid->problem->pool, result->regions->info->nodes + 1, &spread));
+  PetscCall(AddQuantities(solid, product, &stress, spread));
   ResultAddField(result, "displacement", 3, result->quantities.nodal[QUANTITY_U], REPORT_PROBES | REPORT_PEAK);
   ResultAddSplitField(result, "stress", TENSOR, stress, REPORT_PROBES);
-  PetscCall(AddInvariant(solid->problem, "von_mises", VonMises, stress, REPORT_PEAK | REPORT_PEAK_POINT));
-  if (solid->pressure_of) PetscCall(AddInvariant(solid->problem, "pressure", Pressure, stress, REPORT_PROBES));
+  PetscCall(SolidAddInvariants(solid, stress, spread));
+  if (!ResultIsMode(result) || ProblemWants(solid->problem, QUANTITY_ELSE) ||
+      ProblemWants(solid->problem, QUANTITY_EVOL))
+    PetscCall(SolidAddTotals(solid));
   if (solid->heated && solid->temperature)
     ResultAddField(result, "temperature", 1, solid->temperature, REPORT_PROBES | REPORT_PEAK);
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -10,14 +10,11 @@ static void Integrands(const CofemPoint *point, double *value, void *context)
 {
   Solid *solid = context;
   Strain strain;
-  double stress[TENSOR];
 
   StrainAt(solid, point, &strain);
-  LawApply(strain.law, strain.mechanical, stress);
   value[VOLUME] = WidthAt(solid->domain, point);
   value[ENERGY] = value[MECHANICAL_SQUARE] = value[TOTAL_SQUARE] = 0;
   for (int k = 0; k < TENSOR; k++) {
-    value[ENERGY] += value[VOLUME] * 0.5 * stress[k] * strain.mechanical[k];
     value[MECHANICAL_SQUARE] += value[VOLUME] * PetscSqr(strain.mechanical[k]);
     value[TOTAL_SQUARE] += value[VOLUME] * PetscSqr(strain.total[k]);
   }
@@ -81,15 +78,5 @@ PetscErrorCode SolidNoteInertia(void *state, double interval)
                 "a coupled step leaves out the solid's inertia, though that would swing with a period of about %.2g, "
                 "and the first result comes after %.2g",
                 period, interval));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode SolidStrainEnergy(Solid *solid, double *energy)
-{
-  double sum[INTEGRALS] = {0};
-
-  PetscFunctionBegin;
-  PetscCall(Integrate(solid, Integrands, sum));
-  *energy = sum[ENERGY];
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -57,7 +57,7 @@ PetscErrorCode SolidSetLoads(Solid *solid)
     PetscCall(TimelineCreate(problem, ProblemAddLoads, &timeline));
     PetscCall(TimelineEvaluate(timeline, problem->time));
   } else PetscCall(ProblemAddLoads(problem));
-  PetscCall(ProblemSum(problem, problem->load, problem->result->load));
+  PetscCall(ProblemSumLoads(problem));
   PetscCall(ProblemPassOnLoads(problem));
   /* The thermal load comes last, as it has no resultant and is no part of a node's force. */
   PetscCall(SolidFindThermalLoad(solid));

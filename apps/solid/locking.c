@@ -17,7 +17,7 @@ static int KindThatLocks(const Domain *domain, int m, CofemShape shape)
   const double poisson = LargestPoisson(domain, m);
   const bool   multilinear = shape == COFEM_QUAD4 || shape == COFEM_HEX8;
 
-  if (multilinear && domain->section[m].mean_dilatation) return 0;
+  if (multilinear && (domain->section[m].mean_dilatation || domain->model->material[m].assumed_strain)) return 0;
   if (multilinear || shape == COFEM_TRI3 || shape == COFEM_TET4 || shape == COFEM_WEDGE6)
     return poisson >= LOCKING_POISSON ? LINEAR_CELLS : 0;
   if ((shape == COFEM_QUAD8 || shape == COFEM_HEX20) && domain->model->material[m].reduced) return 0;

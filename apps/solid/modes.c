@@ -148,7 +148,8 @@ PetscErrorCode ReportMode(void *state)
   PetscFunctionBegin;
   if (problem->result->frame == 0) {
     PetscCall(ProblemFinishWith(problem, modal->reactions));
-    PetscFunctionReturn(SolidAddFields(modal->solid, modal->product));
+    PetscCall(SolidAddFields(modal->solid, modal->product));
+    PetscFunctionReturn(SolidAddSections(modal->solid, NULL));
   }
   PetscCall(ModesSelect(modal->modes, ProblemWants(problem, QUANTITY_RF) ? &product : NULL));
   PetscCall(SolidAddFields(&modal->shape, product));

@@ -40,6 +40,12 @@ static PetscErrorCode FindFirstVelocity(const Motion *motion, double *velocity)
   for (size_t k = 0; step->initial.place.file && k < problem->local; k++)
     velocity[k] = FormulaEvaluate(step->initial.component[k % problem->components],
                                   problem->mesh->coordinates + 3 * (k / problem->components));
+  for (size_t k = problem->local; step->initial.place.file && k < problem->size; k++) {
+    const ExtraNode *node = &problem->extra_node[(k - problem->local) / problem->components];
+
+    if (node->kind == EXTRA_POINT)
+      velocity[k] = FormulaEvaluate(step->initial.component[k % problem->components], node->x);
+  }
   for (size_t i = 0; i < step->initial_at_nodes.count; i++) {
     const ptrdiff_t k = ProblemFindUnknown(problem, step->initial_at_nodes.item[i]);
 
@@ -96,7 +102,7 @@ PetscErrorCode AcceptMotion(void *state)
   return TransientAccept(((Motion *)state)->transient);
 }
 
-static PetscErrorCode FindEnergies(Solid *solid, const double *velocity)
+static PetscErrorCode FindKineticEnergy(Solid *solid, const double *velocity)
 {
   const Problem *problem = solid->problem;
   Result        *result = problem->result;
@@ -107,11 +113,9 @@ static PetscErrorCode FindEnergies(Solid *solid, const double *velocity)
   PetscFunctionBegin;
   PetscCall(PoolArray(problem->pool, problem->size, &momentum));
   PetscCall(SolverCacheGet(problem, RecipeOf(solid), &solver, &form));
-  PetscCall(CofemFormApplyMass(form, velocity, momentum));
-  for (size_t k = 0; k < (size_t)problem->components * problem->mesh->owned_nodes; k++)
-    result->kinetic_energy += 0.5 * velocity[k] * momentum[k];
+  PetscCall(ProblemApplyMass(problem, form, velocity, momentum));
+  result->kinetic_energy = 0.5 * ProblemOwnedDot(problem, velocity, momentum);
   PetscCall(WorldSum(1, &result->kinetic_energy));
-  PetscCall(SolidStrainEnergy(solid, &result->strain_energy));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -121,8 +125,8 @@ PetscErrorCode ReportMotion(void *state)
   Solid         *solid = motion->solid;
   const Problem *problem = solid->problem;
   History       *history = &problem->domain->history[PHYSICS_SOLID];
-  const double  *velocity;
-  double        *product;
+  const double  *velocity, *acceleration;
+  double        *product, *damped;
 
   PetscFunctionBegin;
   PetscCall(TimelineEvaluate(motion->transient->timeline, problem->time));
@@ -130,10 +134,14 @@ PetscErrorCode ReportMotion(void *state)
   PetscCall(ProblemPassOnLoads(problem));
   AddThermalLoad(solid);
   PetscCall(TransientFinish(motion->transient, &product));
-  PetscCall(CofemStepperGetVelocity(motion->transient->stepper, &velocity));
-  PetscCall(FindEnergies(solid, velocity));
+  PetscCall(CofemStepperGetVelocity(motion->transient->stepper, &velocity, &acceleration));
+  PetscCall(FindKineticEnergy(solid, velocity));
   PetscCall(SolidAddFields(solid, product));
   PetscCall(SolidAddVelocity(solid, velocity));
+  PetscCall(PoolArray(problem->pool, problem->local, &damped));
+  for (size_t k = 0; k < problem->local; k++)
+    damped[k] = acceleration[k] + problem->step->stepping.mass_damping * velocity[k];
+  PetscCall(SolidAddSections(solid, damped));
   if (!problem->result->ends_step) PetscFunctionReturn(PETSC_SUCCESS);
   if (!history->velocity) PetscCall(PoolArray(problem->domain->pool, problem->size, &history->velocity));
   PetscCall(PetscArraycpy(history->velocity, velocity, problem->size));

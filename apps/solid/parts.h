@@ -87,16 +87,26 @@ typedef struct {
 
 void               StrainAt(Solid *solid, const CofemPoint *point, Strain *strain);
 double             HoopStrain(const Problem *problem, const CofemPoint *point);
+void               StressOf(const Solid *solid, const CofemPoint *point, const Strain *strain, double stress[TENSOR]);
 CofemPointFunction SolidStress; /* the context is a Solid */
 /* Both add to the result. `product` is K u, or NULL if RF is not wanted. */
 PetscErrorCode SolidAddFields(Solid *solid, const double *product);
 PetscErrorCode SolidAddVelocity(const Solid *solid, const double *velocity);
 
+/* ---- invariants.c, totals.c, sections.c: these add to the result ---- */
+
+double StressPressure(const double stress[TENSOR]);
+/* Without a `spread`, as for a mode, there are no principal stresses either. */
+PetscErrorCode SolidAddInvariants(const Solid *solid, const double *stress, const double *spread);
+PetscErrorCode SolidAddTotals(Solid *solid);
+PetscErrorCode SolidPlaceSections(Domain *domain);
+/* The field of accelerations includes the damping by the mass, and is NULL in statics. */
+PetscErrorCode SolidAddSections(Solid *solid, const double *acceleration);
+
 /* ---- integrals.c ---- */
 
 /* The roots of the mean squares of the strain without its thermal part, and of all of it. */
 PetscErrorCode SolidMeanStrains(Solid *solid, double *mechanical, double *total);
-PetscErrorCode SolidStrainEnergy(Solid *solid, double *energy);
 
 /* ---- prestress.c ---- */
 
@@ -129,6 +139,8 @@ void SolidSay(const Solid *solid, const char *what);
 PetscErrorCode SolidCheck(const Domain *domain);
 /* Notes the cells that are too stiff for their nearly incompressible material. */
 PetscErrorCode SolidNoteLocking(const Domain *domain);
+/* Has the cells that take incompatible modes condense them with their material. */
+PetscErrorCode SolidAddIncompatibleModes(Domain *domain);
 /* For the displacement formulation. */
 FormRecipe SolidRecipe(Solid *solid);
 /* Completes the problem's load, and sets `thermal_load` and the result's total load. */

@@ -58,13 +58,23 @@ static PetscErrorCode Report(void *state)
   if (ProblemWants(problem, QUANTITY_RF)) PetscCall(PoolArray(problem->pool, problem->size, &product));
   PetscCall(ModelIsMixed(problem->model) ? SolidAddMixedReactions(solid) : ProblemFinish(problem, product));
   PetscCall(SolidAddFields(solid, product));
+  PetscCall(SolidAddSections(solid, NULL));
   if (problem->result->ends_step) PetscCall(SolidKeepAsPreload(solid));
   problem->domain->history[PHYSICS_SOLID].moving = false;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode Prepare(Domain *domain)
+{
+  PetscFunctionBegin;
+  PetscCall(SolidAddIncompatibleModes(domain));
+  PetscCall(SolidPlaceSections(domain));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 const PhysicsModule solid_module = {
     .check = SolidCheck,
+    .prepare = Prepare,
     .analysis = {[PROCEDURE_STATIC] = {BeginStatic, SolveStatic, NULL, Report},
                  [PROCEDURE_FREQUENCY] = {BeginFrequencies, SolveFrequencies, NULL, ReportMode},
                  [PROCEDURE_BUCKLING] = {BeginBuckling, SolveBuckling, NULL, ReportMode},

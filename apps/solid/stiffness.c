@@ -38,6 +38,26 @@ static void Stiffness(const CofemPoint *point, double *matrix, void *context)
           width * (term[i].factor * term[j].factor) * law->stiffness[term[i].strain][term[j].strain];
 }
 
+/* Only the ratios of the constants matter, so those at one temperature serve for all. */
+PetscErrorCode SolidAddIncompatibleModes(Domain *domain)
+{
+  const Model *model = domain->model;
+  Problem     *problem;
+  Solid       *solid;
+  Group       *group;
+
+  PetscFunctionBegin;
+  PetscCall(PoolArray(domain->pool, 1, &problem));
+  PetscCall(PoolArray(domain->pool, 1, &solid));
+  *problem = (Problem){.components = domain->mesh->dimension};
+  *solid = (Solid){.problem = problem, .domain = domain};
+  PetscCall(GroupsOfMaterials(domain->pool, model, &group));
+  for (int m = 0; m < model->materials; m++)
+    if (model->material[m].assumed_strain == STRAIN_INCOMPATIBLE)
+      PetscCall(CofemMeshAddIncompatibleModes(model->mesh, group[m].index, Stiffness, solid));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static bool FormVaries(const Solid *solid)
 {
   for (int m = 0; solid->temperature && m < solid->problem->model->materials; m++)

@@ -92,8 +92,9 @@ SPECIALIZED void AddRestraint(int components, Assembly *assembly, const double *
 }
 
 /* Under an assumed strain each term depends on all motions. With those terms in the rows of B, and the law's matrix D,
- * the point adds B' D B. */
-SPECIALIZED void AddAssumed(int components, Assembly *assembly, int q, double weight, const double *matrix)
+ * the point adds B' D B. The values gain those of incompatible modes only `with_modes`. */
+SPECIALIZED void AddAssumed(int components, Assembly *assembly, int q, double weight, const double *matrix,
+                            bool with_modes)
 {
   enum { HALVES = ASSUMED_NODES / TILE };
   const Cell    *element = &assembly->integral.cell;
@@ -106,9 +107,11 @@ SPECIALIZED void AddAssumed(int components, Assembly *assembly, int q, double we
   for (int r = 0; r < rows; r++)
     for (int e = 0; e < components; e++) {
       const int     c = r / TERMS, i = r % TERMS;
-      const double *gain = i == VALUE ? NULL : assembly->assumed.gain[q][3 * c + i];
+      const double *gain = i != VALUE   ? assembly->assumed.gain[q][3 * c + i]
+                           : with_modes ? assembly->assumed.modes[q][c]
+                                        : NULL;
 
-      constant[r][e] = gain ? (e == 0 ? gain[ALL_RADIAL] : 0) : c == e;
+      constant[r][e] = (gain && e == 0 ? gain[ALL_RADIAL] : 0) + (i == VALUE && c == e);
       for (int t = 0; t < HALVES; t++) {
         b[r][e][t] = gain ? *(const DenseQuad *)(gain + ASSUMED_NODES * e + TILE * t) : (DenseQuad){0};
         if (c == e) b[r][e][t] += term[i][t];
@@ -228,6 +231,9 @@ SPECIALIZED const char *AddElement(int components, Assembly *assembly, BlockMatr
   double    trace = 0;
 
   assembly->factors = 0;
+  const bool of_modes = assembly->walk.term->of_modes;
+
+  if (of_modes && !(MeshIntegration(integral->mesh, integral->point.cell) & INTEGRATION_INCOMPATIBLE)) return NULL;
   const bool modified = AssumedStrainFind(integral, components, &assembly->assumed);
 
   if (modified) memset(assembly->entry, 0, ASSUMED_NODES * sizeof *assembly->entry);
@@ -241,7 +247,8 @@ SPECIALIZED const char *AddElement(int components, Assembly *assembly, BlockMatr
     if (wrong) return wrong;
     if (q == 0 && integral->dimension == integral->mesh->info.dimension)
       TangentNoteCell(integral->dimension, components, integral->point.cell, coefficients, assembly->tangent);
-    if (modified) AddAssumed(components, assembly, q, weight, coefficients);
+    if (of_modes) AddAssumed(components, assembly, q, -weight, coefficients, false);
+    if (modified) AddAssumed(components, assembly, q, weight, coefficients, of_modes);
     else AddFactors(components, assembly, q, weight, coefficients);
   }
   if (!assembly->factors && !modified) return NULL;

@@ -140,6 +140,13 @@ static void AddIncompatibleModes(Integral *integral, const Survey *s, AssumedStr
 
         for (int m = 0; m < MOTIONS; m++) assumed->gain[q][3 * (i / n) + d][m] -= factor * rows[i][m];
       }
+  memset(assumed->modes, 0, sizeof assumed->modes);
+  for (int q = 0; q < s->points; q++)
+    for (int i = 0; i < n * n; i++) {
+      const double xi = integral->table->rule.xi[q][i % n], factor = 0.5 * xi * (1 - xi) / rows[i][MOTIONS + i];
+
+      for (int m = 0; m < MOTIONS; m++) assumed->modes[q][i / n][m] -= factor * rows[i][m];
+    }
 }
 
 /* ---- The projected dilatation of a curved axisymmetric cell ---- */

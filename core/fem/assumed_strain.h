@@ -17,7 +17,8 @@
 enum { ASSUMED_NODES = 8, ASSUMED_POINTS = 9, ALL_RADIAL = 3 * ASSUMED_NODES, MOTIONS = ALL_RADIAL + 4 };
 
 typedef struct {
-  double gain[ASSUMED_POINTS][9][MOTIONS]; /* at each point, of each entry of a gradient as in CofemPoint */
+  double gain[ASSUMED_POINTS][9][MOTIONS];  /* at each point, of each entry of a gradient as in CofemPoint */
+  double modes[ASSUMED_POINTS][3][MOTIONS]; /* of each component's value; only set with incompatible modes */
 } AssumedStrain;
 
 /* Returns whether the integral's current element has an assumed strain for a field of this many components, and only

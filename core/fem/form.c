@@ -91,7 +91,7 @@ static PetscErrorCode SumMatrices(CofemForm form)
   for (const FormTerm *term = form->terms; term; term = term->next)
     if (term->tangent.matrix) source = ++count == 1 ? &term->tangent : summed;
   for (const FormTerm *term = form->terms; count > 1 && term; term = term->next)
-    PetscCall(TangentAddMatrix(&term->tangent, summed));
+    PetscCall(TangentAddMatrix(1, &term->tangent, summed));
   form->tangent.matrix = source->matrix;
   form->tangent.sums = source->sums;
   form->tangent.interface = source->interface;

@@ -11,7 +11,7 @@ struct CofemFormData {
   int       components;
   Halo      nodes; /* the mesh's local nodes */
   FormTerm *terms;
-  CofemForm mass;  /* a form of one linear term, or NULL */
+  CofemForm mass;  /* a form of linear terms, or NULL */
   double    shift; /* the multiple of the mass that the tangent has */
 
   Tangent      tangent; /* the sum of the terms' tangents; it borrows each array from a term or from `summed` */

@@ -180,7 +180,7 @@ static PetscErrorCode Merge(CofemForm form, FormTerm *term, FormTerm *earlier)
   PetscFunctionBegin;
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &excess, 1, MPI_INT64_T, MPI_SUM, form->mesh->info.comm));
   FormTerm *larger = excess > 0 ? term : earlier, *smaller = excess > 0 ? earlier : term;
-  PetscCall(TangentAddMatrix(&smaller->tangent, &larger->tangent));
+  PetscCall(TangentAddMatrix(1, &smaller->tangent, &larger->tangent));
   PetscCall(TangentAddNotes(form->mesh, &smaller->tangent, &larger->tangent));
   PetscCall(FormRemoveTerm(form, smaller));
   PetscFunctionReturn(PETSC_SUCCESS);

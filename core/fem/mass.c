@@ -9,6 +9,40 @@ static FormTerm *FindShift(CofemForm form)
   return term;
 }
 
+typedef struct {
+  CofemPointFunction *f;
+  void               *context;
+  int                 components;
+} Density;
+
+static void MassLaw(CofemLawPoint *at, void *context)
+{
+  const Density *density = context;
+  double         value = 0;
+
+  density->f(at->point, &value, density->context);
+  for (int c = 0; c < density->components; c++)
+    at->tangent[(TERMS * c + VALUE) * (TERMS * density->components + 1)] = value;
+}
+
+/* Without the mass of its modes, a thin cell's higher frequencies would be several percent too high. */
+static PetscErrorCode AddModes(CofemForm mass, Density density)
+{
+  FormTerm *term;
+  bool      any;
+
+  PetscFunctionBegin;
+  PetscCall(MeshHasIntegration(mass->mesh, INTEGRATION_INCOMPATIBLE, &any));
+  if (!any || mass->components == 1) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(FormAppendTerm(
+      mass, (FormTerm){.kind = TERM_LINEAR, .group = COFEM_ALL_CELLS, .of_modes = true, .storage = STORE_MATRIX},
+      &term));
+  term->law = (CofemLaw){.f = MassLaw, .context = &density};
+  PetscCall(TermAssemble(term, NULL));
+  term->law = (CofemLaw){0};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CreateMass(CofemMesh mesh, int components, CofemPointFunction *density, void *context,
                                  CofemForm *mass)
 {
@@ -20,6 +54,7 @@ static PetscErrorCode CreateMass(CofemMesh mesh, int components, CofemPointFunct
   const PetscErrorCode error = TermStoreMass(term, density, context);
   if (error == PETSC_ERR_USER_INPUT) PetscCall(CofemFormDestroy(mass));
   PetscCall(error);
+  PetscCall(AddModes(*mass, (Density){density, context, components}));
   PetscCall(FormSumTerms(*mass, true));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -44,6 +79,8 @@ static PetscErrorCode ScaleMass(CofemForm form, bool reshaped, FormTerm *shift)
     for (size_t k = 0; k < tiles * ELEMENT_TILE * from->block[b].values; k++)
       tangent->matrix_free->elements->block[b].tiles[k] = form->shift * from->block[b].tiles[k];
   }
+  if (tangent->matrix) PetscCall(TangentZeroMatrix(tangent));
+  PetscCall(TangentAddMatrix(form->shift, &form->mass->tangent, tangent));
   PetscCall(TangentClearNotes(form->mesh, tangent));
   PetscCall(PetscFree(tangent->lumped_mass));
   if (form->shift > 0) PetscCall(TangentAddNotes(form->mesh, &mass->tangent, tangent));

@@ -10,4 +10,4 @@ core_sources += files('correction.c', 'discretization.c', 'isotropic.c', 'interp
 core_sources += files('form_system.c', 'free_operators.c', 'solver.c')
 core_sources += files('constraints.c', 'elimination.c', 'equation_list.c', 'given_equations.c', 'parallel_elimination.c',
   'lumps.c', 'prescribed.c', 'rendezvous.c', 'substitution.c')
-core_sources += files('element.c', 'element_form.c', 'element_matrix.c', 'space.c', 'space_solver.c', 'stabilize.c')
+core_sources += files('element.c', 'element_form.c', 'element_matrix.c', 'space.c', 'space_solver.c', 'spread.c', 'stabilize.c')

@@ -1,6 +1,7 @@
 /* Nodal values of a function of a field's gradient: fitted in each cell, and averaged over the cells at a node.
  * On a split mesh, the cells at a node are all of one region. */
 #include "fem/sampler.h"
+#include "fem/spread.h"
 
 #include <petscblaslapack.h>
 
@@ -27,6 +28,8 @@ typedef struct {
   int            width;
   Sampler        sampler;
   double        *sum;                   /* [owned_nodes * width] over the cells at a node */
+  Spread         spread;                /* its `square` is NULL unless it is wanted */
+  double        *fit;                   /* [nodes of a cell][width] */
   int           *cells;                 /* [owned_nodes] the number of those cells */
   Extrapolation *table[SHAPE_COUNT][2]; /* by shape and reduced; NULL until one is met */
 } Recovery;
@@ -65,17 +68,19 @@ VECTORIZED static void Extrapolate(const Recovery *recovery, PetscInt cell, int 
   const int       width = recovery->width;
 
   for (int i = 0; i < start[1] - start[0]; i++) {
-    if (node[i] >= recovery->mesh->info.owned_nodes) continue;
+    double *fit = recovery->fit + i * width, square = 0;
+
     for (int k = 0; k < width; k += 4) {
-      double   *sum = recovery->sum + (size_t)node[i] * width + k;
       DenseQuad value = {0};
 
       for (int q = 0; q < points; q++)
         value +=
             table->to_node[i][q] * *(const DenseQuad *)(recovery->sampler.value + q * recovery->sampler.stride + k);
-      for (int lane = 0; lane < 4; lane++)
-        if (k + lane < width) sum[lane] += value[lane];
+      *(DenseQuad *)(fit + k) = value;
     }
+    if (node[i] >= recovery->mesh->info.owned_nodes) continue;
+    for (int k = 0; k < width; k++) recovery->sum[(size_t)node[i] * width + k] += fit[k], square += fit[k] * fit[k];
+    if (recovery->spread.square) recovery->spread.square[node[i]] += square;
     recovery->cells[node[i]]++;
   }
 }
@@ -97,27 +102,37 @@ static PetscErrorCode SumOverCells(Recovery *recovery)
     }
     SamplerEvaluate(&recovery->sampler, &integral);
     Extrapolate(recovery, cell, integral.table->rule.points, *table);
+    if (recovery->spread.square && SpreadTakesSlope(integral.cell.shape))
+      PetscCall(SpreadAddSlope(&recovery->spread, cell, &integral.cell, recovery->fit));
   }
   for (int k = 0; k < 2 * SHAPE_COUNT; k++) PetscCall(PetscFree(recovery->table[k / 2][k % 2]));
   PetscCall(IntegralDestroy(&integral));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode CofemFieldRecover(CofemMesh mesh, int components, const double *field, int width, CofemPointFunction *f,
-                                 void *context, double *result)
+PetscErrorCode CofemFieldRecoverWithSpread(CofemMesh mesh, int components, const double *field, int width,
+                                           CofemPointFunction *f, void *context, double *result, double *spread)
 {
   const size_t owned = mesh->info.owned_nodes;
-  Recovery     recovery = {mesh, width, .sum = result};
+  Recovery     recovery = {mesh, width, .sum = result, .spread = {mesh, width, .square = spread}};
 
   PetscFunctionBegin;
   PetscCall(SamplerCreate(components, field, width, f, context, &recovery.sampler));
-  PetscCall(PetscCalloc1(owned, &recovery.cells));
+  PetscCall(PetscCalloc2(owned + 1, &recovery.cells, SHAPE_MAX_NODES * width + 4, &recovery.fit));
   PetscCall(PetscArrayzero(result, owned * width));
+  if (spread) PetscCall(PetscArrayzero(spread, owned));
   PetscCall(SumOverCells(&recovery));
   for (size_t node = 0; node < owned; node++)
     for (int k = 0; k < width; k++) result[node * width + k] /= recovery.cells[node];
-  PetscCall(PetscFree(recovery.cells));
+  if (spread) PetscCall(SpreadFinish(&recovery.spread, result, recovery.cells));
+  PetscCall(PetscFree2(recovery.cells, recovery.fit));
   PetscCall(SamplerDestroy(&recovery.sampler));
   PetscCall(MeshUpdateNodes(mesh, width * sizeof *result, result));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CofemFieldRecover(CofemMesh mesh, int components, const double *field, int width, CofemPointFunction *f,
+                                 void *context, double *result)
+{
+  return CofemFieldRecoverWithSpread(mesh, components, field, width, f, context, result, NULL);
 }

@@ -73,33 +73,33 @@ void TangentNoteCell(int dimension, int components, PetscInt cell, const double 
   if (matrix[rows * rows - 1] > 0) tangent->has_mass = true;
 }
 
-static PetscErrorCode AddArray(size_t count, const double *term, double **sum)
+static PetscErrorCode AddArray(size_t count, double factor, const double *term, double **sum)
 {
   PetscFunctionBegin;
   if (!term) PetscFunctionReturn(PETSC_SUCCESS);
   if (!*sum) PetscCall(PetscCalloc1(count + 1, sum));
-  for (size_t k = 0; k < count; k++) (*sum)[k] += term[k];
+  for (size_t k = 0; k < count; k++) (*sum)[k] += factor * term[k];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode TangentAddMatrix(const Tangent *term, Tangent *sum)
+PetscErrorCode TangentAddMatrix(double factor, const Tangent *term, Tangent *sum)
 {
   const BlockMatrix *a = term->matrix;
 
   PetscFunctionBegin;
   if (!a) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(BlockMatrixAdd(&sum->matrix, 1, a));
-  PetscCall(BlockMatrixAdd(&sum->interface, 1, term->interface));
-  PetscCall(AddArray((size_t)a->rows * a->height * a->width, term->sums, &sum->sums));
+  PetscCall(BlockMatrixAdd(&sum->matrix, factor, a));
+  PetscCall(BlockMatrixAdd(&sum->interface, factor, term->interface));
+  PetscCall(AddArray((size_t)a->rows * a->height * a->width, factor, term->sums, &sum->sums));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode TangentAddNotes(CofemMesh mesh, const Tangent *term, Tangent *sum)
 {
   PetscFunctionBegin;
-  PetscCall(AddArray((size_t)mesh->info.owned_nodes, term->lumped_mass, &sum->lumped_mass));
-  PetscCall(AddArray((size_t)mesh->info.cells, term->modulus, &sum->modulus));
-  PetscCall(AddArray((size_t)mesh->info.cells, term->stiffest, &sum->stiffest));
+  PetscCall(AddArray((size_t)mesh->info.owned_nodes, 1, term->lumped_mass, &sum->lumped_mass));
+  PetscCall(AddArray((size_t)mesh->info.cells, 1, term->modulus, &sum->modulus));
+  PetscCall(AddArray((size_t)mesh->info.cells, 1, term->stiffest, &sum->stiffest));
   sum->has_mass |= term->has_mass;
   sum->general |= term->general;
   if (!term->restraints) PetscFunctionReturn(PETSC_SUCCESS);

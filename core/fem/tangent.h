@@ -35,8 +35,8 @@ PetscErrorCode TangentZeroMatrix(Tangent *tangent);
 PetscErrorCode TangentClearNotes(CofemMesh mesh, Tangent *tangent);
 /* Notes a cell's moduli from the matrix that a law gives at one of its points. */
 void TangentNoteCell(int dimension, int components, PetscInt cell, const double *matrix, Tangent *tangent);
-/* Adds the sparse matrix of `term` to that of `sum`, with its `sums` and `interface`. */
-PetscErrorCode TangentAddMatrix(const Tangent *term, Tangent *sum);
+/* Adds a multiple of the sparse matrix of `term` to that of `sum`, with its `sums` and `interface`. */
+PetscErrorCode TangentAddMatrix(double factor, const Tangent *term, Tangent *sum);
 /* Adds the notes and the lumped mass of `term` to those of `sum`. */
 PetscErrorCode TangentAddNotes(CofemMesh mesh, const Tangent *term, Tangent *sum);
 PetscErrorCode TangentDestroy(Tangent *tangent);

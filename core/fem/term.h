@@ -19,6 +19,7 @@ typedef struct FormTerm {
   PetscInt  group;
   int       components;
   CofemLaw  law;
+  bool      of_modes;    /* of a mass: it has only what incompatible modes add to the law's matrix */
   size_t   *first_point; /* [elements + 1] the index of each element's first point; NULL if the law has no state */
   double   *state;       /* [points][law.states] */
   unsigned  storage;     /* the STORE_ bits that its tangents have needed so far, on any rank */

@@ -123,6 +123,8 @@ COFEM_API PetscErrorCode CofemMeshCheckUnknowns(CofemMesh mesh, PetscInt refinem
  * get shares by -cofem_weights, or else by their measured speeds if their devices differ. */
 COFEM_API PetscErrorCode CofemMeshSetUp(CofemMesh mesh, PetscInt refinements);
 COFEM_API PetscErrorCode CofemMeshDestroy(CofemMesh *mesh);
+/* Local. It is known before the set-up. */
+COFEM_API PetscErrorCode CofemMeshGetDimension(CofemMesh mesh, int *dimension);
 /* Local. The results live as long as the mesh. Groups have the same indices on all ranks. */
 COFEM_API PetscErrorCode CofemMeshGetInfo(CofemMesh mesh, const CofemMeshInfo **info);
 COFEM_API PetscErrorCode CofemMeshGetGroup(CofemMesh mesh, PetscInt group, const CofemGroupInfo **info);
@@ -243,6 +245,12 @@ COFEM_API PetscErrorCode CofemFieldSplit(CofemMesh split, int components, const 
  * `result` is then a field of the split mesh, while `field` and the nodes that `f` is told are the whole mesh's. */
 COFEM_API PetscErrorCode CofemFieldRecover(CofemMesh mesh, int components, const double *field, int width,
                                            CofemPointFunction *f, void *context, double *result);
+/* The same, with a field of one component that estimates the result's error: the root of the mean square of how far the
+ * cells at a node are from their average, summed over the components. Quadratic quadrilaterals and bricks add the error
+ * that their slopes show. */
+COFEM_API PetscErrorCode CofemFieldRecoverWithSpread(CofemMesh mesh, int components, const double *field, int width,
+                                                     CofemPointFunction *f, void *context, double *result,
+                                                     double *spread);
 
 /* Where a point is, in a mesh and in those that are split from it. */
 typedef struct {

@@ -77,8 +77,9 @@ COFEM_API PetscErrorCode CofemStepperAccept(CofemStepper stepper);
 COFEM_API PetscErrorCode CofemStepperPredict(CofemStepper stepper, double length, double *u);
 /* Local. Goes on with another solver for the same unknowns, such as that of a new form. */
 COFEM_API PetscErrorCode CofemStepperSetSolver(CofemStepper stepper, CofemSolver solver);
-/* Local. The velocity after the last accepted step of HHT. It lives until the next attempt. */
-COFEM_API PetscErrorCode CofemStepperGetVelocity(CofemStepper stepper, const double **velocity);
+/* Local. These are after the last accepted step of HHT, and live until the next attempt. The second may be NULL. */
+COFEM_API PetscErrorCode CofemStepperGetVelocity(CofemStepper stepper, const double **velocity,
+                                                 const double **acceleration);
 /* Right after a step has been accepted, with its load: the fields of the reactions, which include inertia and damping,
  * and of K u. */
 COFEM_API PetscErrorCode CofemStepperGetForces(CofemStepper stepper, const double *load, double *reactions,

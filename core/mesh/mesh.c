@@ -206,6 +206,12 @@ PetscErrorCode CofemMeshGetInfo(CofemMesh mesh, const CofemMeshInfo **info)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode CofemMeshGetDimension(CofemMesh mesh, int *dimension)
+{
+  *dimension = mesh->info.dimension;
+  return PETSC_SUCCESS;
+}
+
 PetscErrorCode MeshGetGroup(CofemMesh mesh, PetscInt index, const MeshGroup **group)
 {
   PetscFunctionBegin;

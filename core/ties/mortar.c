@@ -17,7 +17,7 @@ typedef struct {
   const Surface *master;
   double         reach, gram[FACE_NODES][FACE_NODES];
   Polygon        outline;
-  Quadrature     rule;
+  Quadrature     rule, fine; /* the second is for distorted quadrilaterals, whose functions are no polynomials */
   Mortar        *mortar;
   PetscErrorCode error;
 } Fit;
@@ -130,6 +130,28 @@ static void KeepEnds(const Fit *fit, Polygon *part)
   part->corners = PetscMin(part->corners, 2);
 }
 
+static bool IsDistorted(const Face *face)
+{
+  double twist[3] = {0};
+
+  for (int k = 0; face->corners == 4 && k < 12; k++) twist[k % 3] += (k / 3 % 2 ? -1 : 1) * face->x[k / 3][k % 3];
+  return Dot(twist, twist) > PetscSqr(1e-3 * face->size);
+}
+
+/* A triangle's rule on each of the nine that thirds of its edges make. */
+static void Subdivide(const Quadrature *rule, Quadrature *fine)
+{
+  fine->points = 0;
+  for (int i = 0; i < 3; i++)
+    for (int j = 0; i + j < 3; j++)
+      for (int flipped = 0; flipped <= (i + j < 2); flipped++)
+        for (int q = 0; q < rule->points; q++, fine->points++) {
+          fine->xi[fine->points][0] = (i + (flipped ? 1 - rule->xi[q][0] : rule->xi[q][0])) / 3;
+          fine->xi[fine->points][1] = (j + (flipped ? 1 - rule->xi[q][1] : rule->xi[q][1])) / 3;
+          fine->weight[fine->points] = rule->weight[q] / 9;
+        }
+}
+
 static bool AddMaster(PetscInt item, const void *context)
 {
   Fit        *fit = (Fit *)context;
@@ -138,7 +160,8 @@ static bool AddMaster(PetscInt item, const void *context)
   MortarTerm *term = NULL;
 
   if (Dot(master->normal, fit->slave->normal) > OPPOSITE) return false;
-  Polygon part = Overlap(fit, master);
+  Polygon           part = Overlap(fit, master);
+  const Quadrature *rule = IsDistorted(master) || IsDistorted(fit->slave) ? &fit->fine : &fit->rule;
 
   if (edges) KeepEnds(fit, &part);
   for (int k = edges ? 1 : 2; k < part.corners; k++) {
@@ -147,10 +170,10 @@ static bool AddMaster(PetscInt item, const void *context)
 
     if (measure < SLIVER * pow(fit->slave->size, edges ? 1 : 2)) continue;
     if (!term && (fit->error = NewTerms(fit->mortar, master, &term))) return true;
-    for (int q = 0; q < fit->rule.points; q++) {
+    for (int q = 0; q < rule->points; q++) {
       for (int d = 0; d < 3; d++)
-        x[d] = fit->slave->x[0][d] + part.x[0][d] + fit->rule.xi[q][0] * edge[0][d] + fit->rule.xi[q][1] * edge[1][d];
-      AddPoint(fit, master, x, (edges ? 1 : 2) * fit->rule.weight[q] * measure, term);
+        x[d] = fit->slave->x[0][d] + part.x[0][d] + rule->xi[q][0] * edge[0][d] + rule->xi[q][1] * edge[1][d];
+      AddPoint(fit, master, x, (edges ? 1 : 2) * rule->weight[q] * measure, term);
     }
   }
   return false;
@@ -181,6 +204,7 @@ PetscErrorCode MortarFit(const Face *slave, const Surface *master, double reach,
   PetscFunctionBegin;
   *mortar = (Mortar){.room = mortar->room, .term = mortar->term};
   QuadratureOfDegree(slave->corners == 2 ? COFEM_LINE2 : COFEM_TRI3, 5, &fit.rule);
+  Subdivide(&fit.rule, &fit.fine);
   (void)BoundsTreeAnyWithin(&master->tree, &box, AddMaster, &fit);
   PetscCall(fit.error);
   mortar->covered /= WholeMeasure(&fit);

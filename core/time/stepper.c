@@ -210,11 +210,12 @@ PetscErrorCode CofemStepperPredict(CofemStepper stepper, double length, double *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode CofemStepperGetVelocity(CofemStepper stepper, const double **velocity)
+PetscErrorCode CofemStepperGetVelocity(CofemStepper stepper, const double **velocity, const double **acceleration)
 {
   PetscFunctionBegin;
   PetscCheck(IsHht(stepper), PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE, "only the HHT method has a velocity");
   *velocity = stepper->velocity;
+  if (acceleration) *acceleration = stepper->acceleration;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -135,7 +135,7 @@ int main(int count, char **words)
   Deck deck;
 
   if (count != 2) return 1;
-  const bool read = DeckParse(words[1], NULL, &deck);
+  const bool read = DeckParse(words[1], NULL, 0, &deck);
   json_t    *description = read ? OfDeck(&deck) : NULL;
   if (read) json_dumpf(description, stdout, 0);
   else fputs(deck.message, stdout);

@@ -1,0 +1,91 @@
+/* A model's ties and couplings on its mesh, and all the constraints of a problem: those, and the model's equations. */
+#ifndef APPS_JOINTS_H
+#define APPS_JOINTS_H
+
+#include "analysis/problem.h"
+#include "base/hash_maps.h"
+
+#include <cofem_ties.h>
+
+/* The model's extra nodes of one physics come first. */
+typedef struct {
+  CofemConstraints given; /* without equations */
+  ExtraNode       *node;  /* [given.extra_nodes] */
+  IdIndex          index;
+  IdIndex          of_element; /* finds a deck's point mass */
+} Extras;
+
+/* A tie's extra nodes follow each other from the id `first` down. The first two are a rigid motion of the slave about
+ * the centre. They are at rest, so their reactions are the force and the moment in the tie. A compliant tie then has
+ * the elongation at each slave node. */
+enum { TIE_FORCE, TIE_MOMENT, TIE_SPRINGS };
+
+typedef struct {
+  const Tie          *tie;
+  const CofemTieInfo *info;
+  PetscInt            tied; /* slave nodes that have found the master */
+  double              centre[3], axis[3];
+  int64_t             first;
+  double              stiffness[PHYSICS_COUNT][2]; /* per area; INFINITY if it is rigid, and 0 if it is not there */
+  double             *area;                        /* [info->nodes] of each node's spring */
+  PetscInt           *start, *face;                /* [info->nodes + 1] into the list of each node's faces */
+} PlacedTie;
+
+typedef struct {
+  int64_t id;
+  double  arm[3];          /* from the reference point */
+  double  area, moment[3]; /* the integrals of its shape function, and of that times the arm */
+} CoupledNode;
+
+typedef struct {
+  const Coupling *coupling;
+  size_t          nodes;
+  CoupledNode    *node; /* the same on all ranks */
+} PlacedCoupling;
+
+typedef struct Joints {
+  Extras          extras[PHYSICS_COUNT];
+  PlacedTie      *tie;
+  PlacedCoupling *coupling;
+} Joints;
+
+/* Every rank goes through all equations, and keeps its share. */
+typedef struct {
+  const Problem *problem;
+  int64_t        count;
+  bool           keeps; /* the current equation */
+  PetscInt       kept;
+  PetscSegBuffer starts, terms;
+  PetscKeyMap    fates; /* of the unknowns that equations determine */
+} EquationList;
+
+typedef enum { UNKNOWN_FREE, UNKNOWN_DEPENDENT, UNKNOWN_SUPPORTED /* along a skew direction */ } Fate;
+
+/* ---- joints.c ---- */
+
+PetscErrorCode JointsCreate(Domain *domain);
+/* The equations depend on the problem's supports. The result is NULL if there are no constraints. */
+PetscErrorCode JointsListConstraints(Pool *pool, const Problem *problem, const CofemConstraints **constraints);
+/* Holds the extra nodes that are always at rest, and locks the bolts that have no load. */
+void JointsHold(const Problem *problem);
+/* An equation's first term is the unknown that it determines. */
+PetscErrorCode EquationBegin(EquationList *list, int64_t node, int component);
+PetscErrorCode EquationAdd(EquationList *list, int64_t node, int component, double coefficient);
+/* Adds a multiple of the displacement that a rotation gives to the end of an arm. */
+PetscErrorCode EquationAddTurn(EquationList *list, int64_t rotation, const double arm[3], int component, double factor);
+Fate           EquationsFate(const EquationList *list, int64_t node, int component);
+
+/* ---- ties.c ---- */
+
+PetscErrorCode TiePlace(Domain *domain, const Tie *tie, PlacedTie *placed);
+bool           TieIsCompliant(const PlacedTie *tie, Physics physics);
+/* Of unknown `component` of a slave node's elongation. */
+double         TieSpring(const PlacedTie *tie, Physics physics, PetscInt node, int component);
+PetscErrorCode TieAddEquations(const PlacedTie *tie, EquationList *list);
+
+/* ---- couplings.c ---- */
+
+PetscErrorCode CouplingPlace(Domain *domain, const Coupling *coupling, PlacedCoupling *placed);
+PetscErrorCode CouplingAddEquations(const PlacedCoupling *coupling, EquationList *list);
+
+#endif

@@ -1,0 +1,58 @@
+/* What joins a deck's parts: ties, bolts, couplings, springs, dashpots and point masses. */
+#ifndef APPS_DECK_ASSEMBLY_H
+#define APPS_DECK_ASSEMBLY_H
+
+#include "deck/mesh.h"
+
+/* A bolt's nodes in its cut, which the elements behind its faces no longer have. */
+typedef struct {
+  Use     use;
+  Faces   faces;
+  Indices nodes;
+  double  axis[3];
+} Cut;
+
+/* An extra node that has a spring, a dashpot or a mass, and the equations that give its unknowns. */
+typedef struct {
+  int     extra; /* its index among the extra nodes */
+  size_t  first, equations;
+  double  stiffness, damping, mass;
+  int64_t element;
+} Lump;
+
+typedef struct {
+  Dictionary interactions; /* of cards */
+  Dictionary tie_names, section_numbers;
+  LIST(Tie) ties;
+  LIST(int64_t) tied_nodes;
+  LIST(Cut) cuts;
+  LIST(Coupling) couplings;
+  LIST(CrossSection) sections;
+  LIST(Lump) lumps;
+  LIST(LineElement) lines;
+  Indices attached; /* nodes that equations or lumps name one by one */
+} DeckAssembly;
+
+/* ---- ties.c ---- */
+
+CardReader BeginInteraction, ScreenContactPair, ReadTie, ReadContactPair;
+/* The faces of a surface that the current card needs. */
+const Faces *NeedFaces(Reader *r, const char *name);
+Surface      SurfaceOfFaces(Reader *r, const Faces *faces);
+Surface      SurfaceOfNodes(Reader *r, const Indices *nodes);
+/* It is rigid until the caller says otherwise. A name that is taken gets a number. */
+Tie *AddTie(Reader *r, const char *name, Surface slave, const Indices *slave_nodes, const Faces *master);
+/* The index of the section for a surface, which is added unless it is there. */
+int  CrossSectionOf(Reader *r, const char *surface);
+void FinishAssembly(Reader *r);
+
+/* ---- bolts.c, couplings.c, lumps.c ---- */
+
+CardReader CutBolt, JoinBolts;
+CardReader ReadCoupling, CheckFollowsCoupling, ReadDistributingCoupling;
+CardReader ReadLumps, CheckLumps;
+/* Gives the lumps' nodes the velocities that follow from the others'. */
+NodeValues WithLumpVelocities(Reader *r, NodeValues velocities);
+void       FinishLumps(Reader *r, ExtraNode *extra);
+
+#endif
