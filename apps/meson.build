@@ -40,7 +40,7 @@ command_sources += files(
 )
 command_sources += files(
   'analysis/couplings.c', 'analysis/joints.c', 'analysis/resultants.c', 'analysis/ties.c', 'calculix/loose_nodes.c',
-  'model/case_assembly.c', 'solid/invariants.c', 'solid/sections.c', 'solid/totals.c',
+  'model/case_assembly.c', 'solid/floating.c', 'solid/invariants.c', 'solid/sections.c', 'solid/totals.c',
 )
 command_sources += files(
   'base/input_file.c', 'model/pressure_table.c', 'model/table.c', 'results/json.c',

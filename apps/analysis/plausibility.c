@@ -52,8 +52,7 @@ PetscErrorCode NoteMeshFindings(const Model *model, int refinements)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The diagonal of the bounding box of a field of vectors. */
-static PetscErrorCode Extent(const CofemMeshInfo *mesh, const double *field, double *extent)
+PetscErrorCode FieldExtent(const CofemMeshInfo *mesh, const double *field, double *extent)
 {
   double most[2][3] = {{-INFINITY, -INFINITY, -INFINITY},
                        {-INFINITY, -INFINITY, -INFINITY}}; /* the largest of the field, and of its negative */
@@ -81,8 +80,8 @@ PetscErrorCode NoteLargeDisplacements(const Model *model, const Result *result, 
   if (*noted || model->step[result->step].physics != PHYSICS_SOLID || result->spectrum)
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(CofemMeshGetInfo(model->mesh, &mesh));
-  PetscCall(Extent(mesh, mesh->coordinates, &size));
-  PetscCall(Extent(mesh, result->quantities.nodal[QUANTITY_U], &moved));
+  PetscCall(FieldExtent(mesh, mesh->coordinates, &size));
+  PetscCall(FieldExtent(mesh, result->quantities.nodal[QUANTITY_U], &moved));
   if (model->steps > 1) snprintf(step, sizeof step, " of step %d", result->step + 1);
   *noted = moved > size;
   PetscCall(NoteIfAny(*noted, NOWHERE,

@@ -8,5 +8,7 @@
 PetscErrorCode NoteMeshFindings(const Model *model, int refinements);
 /* Call it after a step. One such note is enough for a run, so `noted` starts as false and is kept between the steps. */
 PetscErrorCode NoteLargeDisplacements(const Model *model, const Result *result, bool *noted);
+/* The diagonal of the bounding box of a field of three components. */
+PetscErrorCode FieldExtent(const CofemMeshInfo *mesh, const double *field, double *extent);
 
 #endif

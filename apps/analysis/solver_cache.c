@@ -18,7 +18,7 @@ typedef struct {
   CofemSolver solver;                      /* NULL in an entry that is not in use */
   int         made_by, used_by, next_step; /* indices of steps: the first and the last to use it so far, and the next */
   bool        open;                        /* the step `used_by` is still using it */
-  bool       *held;
+  bool       *held, has_mass;
   double     *temperature;
   Progress    progress;
 } SetUp;
@@ -175,7 +175,7 @@ static PetscErrorCode Fits(const SetUp *set_up, const Problem *problem, FormReci
   *fits = set_up->solver && maker->physics == problem->step->physics &&
           (set_up->made_by == problem->index || FilmsAreSame(problem->domain, set_up->made_by, problem->index)) &&
           memcmp(set_up->held, problem->held, problem->size * sizeof *problem->held) == 0 &&
-          !set_up->temperature == !recipe.temperature;
+          !set_up->temperature == !recipe.temperature && set_up->has_mass == (recipe.density != NULL);
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, fits, 1, MPI_C_BOOL, MPI_LAND, problem->mesh->comm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -211,6 +211,7 @@ static PetscErrorCode Remember(SetUp *set_up, const Problem *problem, FormRecipe
 {
   PetscFunctionBegin;
   set_up->made_by = problem->index;
+  set_up->has_mass = recipe.density;
   PetscCall(PoolArray(&set_up->pool, problem->size, &set_up->held));
   PetscCall(PetscArraycpy(set_up->held, problem->held, problem->size));
   if (!recipe.temperature) PetscFunctionReturn(PETSC_SUCCESS);

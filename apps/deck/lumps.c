@@ -122,6 +122,8 @@ void ReadLumps(Reader *r)
   Property           property = {0};
 
   if (!set->members.count) Fail(r, "this %s would be lost: set '%s' is empty", r->card->title, set->name);
+  if (r->deck->model.material->plane.value == PLANE_AXISYMMETRIC && !r->abaqus)
+    Note(r, "springs, dashpots and masses are for the whole ring, where CalculiX 2.20 takes a spring for 2 degrees of it");
   FOR_EACH (index, set->members) {
     Element *element = &r->elements.item[*index];
 

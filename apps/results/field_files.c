@@ -84,7 +84,7 @@ PetscErrorCode FieldFilesWriteList(const FieldFiles *files, const ResultFile *li
   char message[2048] = "";
 
   PetscFunctionBegin;
-  if (WorldRank() == 0 && ModelHasFileList(files->model) && !WriteList(files, list))
+  if (WorldRank() == 0 && list && ModelHasFileList(files->model) && !WriteList(files, list))
     snprintf(message, sizeof message, "cannot write %s: %s", list->path, strerror(errno));
   PetscCall(CofemErrorShare(PETSC_COMM_WORLD, PETSC_ERR_FILE_WRITE, message));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -141,6 +141,8 @@ PetscErrorCode SolidCheck(const Domain *domain);
 PetscErrorCode SolidNoteLocking(const Domain *domain);
 /* Has the cells that take incompatible modes condense them with their material. */
 PetscErrorCode SolidAddIncompatibleModes(Domain *domain);
+/* For a solid that is not held. Its solution means nothing unless the loads are `balanced`. */
+PetscErrorCode SolidSolveFloating(Solid *solid, bool *balanced);
 /* For the displacement formulation. */
 FormRecipe SolidRecipe(Solid *solid);
 /* Completes the problem's load, and sets `thermal_load` and the result's total load. */

@@ -42,10 +42,20 @@ static PetscErrorCode BeginStatic(Problem *problem, void **state)
 /* The problem is linear, so its first increment is the whole step. */
 static PetscErrorCode SolveStatic(void *state, PETSC_UNUSED Increment *increment)
 {
-  Solid *solid = state;
+  Solid      *solid = state;
+  CofemSolver solver;
+  bool        balanced = false;
 
-  if (ModelIsMixed(solid->domain->model)) return SolidSolveMixed(solid);
-  return SolverCacheSolve(solid->problem, SolidRecipe(solid));
+  PetscFunctionBegin;
+  if (ModelIsMixed(solid->domain->model)) PetscFunctionReturn(SolidSolveMixed(solid));
+  const PetscErrorCode refusal = SolverCacheGet(solid->problem, SolidRecipe(solid), &solver, NULL);
+
+  if (refusal == PETSC_ERR_USER_INPUT && solid->domain->model->as_calculix)
+    PetscCall(SolidSolveFloating(solid, &balanced));
+  if (balanced) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(refusal);
+  PetscCall(SolverCacheSolve(solid->problem, SolidRecipe(solid)));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Report(void *state)

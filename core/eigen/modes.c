@@ -6,6 +6,8 @@
 #include "solver/factor/memory.h"
 
 enum { MOST_MODES = 2000, MOST_SHIFTS = 10 };
+/* An eigenvalue below this share of the shift is what rounding leaves of a rigid motion's zero. */
+static const double RIGID_SHARE = 1e-8;
 /* The count is taken this share below the last eigenvalue, so that rounding and repeated values do not upset it. */
 static const double COUNT_MARGIN = 1e-3;
 
@@ -136,6 +138,7 @@ static PetscErrorCode Find(CofemModes modes, double highest)
   PetscCall(PetscMalloc1(modes->pairs.count + 1, &modes->value));
   for (PetscInt k = 0; k < modes->pairs.count; k++) {
     modes->value[k] = 1 / modes->pairs.ratio[k] - Shift(modes);
+    if (fabs(modes->value[k]) < RIGID_SHARE * Shift(modes)) modes->value[k] = 0;
     PetscCall(Normalise(modes, k));
   }
   modes->info.count = modes->pairs.count;

@@ -5,9 +5,10 @@ import re
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 from harness import COFEM, assert_close
-from parts import Parts, at, static
+from parts import NU, E, Parts, at, static
 from tables import read_frd
 
 LAUNCHER = Path(COFEM).with_name("cofem-ccx")
@@ -72,3 +73,14 @@ def test_a_faulty_deck_does_not(tmp_path, text, words):
     done = launch(tmp_path, "-i", "job")
     assert done.returncode == 201 and " *ERROR" in done.stdout and words in done.stdout
     assert "goes to CalculiX" not in done.stdout and not (tmp_path / "job.frd").exists()
+
+
+@pytest.mark.parametrize("ranks", ["1", "2"])
+def test_a_free_body_with_balanced_loads(tmp_path, ranks):
+    parts = Parts().add("A", "C3D10", [-2, -1, -1], [2, 1, 1], [3, 2, 2]).surface("ENDS", lambda x, y, z: abs(x) == 2)
+    (tmp_path / "job.inp").write_text(parts.deck() + static("*DSLOAD\nENDS, P, -5\n") + "*STEP\n*FREQUENCY\n8, 1e-12\n*END STEP\n")
+    done = launch(tmp_path, "job", OMP_NUM_THREADS=ranks)
+    assert done.returncode == 0 and "is not held against all rigid motions" in done.stdout
+    frd = read_frd(tmp_path / "job.frd")
+    assert_close(frd.values("DISP")[0], np.array(frd.tables[0][1]) * [5, -5 * NU, -5 * NU] / E, 2e-5)
+    assert len(frd.values("DISP")) == 1 + 2

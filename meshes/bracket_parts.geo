@@ -1,0 +1,24 @@
+// The bracket in three parts, each with a mesh of its own size: the corner, the foot beyond x = 55 and the top above z = 45.
+Include "bracket.geo";
+Delete Physicals;
+Box(31) = {55, -1, -1, 70, 82, 50};
+Box(32) = {-1, -1, 45, 50, 82, 60};
+BooleanIntersection(21) = { Volume{20}; }{ Volume{31}; };
+BooleanIntersection(22) = { Volume{20}; }{ Volume{32}; };
+BooleanDifference(23) = { Volume{20}; Delete; }{ Volume{31, 32}; Delete; };
+at_foot[] = Surface In BoundingBox{55-e, -e, -e, 55+e, 80+e, 100};
+at_top[] = Surface In BoundingBox{-e, -e, 45-e, 120, 80+e, 45+e};
+corner[] = Abs(Boundary{Volume{23};});
+foot[] = at_foot[]; foot[] -= corner[]; at_foot[] -= foot[];
+top[] = at_top[]; top[] -= corner[]; at_top[] -= top[];
+Physical Surface("foot") = foot[];
+Physical Surface("top") = top[];
+Physical Surface("corner at foot") = at_foot[];
+Physical Surface("corner at top") = at_top[];
+Physical Surface("bolts") = {Surface In BoundingBox{88-e, 11-e, -e, 102+e, 25+e, 10+e}, Surface In BoundingBox{88-e, 55-e, -e, 102+e, 69+e, 10+e}};
+Physical Surface("pin") = Surface In BoundingBox{-e, 30-e, 70-e, 10+e, 50+e, 90+e};
+Physical Volume("body") = {21, 22, 23};
+Mesh.MeshSizeMax = 1.15 * h;
+MeshSize{PointsOf{Volume{21};}} = 0.9 * h;
+MeshSize{PointsOf{Volume{22};}} = h;
+MeshSize{PointsOf{Volume{23};}} = 1.15 * h;
