@@ -121,7 +121,8 @@ static PetscErrorCode IndexIds(Domain *domain)
 
   PetscFunctionBegin;
   PetscCall(IdIndexCreate(domain->pool, domain->mesh->nodes, domain->mesh->node_id, &domain->nodes));
-  if (ModelIsDeck(model)) PetscCall(IdIndexCreate(domain->pool, domain->mesh->cells, domain->mesh->cell_id, &domain->cells));
+  if (ModelIsDeck(model))
+    PetscCall(IdIndexCreate(domain->pool, domain->mesh->cells, domain->mesh->cell_id, &domain->cells));
   for (const Step *step = model->step; step < model->step + model->steps + model->inner_steps; step++)
     for (const Support *support = step->support; support < step->support + step->supports; support++)
       for (size_t i = 0; i < support->nodes; i++) domain->keeps_solutions |= support->node[i].frozen;

@@ -86,6 +86,6 @@ PetscErrorCode TieAddEquations(const PlacedTie *tie, EquationList *list);
 /* ---- couplings.c ---- */
 
 PetscErrorCode CouplingPlace(Domain *domain, const Coupling *coupling, PlacedCoupling *placed);
-PetscErrorCode CouplingAddEquations(const PlacedCoupling *coupling, EquationList *list);
+PetscErrorCode CouplingAddEquations(const PlacedCoupling *placed, EquationList *list);
 
 #endif

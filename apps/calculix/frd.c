@@ -179,7 +179,7 @@ static PetscErrorCode PutElements(Pool *scratch, Columns *out, const Model *mode
   ColumnsPrint(out, "    3C%30zu%38d\n", cells + model->output->lines, 1);
   for (const Entry *at = cell; at < cell + cells; at++)
     PutElement(out, mesh, at, mesh->connectivity + start[at->position], material[at->position]);
-  for (const LineElement *line = model->output->line; line < model->output->line + model->output->lines; line++)
+  for (const LineElement *line = model->output->line; line && line < model->output->line + model->output->lines; line++)
     ColumnsPrint(out, " -1%10" PRId64 "%5d    0    0\n -2%10" PRId64 "%10" PRId64 "\n", line->id,
                  types[COFEM_LINE2].code, line->node[0], line->node[1]);
   ColumnsPut(out, " -3\n");
@@ -198,8 +198,9 @@ PetscErrorCode FrdWriteMesh(Pool *pool, Pool *scratch, Frd *frd, const Model *mo
   if (WorldRank() != 0) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PoolArray(pool, 2 * output->lines, &frd->loose));
   PetscCall(PoolArray(scratch, 6 * output->lines, &of_loose));
-  for (const ConstraintNode *node = output->constraint_node; node < output->constraint_node + output->constraint_nodes;
-       node++) {
+  for (size_t i = 0; i < output->constraint_nodes; i++) {
+    const ConstraintNode *node = &output->constraint_node[i];
+
     if (!node->in_line) continue;
     memcpy(of_loose + 3 * frd->loose_nodes, node->x, sizeof node->x);
     frd->loose[frd->loose_nodes++].id = node->id;

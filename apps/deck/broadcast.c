@@ -123,14 +123,15 @@ static void VisitSurface(Walk *walk, Name *name, Surface *surface)
 static void VisitAssembly(Walk *walk, Assembly *a)
 {
   VISIT(walk, a->tie, a->ties);
-  for (int t = 0; t < a->ties; t++) {
+  for (int t = 0; a->tie && t < a->ties; t++) {
     VisitSurface(walk, &a->tie[t].name, &a->tie[t].slave);
     VisitSurface(walk, NULL, &a->tie[t].master);
   }
   VISIT(walk, a->coupling, a->couplings);
-  for (int c = 0; c < a->couplings; c++) VisitSurface(walk, &a->coupling[c].name, &a->coupling[c].surface);
+  for (int c = 0; a->coupling && c < a->couplings; c++)
+    VisitSurface(walk, &a->coupling[c].name, &a->coupling[c].surface);
   VISIT(walk, a->section, a->sections);
-  for (int s = 0; s < a->sections; s++) VisitSurface(walk, &a->section[s].name, &a->section[s].surface);
+  for (int s = 0; a->section && s < a->sections; s++) VisitSurface(walk, &a->section[s].name, &a->section[s].surface);
 }
 
 static void VisitOutput(Walk *walk, const Model *model, DeckOutput *output)

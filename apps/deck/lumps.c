@@ -70,7 +70,7 @@ static void AddElongation(Reader *r, int element, int lump, const Property *prop
   if (!type->has_directions && !isnormal(Normalize(axis)))
     Fail(r, "%s has no direction, as its nodes coincide; use a type that names directions",
          Describe(r, ELEMENTS, element));
-  for (int k = 0; k < type->nodes; k++) {
+  for (int k = 0; k < PetscMin(type->nodes, 2); k++) {
     if (type->has_directions) AddEnd(r, end[k], property->dof[k], property->orientation, k ? -1 : 1);
     else AddMotion(r, end[k], axis, k ? -1 : 1);
     r->roles.item[end[k]].in_line |= type->nodes == 2;
@@ -123,7 +123,8 @@ void ReadLumps(Reader *r)
 
   if (!set->members.count) Fail(r, "this %s would be lost: set '%s' is empty", r->card->title, set->name);
   if (r->deck->model.material->plane.value == PLANE_AXISYMMETRIC && !r->abaqus)
-    Note(r, "springs, dashpots and masses are for the whole ring, where CalculiX 2.20 takes a spring for 2 degrees of it");
+    Note(r,
+         "springs, dashpots and masses are for the whole ring, where CalculiX 2.20 takes a spring for 2 degrees of it");
   FOR_EACH (index, set->members) {
     Element *element = &r->elements.item[*index];
 
@@ -157,6 +158,7 @@ NodeValues WithLumpVelocities(Reader *r, NodeValues velocities)
   Map              numbers = NULL; /* from an unknown to its index, plus one */
   LIST(NodeValue) all = {0};
 
+  RESERVE(r, all, velocities.count);
   for (size_t i = 0; i < velocities.count; i++) {
     const NodeValue given = velocities.item[i];
     const uint64_t  key = 3 * (uint64_t)given.node + given.component;

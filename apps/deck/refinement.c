@@ -129,7 +129,7 @@ static void Halve(Reader *r, const ElementType *type, const Piece *piece, int le
 {
   const CofemShapeInfo shape = CofemShapeGetInfo(type->shape);
   Refinement          *own = &r->refinement;
-  int                  between[MOST_CORNERS][2];
+  int                  between[MOST_CORNERS][2] = {{0}};
 
   if (!levels) {
     PUSH(r, own->child, (Child){.first = (int)own->connectivity.count});

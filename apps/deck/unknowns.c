@@ -87,7 +87,7 @@ void MakeExtraNode(Reader *r, int node, Physics physics)
 void AddTerms(Reader *r, Physics physics, int count, const CofemTerm *term)
 {
   SPEND_ON(r, count, CofemTerm);
-  if (r->equations[physics].term.count + count > MAX_ALL_TERMS)
+  if (r->equations[physics].term.count + count > MAX_ALL_TERMS + r->equations[physics].ground_terms)
     Fail(r, "the deck's equations have more terms than the limit of %d", MAX_ALL_TERMS);
   for (int k = 0; k < count; k++) {
     if (!isfinite(term[k].coefficient)) Fail(r, "a coefficient is beyond the range of floating-point numbers");
@@ -169,12 +169,16 @@ static int Ground(Reader *r, Physics physics, bool turns)
 
 void EndGroundedEquation(Reader *r, Physics physics)
 {
-  const Equations *equations = &r->equations[physics];
-  CofemTerm        term;
+  Equations *equations = &r->equations[physics];
+  CofemTerm  term;
 
-  for (int m = 0; m < RIGID_MOTIONS; m++)
-    if (fabs(equations->net[m]) > 1e-12 * equations->size[m])
-      AddTerms(r, physics, GlobalUnknown(r, Ground(r, physics, m >= 3), m % 3, -equations->net[m], &term), &term);
+  for (int m = 0; m < RIGID_MOTIONS; m++) {
+    if (!(fabs(equations->net[m]) > 1e-12 * equations->size[m])) continue;
+    const int count = GlobalUnknown(r, Ground(r, physics, m >= 3), m % 3, -equations->net[m], &term);
+
+    equations->ground_terms += count;
+    AddTerms(r, physics, count, &term);
+  }
   EndEquation(r, physics);
 }
 

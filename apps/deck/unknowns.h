@@ -25,7 +25,8 @@ typedef struct {
   Indices extra;
   LIST(PetscInt) start;
   LIST(CofemTerm) term;
-  int    ground; /* that node, plus one. In a solid the next has its rotations. */
+  size_t ground_terms; /* which do not count against the limit */
+  int    ground;       /* that node, plus one. In a solid the next has its rotations. */
   double net[RIGID_MOTIONS],
       size[RIGID_MOTIONS]; /* the open equation's value in each rigid motion; the sum of its terms' sizes */
 } Equations;

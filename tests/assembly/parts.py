@@ -36,11 +36,13 @@ class Parts:
         for brick in itertools.product(*map(range, bricks)):
             for element in elements:
                 corners = [tuple(b + int(c) for b, c in zip(brick, corner)) for corner in element]
-                keys = [(c, c) for c in corners] + [tuple(sorted(corners[int(e)] for e in edge)) for edge in edges.split()]
+                keys = [(c, c) for c in corners] + [tuple(sorted(corners[int(e)] for e in edge))
+                                                    for edge in edges.split()]
                 for key in keys:
                     if key not in ids:
                         ids[key] = len(self.x) + 1
-                        self.x[ids[key]] = place(np.append((corner_at[key[0]] + corner_at[key[1]]) / 2, [0] * (3 - dimension)))
+                        self.x[ids[key]] = place(np.append((corner_at[key[0]] + corner_at[key[1]]) / 2,
+                                                           [0] * (3 - dimension)))
                 self.cells[len(self.cells) + 1] = (name, kind, len(corners), [ids[key] for key in keys])
         return self
 
@@ -58,7 +60,8 @@ class Parts:
         for cell, (own, _, corners, nodes) in self.cells.items():
             for number, face in enumerate(FACES[self.dimension, corners].split()):
                 face = [nodes[int(k) - 1] for k in face]
-                if part in (None, own) and all(where(*self.x[n]) for n in face) and behind(*np.mean([self.x[n] for n in nodes], 0)):
+                if part in (None, own) and all(where(*self.x[n])
+                                               for n in face) and behind(*np.mean([self.x[n] for n in nodes], 0)):
                     rows.append([cell, f"S{number + 1}"])
                     self.groups[name].append(face)
         assert rows
@@ -80,9 +83,11 @@ class Parts:
         """Of linear cells. Its groups are `body` and the surfaces."""
         groups = [(self.dimension, "body", [cell[3] for cell in self.cells.values()])]
         groups += [(self.dimension - 1, name, faces) for name, faces in self.groups.items()]
-        elements = [(GMSH[d, len(nodes)], 2, tag + 1, tag + 1, *nodes) for tag, (d, _, all_) in enumerate(groups) for nodes in all_]
+        elements = [(GMSH[d, len(nodes)], 2, tag + 1, tag + 1, *nodes) for tag, (d, _, all_) in enumerate(groups)
+                    for nodes in all_]
         sections = {"PhysicalNames": [(d, tag + 1, f'"{name}"') for tag, (d, name, _) in enumerate(groups)],
-                    "Nodes": [(n, *x) for n, x in self.x.items()], "Elements": [(i + 1, *row) for i, row in enumerate(elements)]}
+                    "Nodes": [(n, *x) for n, x in self.x.items()],
+                    "Elements": [(i + 1, *row) for i, row in enumerate(elements)]}
         (folder / "parts.msh").write_text("$MeshFormat\n2.2 0 8\n$EndMeshFormat\n" + "".join(
             f"${name}\n{len(rows)}\n" + "".join(" ".join(map(str, row)) + "\n" for row in rows) + f"$End{name}\n"
             for name, rows in sections.items()))

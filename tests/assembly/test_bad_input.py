@@ -4,8 +4,10 @@ from harness import failure, run, write_case
 from parts import E, Parts, at, static
 
 PARTS = Parts().add("A", "C3D8", [0, 0, 0], [2, 1, 1], [2, 2, 1]).add("B", "C3D8", [2, 0, 0], [3, 1, 1], [1, 1, 1])
-PARTS.surface("MASTER", at(0, 2), "A").surface("SLAVE", at(0, 2), "B").surface("END", at(0, 3)).surface("root", at(0, 0))
-PARTS.surface("CUT", at(0, 1), behind=lambda x, y, z: x < 1).surface("HALF", at(0, 1), behind=lambda x, y, z: x < 1 and y < 0.5)
+PARTS.surface("MASTER", at(0, 2), "A").surface("SLAVE", at(0, 2), "B").surface("END", at(0, 3)).surface("root",
+                                                                                                        at(0, 0))
+PARTS.surface("CUT", at(0, 1), behind=lambda x, y, z: x < 1).surface("HALF", at(0, 1), behind=lambda x, y,
+                                                                     z: x < 1 and y < 0.5)
 PARTS.surface("BOTH", at(0, 1)).nset("ROOT", at(0, 0)).nset("TIP", at(0, 3))
 TIE, REF = "*TIE, NAME=T\nSLAVE, MASTER\n", "*NODE\n900, 4, 0, 0\n"
 SPRING = "*ELEMENT, TYPE=SPRINGA, ELSET=S\n90, 900, 20\n"
@@ -25,7 +27,8 @@ SPRING = "*ELEMENT, TYPE=SPRINGA, ELSET=S\n90, 900, 20\n"
     (TIE + REF + "*PRE-TENSION SECTION, SURFACE=CUT, NODE=900\n", "*CLOAD\n900, 2, 1\n", (), "has only direction 1"),
     (TIE + REF + "*COUPLING, REF NODE=900, SURFACE=END\n", "", (), "*KINEMATIC or *DISTRIBUTING must follow"),
     (TIE + "*KINEMATIC\n1, 3\n", "", (), "must follow a *COUPLING"),
-    (TIE + REF + "*COUPLING, REF NODE=900, SURFACE=END\n*DISTRIBUTING\n1, 3\n", "*CLOAD\n900, 4, 1\n", (), "would be lost"),
+    (TIE + REF + "*COUPLING, REF NODE=900, SURFACE=END\n*DISTRIBUTING\n1, 3\n", "*CLOAD\n900, 4, 1\n", (),
+     "would be lost"),
     (TIE + REF + SPRING, "", (), "is a SPRINGA, but is in the set of no *SPRING"),
     (TIE + REF + SPRING + "*SPRING, ELSET=S\n1,500\n", "", (), "1,500"),
     (TIE + REF + SPRING + "*SPRING, ELSET=S, NONLINEAR\n0, 0\n1, 1\n", "", (), "not supported: *SPRING, NONLINEAR"),
@@ -37,7 +40,8 @@ SPRING = "*ELEMENT, TYPE=SPRINGA, ELSET=S\n90, 900, 20\n"
 ])
 def test_decks(tmp_path, model, step, words, cause):
     (tmp_path / "job.inp").write_text(PARTS.deck() + model + "*BOUNDARY\nROOT, 1, 3\n" + static(step))
-    assert cause in failure(run("solve", tmp_path / "job.inp", "--output", tmp_path, *words, ranks=1 + ("nothing" in cause)), 2)
+    assert cause in failure(run("solve", tmp_path / "job.inp", "--output", tmp_path, *words,
+                                ranks=1 + ("nothing" in cause)), 2)
 
 
 SEAM = {"slave": "SLAVE", "master": "MASTER"}
@@ -60,6 +64,7 @@ HOOK = {"hook": {"at": [4, 0, 0], "rigid": "END"}}
     ({"sections": {"CUT": [0, 1, 0]}}, {}, "lies within it"),
 ])
 def test_case_files(tmp_path, keys, boundaries, cause):
-    case = write_case(tmp_path, **{"ties": {"t": SEAM}} | keys, mesh=PARTS.write_gmsh(tmp_path), materials={"body": {"young": E, "poisson": 0}},
+    case = write_case(tmp_path, **{"ties": {"t": SEAM}} | keys, mesh=PARTS.write_gmsh(tmp_path),
+                      materials={"body": {"young": E, "poisson": 0}},
                       boundaries={"root": {"displacement": [0, 0, 0]}} | boundaries)
     assert cause in failure(run("solve", case, "--output", tmp_path), 2)

@@ -26,7 +26,8 @@ def coupling(kind, lines="", more=""):
 def test_pure_bending(tmp_path, kind, element, ranks, held):
     angle = 2 * 4 / (E / 12)
     load = f"*BOUNDARY\n9000, 6, 6, {angle}\n" if held else "*CLOAD\n9000, 6, 2\n"
-    text = beam(element) + coupling(kind, "1, 6\n") + "*BOUNDARY\nROOT, 1, 3\n" + static(load + "*NODE PRINT, NSET=REF\nU\n")
+    text = beam(element) + coupling(kind,
+                                    "1, 6\n") + "*BOUNDARY\nROOT, 1, 3\n" + static(load + "*NODE PRINT, NSET=REF\nU\n")
     step = solve_deck(tmp_path, text, ranks=ranks)["steps"][0]
     result = fields(tmp_path)
     assert_close(result.point_data["stress"][:, 0], -24 * result.points[:, 1], 1e-6)
@@ -37,10 +38,12 @@ def test_pure_bending(tmp_path, kind, element, ranks, held):
 
 @pytest.mark.parametrize("cards", [
     coupling("DISTRIBUTING", "1, 6\n"), coupling("KINEMATIC", "1, 3\n"),
-    "*ORIENTATION, NAME=ROUND, SYSTEM=CYLINDRICAL\n0, 0.1, 0.1, 1, 0.1, 0.1\n" + coupling("KINEMATIC", "2, 3\n", ", ORIENTATION=ROUND")])
+    "*ORIENTATION, NAME=ROUND, SYSTEM=CYLINDRICAL\n0, 0.1, 0.1, 1, 0.1, 0.1\n" +
+    coupling("KINEMATIC", "2, 3\n", ", ORIENTATION=ROUND")])
 def test_as_calculix(tmp_path, cards):
     text = beam(material=STEEL, bricks=(4, 3, 3)) + cards + "*BOUNDARY\nROOT, 1, 3\n"
-    step = solve_deck(tmp_path, text + static("*CLOAD\n9000, 1, 3\n9000, 2, 1\n9000, 4, 2\n*NODE FILE\nU\n"))["steps"][0]
+    step = solve_deck(tmp_path,
+                      text + static("*CLOAD\n9000, 1, 3\n9000, 2, 1\n9000, 4, 2\n*NODE FILE\nU\n"))["steps"][0]
     assert_close(*against_calculix(tmp_path), 2e-3)
     assert_close(step["reactions"]["ROOT"] + step["reaction_moments"]["ROOT"], [-3, -1, 0, -2, 0, -5], 1e-6)
 
@@ -48,15 +51,18 @@ def test_as_calculix(tmp_path, cards):
 SPRINGS = ("*NODE, NSET=FAR\n9001, 7, 1, 1\n9002, 8, 1, 2\n*ELEMENT, TYPE=SPRINGA, ELSET=SA\n901, {tip}, 9001\n"
            "*ELEMENT, TYPE=SPRING2, ELSET=S2\n902, 9001, 9002\n*ELEMENT, TYPE=SPRING1, ELSET=S1\n903, {tip}\n"
            "*ELEMENT, TYPE=MASS, ELSET=M\n904, {tip}\n*ORIENTATION, NAME=TILT\n1, 1, 0, -1, 1, 0\n"
-           "*SPRING, ELSET=SA\n\n30.\n*SPRING, ELSET=S2\n1, 2\n20.\n*SPRING, ELSET=S1, ORIENTATION=TILT\n2\n5.\n*MASS, ELSET=M\n1.5\n")
+           "*SPRING, ELSET=SA\n\n30.\n*SPRING, ELSET=S2\n1, 2\n20.\n*SPRING, ELSET=S1, ORIENTATION=TILT\n2\n5.\n"
+           "*MASS, ELSET=M\n1.5\n")
 
 
 @pytest.mark.parametrize("ranks, words", [(1, ()), (3, EMULATED)])
 def test_springs_and_a_mass_as_calculix(tmp_path, ranks, words):
     parts = Parts().add("A", "C3D20", [0, 0, 0], [4, 1, 1], [4, 2, 2]).nset("ROOT", at(0, 0))
     [tip] = parts.nodes(lambda *x: sum(x) == 6)
-    text = parts.deck() + SPRINGS.format(tip=tip) + "*BOUNDARY\nROOT, 1, 3\n9001, 2, 3\n9002, 1, 3\n*ELSET, ELSET=HEAVY\nEALL, M\n"
-    text += "*STEP\n*FREQUENCY\n4\n*END STEP\n" + static("*CLOAD\n9001, 1, 2\n*DLOAD\nHEAVY, GRAV, 0.1, 0, -1, 0\n*NODE FILE\nU\n")
+    text = (parts.deck() + SPRINGS.format(tip=tip) +
+            "*BOUNDARY\nROOT, 1, 3\n9001, 2, 3\n9002, 1, 3\n*ELSET, ELSET=HEAVY\nEALL, M\n")
+    text += "*STEP\n*FREQUENCY\n4\n*END STEP\n" + static("*CLOAD\n9001, 1, 2\n*DLOAD\nHEAVY, GRAV, 0.1, 0, -1, 0\n"
+                                                         "*NODE FILE\nU\n")
     modes, step = solve_deck(tmp_path, text, *words, ranks=ranks)["steps"]
     ours, theirs = against_calculix(tmp_path)
     assert_close(ours[:len(theirs)], theirs, 2e-5)
@@ -68,17 +74,20 @@ def test_springs_and_a_mass_as_calculix(tmp_path, ranks, words):
 
 
 def test_a_spring_with_a_prescribed_end(tmp_path):
-    text = beam() + coupling("KINEMATIC") + ("*NODE, NSET=WALL\n9001, 6, 0, 0\n*ELEMENT, TYPE=SPRINGA, ELSET=S\n901, 9000, 9001\n"
+    text = beam() + coupling("KINEMATIC") + ("*NODE, NSET=WALL\n9001, 6, 0, 0\n*ELEMENT, TYPE=SPRINGA, ELSET=S\n"
+                                             "901, 9000, 9001\n"
                                              "*SPRING, ELSET=S\n\n50.\n*BOUNDARY\nROOT, 1, 3\nWALL, 1, 1, 0.1\n")
     assert solve_deck(tmp_path, text + static())["steps"][0]["reactions"]["WALL"][0] == approx(0.1 / (1 / 50 + 4 / E))
 
 
 def test_a_body_that_only_springs_hold(tmp_path):
     text = beam(material=RIGID) + coupling("KINEMATIC") + "".join(
-        f"*ELEMENT, TYPE=SPRING1, ELSET=S{d}\n{900 + d}, 9000\n*SPRING, ELSET=S{d}\n{d}\n{100 * d}.\n" for d in range(1, 7))
+        f"*ELEMENT, TYPE=SPRING1, ELSET=S{d}\n{900 + d}, 9000\n*SPRING, ELSET=S{d}\n{d}\n{100 * d}.\n"
+        for d in range(1, 7))
     step = solve_deck(tmp_path, text + static("*CLOAD\n9000, 2, 2\n9000, 4, 4\n"))["steps"][0]
     assert step["strain_energy"] == approx(2 ** 2 / 200 / 2 + 4 ** 2 / 400 / 2)
-    assert_close(step["balance"]["constraints"]["force"] + step["balance"]["constraints"]["moment"], [0, -2, 0, -4, 0, -10], 1e-6)
+    assert_close(step["balance"]["constraints"]["force"] + step["balance"]["constraints"]["moment"],
+                 [0, -2, 0, -4, 0, -10], 1e-6)
 
 
 def damped(time, mass, stiffness, damping):
@@ -91,8 +100,10 @@ def damped(time, mass, stiffness, damping):
 def test_damped_oscillator(tmp_path, ranks):
     text = beam("C3D8", RIGID, (2, 1, 1)) + coupling("KINEMATIC") + (
         "*NODE, NSET=WALL\n9001, 6, 0, 0\n*ELEMENT, TYPE=SPRINGA, ELSET=S\n901, 9000, 9001\n*SPRING, ELSET=S\n40.\n"
-        "*ELEMENT, TYPE=DASHPOTA, ELSET=D\n902, 9000, 9001\n*DASHPOT, ELSET=D\n\n4.\n*ELEMENT, TYPE=MASS, ELSET=M\n903, 9000\n"
-        "*MASS, ELSET=M\n2\n*BOUNDARY\n9000, 2, 6\nWALL, 1, 3\n*INITIAL CONDITIONS, TYPE=VELOCITY\nNALL, 1, 1\n9000, 1, 1\n"
+        "*ELEMENT, TYPE=DASHPOTA, ELSET=D\n902, 9000, 9001\n*DASHPOT, ELSET=D\n\n4.\n*ELEMENT, TYPE=MASS, ELSET=M\n"
+        "903, 9000\n"
+        "*MASS, ELSET=M\n2\n*BOUNDARY\n9000, 2, 6\nWALL, 1, 3\n*INITIAL CONDITIONS, TYPE=VELOCITY\nNALL, 1, 1\n"
+        "9000, 1, 1\n"
         "*STEP, INC=1000\n*DYNAMIC, DIRECT, ALPHA=0\n0.01, 1\n*NODE FILE, FREQUENCY=20\nU\n*END STEP\n")
     step = solve_deck(tmp_path, text, ranks=ranks)["steps"][0]
     time = series(step, "time")
@@ -108,10 +119,13 @@ BOX = {"mesh": {"box": [4, 1, 1], "cells": [4, 1, 1], "element": "hex20"}, "prob
 @pytest.mark.parametrize("kind", ["rigid", "distributing"])
 def test_points_of_case_files(tmp_path, kind):
     step = last_step(tmp_path, **BOX, ranks=2, materials={"body": {"young": E, "poisson": 0, "density": 0}},
-                     points={"hook": {"at": [6, 0.5, 0.5], kind: "xmax", "mass": 3, "spring": {"x": 250}}}, gravity=[2, 0, 0],
-                     boundaries={"xmin": {"displacement": [0, 0, 0]}, "hook": {"moment": {"z": 2}, "rotation": {"x": 0}}})
+                     points={"hook": {"at": [6, 0.5, 0.5], kind: "xmax", "mass": 3, "spring": {"x": 250}}},
+                     gravity=[2, 0, 0],
+                     boundaries={"xmin": {"displacement": [0, 0, 0]},
+                                 "hook": {"moment": {"z": 2}, "rotation": {"x": 0}}})
     assert_close(step["probes"]["end"]["displacement"], [6 / 500, 2 * 16 / 2 / (E / 12), 0], 1e-6)
-    assert step["balance"]["constraints"]["force"] == approx([-3, 0, 0]) and step["center_of_mass"] == approx([6, 0.5, 0.5])
+    assert step["balance"]["constraints"]["force"] == approx([-3, 0, 0]) and step["center_of_mass"] == approx([6, 0.5,
+                                                                                                               0.5])
 
 
 def test_a_mass_on_a_light_bar(tmp_path):

@@ -29,7 +29,8 @@ def cantilever(kind, bricks):
     return parts.deck() + "*BOUNDARY\nROOT, 1, 3\n" + static("*DLOAD\nEALL, GRAV, 1e-3, 0, 0, -1\n*NODE FILE\nU\n")
 
 
-@pytest.mark.parametrize("kind, bricks, words, tolerance", [("C3D8I", [8, 1, 1], (), 2e-5), ("C3D8R", [40, 4, 4], EMULATED, 3e-3)])
+@pytest.mark.parametrize("kind, bricks, words, tolerance",
+                         [("C3D8I", [8, 1, 1], (), 2e-5), ("C3D8R", [40, 4, 4], EMULATED, 3e-3)])
 def test_bending_as_calculix(tmp_path, kind, bricks, words, tolerance):
     summary = solve_deck(tmp_path, cantilever(kind, bricks), *words)
     assert_close(*against_calculix(tmp_path), tolerance)
@@ -42,8 +43,10 @@ def test_one_layer_bends_by_its_hourglass_stiffness(tmp_path):
 
 
 def test_incompatible_modes_have_mass(tmp_path):
-    text = Parts().add("A", "C3D8I", [0, 0, 0], [30, 3, 0.1], [10, 1, 1]).nset("ROOT", at(0, 0)).deck(STEEL.replace("2.0", "1e-8"))
-    step = solve_deck(tmp_path, text + "*BOUNDARY\nROOT, 1, 3\n*STEP\n*FREQUENCY\n6\n*NODE FILE\nU\n*END STEP\n", ranks=2)["steps"][0]
+    text = Parts().add("A", "C3D8I", [0, 0, 0], [30, 3, 0.1],
+                       [10, 1, 1]).nset("ROOT", at(0, 0)).deck(STEEL.replace("2.0", "1e-8"))
+    step = solve_deck(tmp_path, text + "*BOUNDARY\nROOT, 1, 3\n*STEP\n*FREQUENCY\n6\n*NODE FILE\nU\n*END STEP\n",
+                      ranks=2)["steps"][0]
     against_calculix(tmp_path)
     rows = (tmp_path / "job.dat").read_text().split("P A R T I C")[0].split("\n")
     assert step["frequencies"] == approx([float(row.split()[3]) for row in rows if "E+" in row], 1e-3)

@@ -12,9 +12,12 @@ from parts import NU, E, Parts, at, static
 from tables import read_frd
 
 LAUNCHER = Path(COFEM).with_name("cofem-ccx")
-DECK = Parts().add("A", "C3D8", [0, 0, 0], [3, 1, 1], [3, 1, 1]).nset("ROOT", at(0, 0)).deck() + "*BOUNDARY\nROOT, 1, 3\n" + static(
+DECK = Parts().add("A", "C3D8", [0, 0, 0], [3, 1, 1],
+                   [3, 1, 1]).nset("ROOT", at(0, 0)).deck() + "*BOUNDARY\nROOT, 1, 3\n" + static(
     "*DLOAD\nEALL, GRAV, 1, 0, 0, -1\n*NODE FILE\nU\n")
-SHELL = DECK.replace("*MATERIAL", "*ELEMENT, TYPE=S4, ELSET=SKIN\n9, 1, 2, 3, 4\n*SHELL SECTION, ELSET=SKIN, MATERIAL=STEEL\n0.1\n*MATERIAL")
+SHELL = DECK.replace("*MATERIAL",
+                     "*ELEMENT, TYPE=S4, ELSET=SKIN\n9, 1, 2, 3, 4\n*SHELL SECTION, ELSET=SKIN, MATERIAL=STEEL\n0.1\n"
+                     "*MATERIAL")
 
 
 def launch(folder, *words, program=LAUNCHER, **variables):
@@ -33,7 +36,8 @@ def test_it_introduces_itself(tmp_path):
 def test_the_files_of_calculix(tmp_path, words, ranks):
     (tmp_path / "my job.inp").write_text(DECK)
     (tmp_path / "my job.json").write_text("the user's")
-    done = launch(tmp_path, *(word.format(tmp_path) for word in words), OMP_NUM_THREADS=str(ranks), COFEM_BACKEND=os.environ["COFEM_EMULATED_BACKEND"])
+    done = launch(tmp_path, *(word.format(tmp_path) for word in words), OMP_NUM_THREADS=str(ranks),
+                  COFEM_BACKEND=os.environ["COFEM_EMULATED_BACKEND"])
     assert done.returncode == 0 and "*ERROR" not in done.stdout and f"on {ranks} rank" in done.stdout
     assert {path.name[7:] for path in tmp_path.iterdir()} == {"inp", "frd", "dat", "sta", "cvg", "json", "cofem.json"}
     assert json.loads((tmp_path / "my job.cofem.json").read_text())["backend"] != "cpu"
@@ -78,7 +82,8 @@ def test_a_faulty_deck_does_not(tmp_path, text, words):
 @pytest.mark.parametrize("ranks", ["1", "2"])
 def test_a_free_body_with_balanced_loads(tmp_path, ranks):
     parts = Parts().add("A", "C3D10", [-2, -1, -1], [2, 1, 1], [3, 2, 2]).surface("ENDS", lambda x, y, z: abs(x) == 2)
-    (tmp_path / "job.inp").write_text(parts.deck() + static("*DSLOAD\nENDS, P, -5\n") + "*STEP\n*FREQUENCY\n8, 1e-12\n*END STEP\n")
+    (tmp_path / "job.inp").write_text(parts.deck() + static("*DSLOAD\nENDS, P, -5\n") +
+                                      "*STEP\n*FREQUENCY\n8, 1e-12\n*END STEP\n")
     done = launch(tmp_path, "job", OMP_NUM_THREADS=ranks)
     assert done.returncode == 0 and "is not held against all rigid motions" in done.stdout
     frd = read_frd(tmp_path / "job.frd")

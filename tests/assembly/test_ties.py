@@ -67,8 +67,10 @@ def test_a_rotation_across_a_gap_leaves_no_stress(tmp_path):
 @pytest.mark.parametrize("slave", ["SLAVE", "NODES"])
 def test_force_and_moment_under_bending(tmp_path, slave):
     parts = two_blocks("C3D10", "C3D20", slave_bricks=(2, 4, 4)).nset("FACE", at(0, 1), "B")
-    text = parts.deck() + f"*SURFACE, NAME=NODES, TYPE=NODE\nFACE\n*TIE, NAME=SEAM\n{slave}, MASTER\n*BOUNDARY\nROOT, 1, 3\n"
-    tie = solve_deck(tmp_path, text + static("*DLOAD\nB, GRAV, 3, 0, 0, -1\n*NODE FILE\nU\n"), ranks=2)["steps"][0]["ties"]["SEAM"]
+    text = (parts.deck() +
+            f"*SURFACE, NAME=NODES, TYPE=NODE\nFACE\n*TIE, NAME=SEAM\n{slave}, MASTER\n*BOUNDARY\nROOT, 1, 3\n")
+    tie = solve_deck(tmp_path, text + static("*DLOAD\nB, GRAV, 3, 0, 0, -1\n*NODE FILE\nU\n"),
+                     ranks=2)["steps"][0]["ties"]["SEAM"]
     arm = np.subtract([1.5, 0.5, 0.5], tie["center"])
     assert_close(tie["force"] + tie["moment"], [0, 0, 6, *np.cross(arm, [0, 0, 6])], 1e-6)
     assert_close(*against_calculix(tmp_path), 1e-2)
@@ -94,12 +96,14 @@ def test_loose_nodes_are_told(tmp_path):
     parts.surface("MASTER", at(0, 1), "A").surface("SLAVE", at(0, 1), "B").nset("ROOT", at(0, 0))
     summary = solve_deck(tmp_path, parts.deck() + TIE + "*BOUNDARY\nROOT, 1, 3\n" + static())
     [note] = summary["notes"]
-    assert "tie 'SEAM' leaves 4 of its 10 slave nodes loose" in note and summary["steps"][0]["ties"]["SEAM"]["loose_nodes"] == 4
+    assert "tie 'SEAM' leaves 4 of its 10 slave nodes loose" in note
+    assert summary["steps"][0]["ties"]["SEAM"]["loose_nodes"] == 4
 
 
 def test_a_held_slave_holds_its_master(tmp_path):
     parts = two_blocks("C3D8", "C3D8", (1, 2, 2), (2, 2, 2), jitter=0).nset("FACE", at(0, 1), "B")
-    text = parts.deck().replace("1000.0, 0.25", "1000, 0") + TIE + "*BOUNDARY\nROOT, 1\nY0, 2\nZ0, 3\nFACE, 1, 1, 0.01\n" + static()
+    text = parts.deck().replace("1000.0, 0.25",
+                                "1000, 0") + TIE + "*BOUNDARY\nROOT, 1\nY0, 2\nZ0, 3\nFACE, 1, 1, 0.01\n" + static()
     assert solve_deck(tmp_path, text)["steps"][0]["reactions"]["ROOT"][0] == approx(-10)
 
 
@@ -115,17 +119,21 @@ def test_skew_supports_across_the_tie(tmp_path):
 def test_tied_contact_is_a_spring(tmp_path, slave, ranks):
     contact = ("*SURFACE INTERACTION, NAME=GLUE\n*SURFACE BEHAVIOR, PRESSURE-OVERCLOSURE=TIED\n500\n*FRICTION\n1, 200\n"
                "*CONTACT PAIR, INTERACTION=GLUE, TYPE=SURFACE TO SURFACE\nSLAVE, MASTER\n")
-    step = solve_deck(tmp_path, pulled(two_blocks(slave, "C3D10" if "3D" in slave else "CPS3"), contact), ranks=ranks)["steps"][0]
+    step = solve_deck(tmp_path, pulled(two_blocks(slave, "C3D10" if "3D" in slave else "CPS3"), contact),
+                      ranks=ranks)["steps"][0]
     result = fields(tmp_path)
     assert_close(result.point_data["stress"], [7, 0, 0, 0, 0, 0], 1e-6)
     assert result.point_data["displacement"][:, 0].max() == approx(14 / E + 7 / 500)
-    assert step["strain_energy"] == approx(3.5 * (14 / E + 7 / 500)) and step["ties"]["SLAVE to MASTER"]["force"][0] == approx(-7)
+    assert step["strain_energy"] == approx(3.5 * (14 / E + 7 / 500))
+    assert step["ties"]["SLAVE to MASTER"]["force"][0] == approx(-7)
 
 
 def test_heat_in_kelvin_and_frequencies(tmp_path):
     parts = two_blocks("C3D10", "C3D20", (4, 1, 2), (4, 2, 1))
-    text = parts.deck() + TIE + "*STEP\n*HEAT TRANSFER, STEADY STATE\n*BOUNDARY\nROOT, 11, 11, 300\nTIP, 11, 11, 300.002\n*END STEP\n"
-    heat, modes = solve_deck(tmp_path, text + "*STEP\n*FREQUENCY\n1\n*BOUNDARY\nROOT, 1\nNALL, 2, 3\n*END STEP\n", ranks=2)["steps"]
+    text = (parts.deck() + TIE +
+            "*STEP\n*HEAT TRANSFER, STEADY STATE\n*BOUNDARY\nROOT, 11, 11, 300\nTIP, 11, 11, 300.002\n*END STEP\n")
+    heat, modes = solve_deck(tmp_path, text + "*STEP\n*FREQUENCY\n1\n*BOUNDARY\nROOT, 1\nNALL, 2, 3\n*END STEP\n",
+                             ranks=2)["steps"]
     assert heat["ties"]["SEAM"]["heat_flow"] == approx(-5e-3)
     assert modes["frequencies"] == approx([np.sqrt(E * (1 - NU) / (1 + NU) / (1 - 2 * NU) / 2) / 8], 1e-4)
 
@@ -133,9 +141,11 @@ def test_heat_in_kelvin_and_frequencies(tmp_path):
 @pytest.mark.parametrize("ranks, words", [(1, ()), (3, ("--refine", 1))])
 def test_case_file(tmp_path, ranks, words):
     parts = two_blocks("C3D4", "C3D8").surface("ROOT", at(0, 0)).surface("Y0", at(1, 0)).surface("Z0", at(2, 0))
-    step = last_step(tmp_path, *words, ranks=ranks, physics="coupled", mesh=parts.write_gmsh(tmp_path), reference_temperature=0,
+    step = last_step(tmp_path, *words, ranks=ranks, physics="coupled", mesh=parts.write_gmsh(tmp_path),
+                     reference_temperature=0,
                      materials={"body": {"young": E, "poisson": NU, "conductivity": 5, "expansion": 0}},
-                     ties={"seam": {"slave": "SLAVE", "master": "MASTER", "conductance": 10}}, probes={"end": [2, 0, 0]},
+                     ties={"seam": {"slave": "SLAVE", "master": "MASTER", "conductance": 10}},
+                     probes={"end": [2, 0, 0]},
                      boundaries={"ROOT": {"displacement": {"x": 0}, "temperature": 0}, "Y0": {"displacement": {"y": 0}},
                                  "Z0": {"displacement": {"z": 0}}, "END": {"pressure": -7, "flux": 3}})
     assert step["probes"]["end"]["displacement"][0] == approx(14 / E) and step["max_von_mises"] == approx(7)

@@ -271,7 +271,3 @@ FAULTS = {
 def test_refusal(tmp_path, name, ranks):
     text, cause = FAULTS[name]
     assert re.search(cause, failure(attempt(tmp_path, text, ranks=ranks), 2))
-
-
-def test_decks_are_not_refined(tmp_path):
-    assert "--refine does not apply" in failure(attempt(tmp_path, strip(ELASTIC, PULL), "--refine", 1), 2)

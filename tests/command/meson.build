@@ -15,5 +15,5 @@ foreach topic : ['benchmarks', 'case_files', 'combinations', 'command', 'conditi
 endforeach
 
 test('increments', executable('test_increments', 'test_increments.c', '../../apps/analysis/increments.c',
-  '../../apps/base/world.c', include_directories: command_headers, dependencies: cofem_dep,
+  '../../apps/base/pool.c', '../../apps/base/world.c', include_directories: command_headers, dependencies: cofem_dep,
   override_options: quick_build), env: test_env, suite: 'command')

@@ -37,7 +37,8 @@ def test_summary_and_fields(case):
         assert summary[key] == stored[key]
     assert summary["seconds"].pop("total") == pytest.approx(sum(summary["seconds"].values()))
     assert min(summary["seconds"].values()) > 0
-    assert set(solution.vtu.point_data) == {"displacement", "stress", "von_mises", "node_id"}
+    assert set(solution.vtu.point_data) == {"displacement", "stress", "von_mises", "principal_stress", "stress_error",
+                                            "node_id"}
     assert set(contents(case.parent / "results")) == {"case.json", "case.vtu"}
 
 

@@ -103,14 +103,20 @@ static json_t *OfStep(const Step *step, const StepOutput *output)
                    "filed", output->filed, "tables", LISTED(output->tables, OfTable(&output->table[i])));
 }
 
-static json_t *OfEquation(const CofemTerm *term, size_t terms)
+/* Without the terms of the ground, which come last. */
+static json_t *OfEquation(const CofemConstraints *c, const ExtraNode *extra, const CofemTerm *term, size_t terms)
 {
+  for (PetscInt k = c->extra_nodes - 1; k >= 0; k--)
+    while (extra[k].ground && term[terms - 1].node == c->extra_id[k]) terms--;
   return LISTED(terms, json_pack("[Iif]", (json_int_t)term[i].node, term[i].component, term[i].coefficient));
 }
 
-static json_t *Equations(const CofemConstraints *c)
+static json_t *Equations(const Model *model, Physics physics)
 {
-  return LISTED(c->equations, OfEquation(c->term + c->start[i], c->start[i + 1] - c->start[i]));
+  const CofemConstraints *c = &model->constraints[physics];
+
+  return LISTED(c->equations,
+                OfEquation(c, model->extra_node[physics], c->term + c->start[i], c->start[i + 1] - c->start[i]));
 }
 
 static json_t *OfDeck(const Deck *deck)
@@ -120,14 +126,14 @@ static json_t *OfDeck(const Deck *deck)
   size_t                 corners = 0;
 
   for (PetscInt e = 0; e < mesh->elements && mesh->shape[e] == COFEM_HEX8; e++) corners += 8;
-  return json_pack(
-      "{so so so so so so so so so so}", "nodes", Ids(mesh->node_id, mesh->nodes), "x",
-      LISTED(mesh->nodes, Reals(mesh->coordinates + 3 * i, 3)), "cells", Ids(mesh->element_id, mesh->elements),
-      "bricks", LISTED(corners, json_integer(mesh->node_id[mesh->connectivity[i]])), "materials",
-      LISTED(model->materials, OfMaterial(&model->material[i], &mesh->group[i])), "steps",
-      LISTED(model->steps, OfStep(&model->step[i], &deck->output.step[i])), "initial",
-      Values(model->initial_temperature), "equations", Equations(&model->constraints[PHYSICS_SOLID]), "heat equations",
-      Equations(&model->constraints[PHYSICS_HEAT]), "notes", LISTED(deck->notes, json_string(deck->note[i])));
+  return json_pack("{so so so so so so so so so so}", "nodes", Ids(mesh->node_id, mesh->nodes), "x",
+                   LISTED(mesh->nodes, Reals(mesh->coordinates + 3 * i, 3)), "cells",
+                   Ids(mesh->element_id, mesh->elements), "bricks",
+                   LISTED(corners, json_integer(mesh->node_id[mesh->connectivity[i]])), "materials",
+                   LISTED(model->materials, OfMaterial(&model->material[i], &mesh->group[i])), "steps",
+                   LISTED(model->steps, OfStep(&model->step[i], &deck->output.step[i])), "initial",
+                   Values(model->initial_temperature), "equations", Equations(model, PHYSICS_SOLID), "heat equations",
+                   Equations(model, PHYSICS_HEAT), "notes", LISTED(deck->notes, json_string(deck->note[i])));
 }
 
 int main(int count, char **words)

@@ -176,7 +176,7 @@ def test_all_that_is_unsupported_is_named_at_once(parse):
     text = deck(static(LOADS + "1, P1NU, 1.\n*CLAOD\n*BOUNDARY, SUBMODEL\n*RESTART, READ\n"),
                 static("", "*HEAT TRANSFER\n"), static("*EQUATION\n", "*FREQUENCY\n10\n"),
                 model="*Contact Pair\n*INITIAL CONDITIONS, TYPE=STRESS\n*SHELL SECTION\n*SHELL SECTION\n")
-    text = swap(text, "C3D8", "C3D8R", "*DENSITY", "*PLASTIC\n1, 0\n*DENSITY", "*STEP\n*STATIC",
+    text = swap(text, "C3D8", "C3D8H", "*DENSITY", "*PLASTIC\n1, 0\n*DENSITY", "*STEP\n*STATIC",
                 "*STEP, NLGEOM\n*STATIC")
     message = parse(text, refused=True)
     shell = line_of(text, "*SHELL")
@@ -185,7 +185,7 @@ def test_all_that_is_unsupported_is_named_at_once(parse):
         ("*STEP, NLGEOM", "*STEP, N"), ("*DLOAD of type P1NU", "1, P1NU"), ("*CLAOD", "*CLAOD"),
         ("*BOUNDARY, SUBMODEL", "*BOUNDARY"), ("*RESTART, READ", "*RESTART"),
         ("*EQUATION after the first step", "*EQUATION"),
-        ("element type C3D8R", "1, 1, 5")]} | {f"*SHELL SECTION (job.inp:{shell - 1}, job.inp:{shell})"}
+        ("element type C3D8H", "1, 1, 5")]} | {f"*SHELL SECTION (job.inp:{shell - 1}, job.inp:{shell})"}
     assert set(message.removeprefix("job.inp: not supported: ").split("; ")) == expected
 
 
@@ -193,10 +193,10 @@ def test_all_that_is_unsupported_is_named_at_once(parse):
     (deck(swap(static("", "*MODAL DYNAMIC\n"), "*STEP", "*STEP, NLGEOM")), ["*MODAL DYNAMIC", "*STEP, NLGEOM"]),
     (swap(deck(heat(), swap(static("*DLOAD\n1, P1NU, 1.\n", "*VISCO\n"), "*STEP", "*STEP, NLGEOM")),
           "*DENSITY", "*CREEP\n*DENSITY"), ["*VISCO", "*STEP, NLGEOM", "*CREEP", "P1NU"]),
-    (step("*TIE\n*DLOAD\n2\n*CFILM\n2, 1., 20., 0.8\n"), ["*TIE", "*CFILM"]),
-    (swap(model("*ELGEN\n*ELSET, ELSET=EALL\n7\n"), "C3D8", "C3D8R"), ["*ELGEN", "C3D8R"]),
-    (swap(step("*TIE\n*MPC\n"), "*END STEP", ""), ["no *END STEP", "*TIE", "*MPC"]),
-    (step("*DLOAD\n2\n1, P1NU, 1.\n*TIE\n"), ["P1NU", "*TIE"]),
+    (step("*GAP\n*DLOAD\n2\n*CFILM\n2, 1., 20., 0.8\n"), ["*GAP", "*CFILM"]),
+    (swap(model("*ELGEN\n*ELSET, ELSET=EALL\n7\n"), "C3D8", "C3D8H"), ["*ELGEN", "C3D8H"]),
+    (swap(step("*GAP\n*MPC\n"), "*END STEP", ""), ["no *END STEP", "*GAP", "*MPC"]),
+    (step("*DLOAD\n2\n1, P1NU, 1.\n*GAP\n"), ["P1NU", "*GAP"]),
 ], ids=["only dynamic", "after heat", "short load", "missing element", "truncated", "load after a short one"])
 def test_no_unsupported_card_hides_another(parse, text, named):
     message = parse(text, refused=True)
@@ -210,16 +210,16 @@ def test_no_unsupported_card_hides_another(parse, text, named):
     ("*SURFACE", f"*{'X' * 600}\n1\n*SURFACE", "longer than"), ("*SURFACE", "*CLOAD\n*SURFACE", "inside a step"),
     ("*END STEP", "", "no *END STEP")])
 def test_no_fault_hides_an_unsupported_card(parse, old, new, cause):
-    text = swap(step("*DLOAD\n1, P1NU, 1.\n*TIE\n"), "C3D8", "C3D8R", "*DENSITY", "*PLASTIC\n1, 0\n*DENSITY",
+    text = swap(step("*DLOAD\n1, P1NU, 1.\n*GAP\n"), "C3D8", "C3D8H", "*DENSITY", "*PLASTIC\n1, 0\n*DENSITY",
                 "*STEP\n", "*STEP, NLGEOM\n", old, new)
     fault, _, others = parse(text, refused=True).partition("; also not supported: ")
     assert cause in fault
     assert {name.partition(" (")[0] for name in others.split("; ")} == {
-        "element type C3D8R", "*PLASTIC", "*STEP, NLGEOM", "*TIE", "*DLOAD of type P1NU"}
+        "element type C3D8H", "*PLASTIC", "*STEP, NLGEOM", "*GAP", "*DLOAD of type P1NU"}
 
 
-@pytest.mark.parametrize("kind, nodes", [("C3D8I", 8), ("C3D8H", 8), ("C3D10M", 10), ("C3D27", 27), ("CPS4R", 4),
-                                         ("CAX4R", 4), ("CPE8H", 8), ("S4", 4), ("B31", 2), ("T3D2", 2)])
+@pytest.mark.parametrize("kind, nodes", [("C3D8H", 8), ("C3D10M", 10), ("C3D27", 27), ("CPS4H", 4),
+                                         ("CAX4H", 4), ("CPE8H", 8), ("S4", 4), ("B31", 2), ("T3D2", 2)])
 def test_other_elements(parse, kind, nodes):
     text = model(f"*ELEMENT, TYPE={kind}, ELSET=EALL\n3{', 1' * nodes}\n")
     assert parse(text, refused=True).endswith(f"not supported: element type {kind} (job.inp:{line_of(text, '3, 1')})")
@@ -227,7 +227,6 @@ def test_other_elements(parse, kind, nodes):
 
 def test_mixed_elements(parse):
     assert "2D and 3D" in parse(model(swap(SKIN, "SKIN", "EALL")), refused=True)
-    assert "linear and quadratic" in parse(model(f"*ELEMENT, TYPE=C3D10, ELSET=EALL\n3{', 1' * 10}\n"), refused=True)
     assert "DC2D4 in a static step" in parse(swap(SQUARE, "CPS", "DC2D") + static(), refused=True)
 
 

@@ -132,7 +132,7 @@ def test_requests(parse, steps):
     notes = parse(deck(static("*EL FILE\nENER\n*SECTION PRINT\nSOF\n*NODE PRINT, NSET=NONE\nU\n"
                               "*BOUNDARY\n1, 11\n")))["notes"]
     assert all(word in note for word,
-               note in zip(["*SECTION PRINT", "ENER", "'NONE'", "*TEMPERATURE"], notes, strict=True))
+               note in zip(["ENER", "*SECTION PRINT", "'NONE'", "*TEMPERATURE"], notes, strict=True))
 
 
 @pytest.mark.parametrize("text, note", [

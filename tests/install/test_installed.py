@@ -26,7 +26,8 @@ def test_files(installed: Installation) -> None:
     names = {path.name for path in installed.prefix.rglob("*") if not path.is_dir()}
     version = output(installed.command, "--version").split()[1]
     assert names - {MODULE} == {"cofem", "cofem-ccx", "cofem-render", "cofem.pc", "libcofem.so", "libcofem.so.0",
-                                "libcofem_blas.so", f"libcofem.so.{version}", *(path.name for path in (ROOT / "core/include").iterdir())}
+                                "libcofem_blas.so", f"libcofem.so.{version}",
+                                *(path.name for path in (ROOT / "core/include").iterdir())}
     assert output("pkg-config", "--modversion", "cofem", PKG_CONFIG_PATH=installed.search_path).strip() == version
     [found] = re.findall(r"libcofem.so.0 => (.*) \(", output("ldd", installed.command))
     assert Path(found).samefile(installed.library)

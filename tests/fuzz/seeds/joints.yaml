@@ -5,11 +5,11 @@ materials:
 ties:
   seam: {slave: ymin, master: ymax, tolerance: 2, stiffness: 3}
 bolts:
-  bolt: {slave: xmin, master: xmax}
+  bolt: {slave: xmin, master: xmax, tolerance: 3}
 points:
-  hook: {at: [3, 0], rigid: xmax, mass: 1, spring: {x: 2}}
+  hook: {at: [3, 0], distributing: ymax, mass: 1, spring: {x: 2}}
 sections:
   xmax: [1, 0]
 boundaries:
-  hook: {moment: {z: 1}, displacement: [0, 0]}
+  hook: {moment: {z: 1}, rotation: {z: 0}, displacement: [0, 0]}
   bolt: {pretension: 1}
