@@ -6,7 +6,8 @@ deck_parser_sources = files(
   'deck/materials.c', 'deck/mesh.c', 'deck/nodal_loads.c', 'deck/outline.c', 'deck/parse.c', 'deck/requests.c',
   'deck/screen.c', 'deck/sections.c', 'deck/sets.c', 'deck/steps.c', 'deck/store.c', 'deck/unknowns.c',
   'deck/bolts.c', 'deck/couplings.c', 'deck/foreign.c', 'deck/inheritance.c', 'deck/lumps.c', 'deck/refinement.c',
-  'deck/surfaces.c', 'deck/ties.c', 'model/assembly.c',
+  'deck/contact.c', 'deck/inelastic.c', 'deck/mpcs.c', 'deck/surfaces.c', 'deck/ties.c', 'model/assembly.c',
+  'model/hardening.c', 'model/links.c',
   'deck/output_times.c', 'deck/procedures.c', 'model/amplitude.c', 'model/axes.c', 'model/commas.c',
 )
 deck_reader_sources = deck_parser_sources + files(
@@ -32,6 +33,10 @@ command_sources = deck_reader_sources + files(
   'results/result.c', 'results/stale.c', 'results/summary.c', 'results/terminal.c',
   'solid/fields.c', 'solid/law.c', 'solid/loads.c', 'solid/locking.c', 'solid/materials.c', 'solid/mixed.c',
   'solid/solid.c', 'solid/stiffness.c', 'solid/temperature_rise.c',
+)
+command_sources += files(
+  'analysis/linked.c', 'model/case_materials.c', 'model/case_nonlinear.c', 'solid/body.c', 'solid/contacts.c',
+  'solid/followers.c', 'solid/path.c',
 )
 command_sources += files(
   'analysis/modes.c', 'analysis/timeline.c', 'analysis/transient.c', 'calculix/spectrum.c', 'command/outputs.c',

@@ -1,8 +1,9 @@
 public_headers = include_directories('include')
 core_headers = include_directories('.', 'include')
 core_exports = meson.current_source_dir() / 'exports.map'
-install_headers('include/cofem.h', 'include/cofem_compat.h', 'include/cofem_dynamics.h',
-  'include/cofem_lattice.h', 'include/cofem_space.h', 'include/cofem_ties.h')
+install_headers('include/cofem.h', 'include/cofem_compat.h', 'include/cofem_contact.h',
+  'include/cofem_dynamics.h', 'include/cofem_lattice.h', 'include/cofem_newton.h', 'include/cofem_solid.h',
+  'include/cofem_space.h', 'include/cofem_ties.h')
 
 # A PETSc outside the system's folders keeps its METIS, LAPACK and BLAS beside it.
 core_libraries = [petsc, slepc, mpi, libm, dependency('dl'), dependency('threads'),
@@ -20,6 +21,9 @@ subdir('fem')
 subdir('eigen')
 subdir('time')
 subdir('ties')
+subdir('solid')
+subdir('contact')
+subdir('newton')
 subdir('lattice')
 
 core = static_library('cofem_core', core_sources, link_whole: core_parts, c_args: '-ffp-contract=fast',

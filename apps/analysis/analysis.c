@@ -13,7 +13,8 @@ typedef struct {
   Problem        *problem;
   Pool           *step_pool, *scratch; /* the second is the problem's for one attempt or one result */
   ResultWriter    writer;
-  bool            transient, interrupted;
+  const Stepping *stepping; /* or NULL */
+  bool            interrupted;
   int             frames, increments; /* so far; the second counts the parts of nominal ones too */
   double          start, next_line;   /* by the wall clock */
 } StepRun;
@@ -24,7 +25,7 @@ static PetscErrorCode Solve(void *context, Increment *increment)
 
   PetscFunctionBegin;
   run->problem->time = increment->end * run->problem->step->period;
-  if (run->transient) run->problem->pool = run->scratch;
+  if (run->stepping) run->problem->pool = run->scratch;
   PetscCall(run->analysis->solve(run->state, increment));
   PetscCall(PoolRelease(run->scratch));
   run->problem->pool = run->step_pool;
@@ -32,11 +33,14 @@ static PetscErrorCode Solve(void *context, Increment *increment)
 }
 
 /* Increments mostly grow, so the time left is rather too long than too short. */
-static void SayTimeLeft(StepRun *run, const Milestone *milestone)
+static void SayIncrement(StepRun *run, const Milestone *milestone)
 {
   const double now = MPI_Wtime(), period = run->problem->step->period;
 
-  if (now < run->next_line || milestone->end == 1) return;
+  if (run->stepping->steady)
+    Say("Increment  %d to %.4g%% of the step, in %d iteration%s\n", run->increments, 100 * milestone->end,
+        milestone->solves, milestone->solves == 1 ? "" : "s");
+  if (run->stepping->steady || now < run->next_line || milestone->end == 1) return;
   run->next_line = now + SECONDS_PER_LINE;
   Say("  time %.4g of %g, in increments of %.2g; about %s left\n", milestone->end * period, period,
       milestone->size * period,
@@ -51,7 +55,7 @@ static PetscErrorCode Accept(void *context, const Milestone *milestone, bool *st
 
   PetscFunctionBegin;
   if (run->analysis->accept) PetscCall(run->analysis->accept(run->state));
-  result->increment = run->transient ? milestone->number : 1;
+  result->increment = run->stepping ? milestone->number : 1;
   result->increments = ++run->increments;
   if (milestone->nominal && !ProcedureHasModes(step->procedure))
     PetscCall(run->writer.count(
@@ -60,8 +64,8 @@ static PetscErrorCode Accept(void *context, const Milestone *milestone, bool *st
                         step->time - (1 - milestone->end) * step->period, milestone->end * step->period,
                         (milestone->end - milestone->start) * step->period, result->residual,
                         LeadingStep(run->problem->model, step)->physics == PHYSICS_HEAT}));
-  if (!run->transient) PetscFunctionReturn(PETSC_SUCCESS);
-  SayTimeLeft(run, milestone);
+  if (!run->stepping) PetscFunctionReturn(PETSC_SUCCESS);
+  SayIncrement(run, milestone);
   PetscCall(ResultFilesShareInterrupt(&run->interrupted));
   *stop = run->interrupted = run->interrupted && milestone->end < 1;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -95,7 +99,8 @@ static PetscErrorCode Output(void *context, double time)
 
   PetscFunctionBegin;
   result->time = step->time - (1 - time) * step->period;
-  if (!spectrum) PetscFunctionReturn(WriteResult(run, run->transient ? ++run->frames : 0, time == 1));
+  run->problem->time = time * step->period;
+  if (!spectrum) PetscFunctionReturn(WriteResult(run, run->stepping ? ++run->frames : 0, time == 1));
   for (int mode = spectrum->first; mode <= spectrum->last; mode++)
     PetscCall(WriteResult(run, mode, mode == spectrum->last));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -106,20 +111,21 @@ PetscErrorCode AnalysisRun(Pool *pool, Domain *domain, const PhysicsModule *phys
   const Step *own = &domain->model->step[step], *leading = LeadingStep(domain->model, own);
   Result      result = {.step = step, .regions = domain->regions};
   Problem     problem;
-  StepRun     run = {&physics->analysis[leading->procedure], .problem = &problem, .step_pool = pool, .writer = writer,
-                     .transient = leading->procedure == PROCEDURE_TRANSIENT};
+  const bool  nonlinear = StepIsNonlinear(domain->model, own);
+  StepRun     run = {&(nonlinear ? physics->nonlinear : physics->analysis)[leading->procedure], .problem = &problem,
+                     .step_pool = pool, .writer = writer, .stepping = SteppingOf(domain->model, own)};
 
   PetscFunctionBegin;
   PetscCall(ProblemCreate(pool, domain, own, physics->scalar ? 1 : domain->mesh->dimension, &result, &problem));
   PetscCall(run.analysis->begin(&problem, &run.state));
   PetscCall(PoolCreateNested(pool, &run.scratch));
-  ResultFilesDeferInterrupts(run.transient);
+  ResultFilesDeferInterrupts(run.stepping);
   run.start = MPI_Wtime();
   run.next_line = run.start + FIRST_SECONDS;
-  PetscCall(IncrementsRun(run.transient ? &leading->stepping : NULL, own->period,
-                          (IncrementActions){&run, Solve, Accept, Output}));
+  PetscCall(IncrementsRun(run.stepping, own->period,
+                          (IncrementActions){&run, Solve, Accept, Output, nonlinear && !own->heat}));
   ResultFilesDeferInterrupts(false);
-  if (run.transient && step + 1 < domain->model->steps) PetscCall(ResultFilesShareInterrupt(&run.interrupted));
+  if (run.stepping && step + 1 < domain->model->steps) PetscCall(ResultFilesShareInterrupt(&run.interrupted));
   PetscCheck(!run.interrupted, PETSC_COMM_WORLD, PETSC_ERR_NOT_CONVERGED, "interrupted at the time %.6g of %.6g",
              problem.time, own->period);
   PetscCall(SolverCacheClose(domain));

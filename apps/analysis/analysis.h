@@ -24,6 +24,7 @@ typedef struct {
   PetscErrorCode (*check)(const Domain *domain);
   PetscErrorCode (*prepare)(Domain *domain); /* what all those steps share; it may be NULL */
   Analysis analysis[PROCEDURE_COUNT];
+  Analysis nonlinear[PROCEDURE_COUNT]; /* for the steps that StepIsNonlinear picks */
 } PhysicsModule;
 
 typedef struct {

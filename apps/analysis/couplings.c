@@ -112,6 +112,56 @@ static PetscErrorCode AddMeanRotation(const PlacedCoupling *placed, const Shape 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* ---- Under large rotation ---- */
+
+static PetscErrorCode LinkRigid(const PlacedCoupling *placed, EquationList *list)
+{
+  LinkNode(*node)[3];
+
+  PetscFunctionBegin;
+  PetscCall(PoolArray(list->pool, placed->nodes, &node));
+  for (size_t i = 0; i < placed->nodes; i++) {
+    node[i][0].id = placed->node[i].id;
+    memcpy(node[i][0].x, placed->node[i].arm, sizeof node[i][0].x);
+    node[i][1].id = placed->coupling->node;
+    node[i][2] = (LinkNode){placed->coupling->rotation, .role = LINK_TURN};
+    for (int c = 0; c < list->problem->components; c++)
+      PetscCall(EquationOfLink(list, &(Link){LINK_RIGID, 0, {c == 0, c == 1, c == 2}, 3, node[i]}, node[i][0].id, c));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Each rotation's equation is a row of the inverse inertia times the moments, so that at rest it has no other rotation.
+ */
+static PetscErrorCode LinkDistributing(const PlacedCoupling *placed, const Shape *shape, EquationList *list)
+{
+  const int components = list->problem->components, count = (int)placed->nodes;
+  LinkNode *turning, *moving;
+
+  PetscFunctionBegin;
+  PetscCall(PoolArray(list->pool, count + 1, &turning));
+  PetscCall(PoolArray(list->pool, count + 2, &moving));
+  moving[0].id = placed->coupling->node;
+  moving[1] = turning[0] = (LinkNode){placed->coupling->rotation, .role = LINK_TURN};
+  for (int i = 0; i < count; i++) {
+    const CoupledNode *node = &placed->node[i];
+
+    moving[2 + i] = turning[1 + i] =
+        (LinkNode){node->id, LINK_POINT, {node->arm[0], node->arm[1], node->arm[2]}, {node->area / shape->area}};
+    MomentAboutCentroid(shape, node, turning[1 + i].weight);
+  }
+  for (int axis = components == 3 ? 0 : 2; axis < 3; axis++) {
+    const double *row = shape->inverse[axis];
+
+    PetscCall(EquationOfLink(list, &(Link){LINK_FIT_ROTATION, 0, {row[0], row[1], row[2]}, count + 1, turning},
+                             turning->id, components == 3 ? axis : 0));
+  }
+  for (int c = 0; c < components; c++)
+    PetscCall(
+        EquationOfLink(list, &(Link){LINK_FIT_CENTRE, 0, {c == 0, c == 1, c == 2}, count + 2, moving}, moving->id, c));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* A ring has no rotation. */
 PetscErrorCode CouplingAddEquations(const PlacedCoupling *placed, EquationList *list)
 {
@@ -119,9 +169,10 @@ PetscErrorCode CouplingAddEquations(const PlacedCoupling *placed, EquationList *
   const bool turns = !list->problem->domain->ring;
 
   PetscFunctionBegin;
-  if (placed->coupling->rigid) PetscFunctionReturn(AddRigid(placed, list));
+  if (placed->coupling->rigid) PetscFunctionReturn((list->linked && turns ? LinkRigid : AddRigid)(placed, list));
   const Shape shape = ShapeOf(placed, components);
 
+  if (list->linked && turns) PetscFunctionReturn(LinkDistributing(placed, &shape, list));
   for (int axis = components == 3 ? 0 : 2; turns && axis < 3; axis++)
     PetscCall(AddMeanRotation(placed, &shape, axis, list));
   for (int c = 0; c < components; c++) {

@@ -60,12 +60,14 @@ static PetscErrorCode CheckRadii(const Domain *domain, const Group *group)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A deck takes the mean dilatation only if it is Abaqus's, whose elements have it while CalculiX's do not. */
+/* A deck takes the mean dilatation only for rubber, or if it is Abaqus's, whose elements have it while CalculiX's do
+ * not. Plastic flow keeps the volume too. */
 static bool TakesMeanDilatation(const Model *model, const Material *material, Plane plane)
 {
   if (material->assumed_strain) return false;
   if (plane == PLANE_STRESS || !ModelHas(model, PHYSICS_SOLID) || ModelIsMixed(model)) return false;
-  return ModelIsDeck(model) ? material->mean_dilatation : material->poisson.value >= LOCKING_POISSON;
+  if (ModelIsDeck(model) && !material->hyperelastic) return material->mean_dilatation;
+  return material->poisson.value >= LOCKING_POISSON || (material->law && !material->hyperelastic);
 }
 
 static PetscErrorCode ChooseIntegration(const Model *model, const Material *material, PetscInt group, Section *section)

@@ -48,6 +48,7 @@ typedef struct {
   double             *initial_temperature, *temperature;
   bool                keeps_solutions; /* for a support that keeps the value of an earlier step, or for a motion */
   struct Preload     *preload;         /* the last static step, if a later one's modes are about it */
+  struct Body        *body;            /* of a nonlinear solid */
   History             history[PHYSICS_COUNT];
   CofemSpace         *space; /* of mixed solids, once a step has made it; it outlives the solvers */
   struct SolverCache *solvers;

@@ -5,8 +5,8 @@
 static const double cut_back = 0.25, growth = 2;
 /* As in CalculiX, nominal increments grow by this after the second. */
 static const double nominal_growth = 1.5;
-/* The least increments: of a static step, and of a transient one. */
-static const double least_static = 1. / 64, least_transient = 1e-6;
+/* The least increments: of a static step, of one with a path of loads, and of a transient one. */
+static const double least_static = 1. / 64, least_steady = 1e-4, least_transient = 1e-6;
 /* An error cannot be estimated for the first increments, so they take this share of the time to the first result. */
 static const double first_share = 1. / 1024;
 /* Each new size costs an update of the solver, so an increment grows only once it can double. */
@@ -20,6 +20,7 @@ typedef struct {
   IncrementActions actions;
 
   double time, size, least; /* reached; of the next increment */
+  double written;           /* the time of the last output */
   bool   just_cut;          /* the last attempt was not accepted */
   int    attempts;
 
@@ -75,10 +76,13 @@ static PetscErrorCode CutBack(Driver *d, const Increment *increment)
   const double size = increment->end - increment->start;
 
   PetscFunctionBegin;
+  if (size <= 1.002 * d->least && d->actions.remembers && d->written < d->time)
+    PetscCall(d->actions.output(d->actions.context, d->time));
   PetscCheck(size > 1.002 * d->least, PETSC_COMM_WORLD, PETSC_ERR_NOT_CONVERGED,
-             "%s. Increments down to %.2g%% of the step reached %.3g%% of it. %s", increment->cause, 100 * size,
+             "%s. Increments down to %.2g%% of the step reached %.4g%% of it. %s", increment->cause, 100 * size,
              100 * increment->start, increment->advice);
-  if (!d->stepping) Say("Cut back   since the increment did not converge\n");
+  if (!d->stepping || (d->stepping->steady && increment->failed))
+    Say("Cut back   since the increment did not converge\n");
   d->size =
       fmax(d->least,
            size * (increment->failed ? cut_back : PetscClipInterval(cbrt(aimed_error / increment->error), 0.1, 0.7)));
@@ -88,7 +92,9 @@ static PetscErrorCode CutBack(Driver *d, const Increment *increment)
 
 static void ChooseNextSize(Driver *d, const Increment *increment)
 {
-  const double size = IsControlled(d) ? fmax(increment->end - increment->start, d->least) : d->size;
+  const double size = IsControlled(d) && !(d->stepping->steady && increment->error < error_to_grow)
+                          ? fmax(increment->end - increment->start, d->least)
+                          : d->size;
   const bool   grows = !d->just_cut && (!IsControlled(d) || increment->error < error_to_grow);
 
   d->size = fmin(1, grows ? growth * size : size);
@@ -116,7 +122,7 @@ static PetscErrorCode Accept(Driver *d, const Increment *increment, bool *stop)
   while (d->time < 1 && OutputTime(d) <= d->time * (1 + same_time)) d->next_time++;
   PetscCall(d->actions.accept(d->actions.context, m, stop));
   if (at_time || *stop || (m->nominal && stepping && stepping->every && m->number % stepping->every == 0))
-    PetscCall(d->actions.output(d->actions.context, d->time));
+    PetscCall(d->actions.output(d->actions.context, d->written = d->time));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -146,8 +152,9 @@ PetscErrorCode IncrementsRun(const Stepping *stepping, double period, IncrementA
   PetscFunctionBegin;
   if (stepping && stepping->first > 0) AdvanceMark(&d);
   else d.mark = 1;
-  if (stepping) d.least = fmin(least_transient, first_share * Target(&d));
-  if (IsControlled(&d)) d.size = first_share * Target(&d);
+  if (stepping)
+    d.least = stepping->steady ? fmin(least_steady, Target(&d) / 64) : fmin(least_transient, first_share * Target(&d));
+  if (IsControlled(&d) && !stepping->steady) d.size = first_share * Target(&d);
   while (d.time < 1 && !stop) PetscCall(Attempt(&d, &stop));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -33,6 +33,7 @@ typedef struct {
   /* It may ask for an output at once, and then for the end of the step. */
   PetscErrorCode (*accept)(void *context, const Milestone *milestone, bool *stop);
   PetscErrorCode (*output)(void *context, double time);
+  bool remembers; /* it can still give the last accepted increment's output after a failure */
 } IncrementActions;
 
 /* Without a `stepping`, the result does not depend on the way to it, so the whole step is tried first. Raises

@@ -186,6 +186,15 @@ PetscErrorCode EquationBegin(EquationList *list, int64_t node, int component)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode EquationOfLink(EquationList *list, const Link *link, int64_t node, int component)
+{
+  PetscFunctionBegin;
+  PetscCall(Open(list));
+  PetscCall(EquationAddLink(list, link, (CofemTerm){node, component, 1}));
+  if (!EquationsFate(list, node, component)) PetscCall(SetFate(list, node, component, UNKNOWN_DEPENDENT));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode EquationAddTurn(EquationList *list, int64_t rotation, const double arm[3], int component, double factor)
 {
   const int next = (component + 1) % 3, previous = (component + 2) % 3;
@@ -224,12 +233,15 @@ static PetscErrorCode AddAll(EquationList *list)
   const CofemConstraints *own = &problem->model->constraints[problem->step->physics];
 
   PetscFunctionBegin;
-  for (PetscInt e = 0; e < own->equations; e++) {
+  for (PetscInt e = 0, next = 0; e < own->equations; e++) {
+    const Assembly  *assembly = &problem->model->assembly;
+    const bool       linked = list->linked && next < assembly->links && assembly->link[next].equation == e;
     const CofemTerm *first = own->term + own->start[e], *end = own->term + own->start[e + 1];
 
     PetscCall(Open(list));
     PetscCall(FindFate(list, first, end));
-    for (const CofemTerm *term = first; term < end; term++)
+    if (linked) PetscCall(EquationAddLink(list, &assembly->link[next++], *first));
+    for (const CofemTerm *term = first; term < end && !linked; term++)
       PetscCall(EquationAdd(list, term->node, term->component, term->coefficient));
   }
   for (int c = 0; problem->step->physics == PHYSICS_SOLID && c < problem->model->assembly.couplings; c++)
@@ -246,12 +258,16 @@ static PetscErrorCode DestroyList(void *memory)
   PetscFunctionBegin;
   PetscCall(PetscSegBufferDestroy(&list->starts));
   PetscCall(PetscSegBufferDestroy(&list->terms));
+  PetscCall(PetscSegBufferDestroy(&list->linked));
   PetscCall(PetscKeyMapDestroy(&list->fates));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode JointsListConstraints(Pool *pool, const Problem *problem, const CofemConstraints **constraints)
+PetscErrorCode JointsListLinked(Pool *pool, const Problem *problem, const double *u,
+                                const CofemConstraints **constraints, Links **links)
 {
+  const bool linked =
+      u && (problem->model->assembly.links || (problem->model->assembly.couplings && !problem->domain->ring));
   const Model            *model = problem->model;
   const CofemConstraints *own = &model->constraints[problem->step->physics];
   CofemConstraints       *all;
@@ -262,9 +278,12 @@ PetscErrorCode JointsListConstraints(Pool *pool, const Problem *problem, const C
   *all = problem->domain->joints->extras[problem->step->physics].given;
   all->equations = own->equations, all->start = own->start, all->term = own->term;
   *constraints = all->equations || all->extra_nodes ? all : NULL;
-  if (!*constraints || !(model->assembly.ties || model->assembly.couplings)) PetscFunctionReturn(PETSC_SUCCESS);
+  *links = NULL;
+  if (!*constraints || !(model->assembly.ties || model->assembly.couplings || linked))
+    PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PoolAllocate(pool, sizeof *list, DestroyList, &list));
-  list->problem = problem;
+  list->problem = problem, list->pool = pool;
+  if (linked) PetscCall(PetscSegBufferCreate(sizeof(Linked), 64, &list->linked));
   PetscCall(PetscSegBufferCreate(sizeof(PetscInt), 1024, &list->starts));
   PetscCall(PetscSegBufferCreate(sizeof(CofemTerm), 1024, &list->terms));
   PetscCall(AddAll(list));
@@ -272,5 +291,13 @@ PetscErrorCode JointsListConstraints(Pool *pool, const Problem *problem, const C
   all->distributed = true;
   PetscCall(PetscSegBufferExtractInPlace(list->starts, (void *)&all->start));
   PetscCall(PetscSegBufferExtractInPlace(list->terms, (void *)&all->term));
+  if (linked) PetscCall(LinksCreate(pool, list, all, u, links));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode JointsListConstraints(Pool *pool, const Problem *problem, const CofemConstraints **constraints)
+{
+  Links *links;
+
+  return JointsListLinked(pool, problem, problem->deformed, constraints, &links);
 }

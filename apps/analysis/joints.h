@@ -57,7 +57,23 @@ typedef struct {
   PetscInt       kept;
   PetscSegBuffer starts, terms;
   PetscKeyMap    fates; /* of the unknowns that equations determine */
+  /* At large strain; else NULL and zeros: */
+  Pool          *pool;
+  PetscSegBuffer linked; /* the kept equations that are links */
+  int            most_nodes;
 } EquationList;
+
+typedef struct {
+  Link link;
+  int  lead; /* among its terms, the one that it determines */
+} Linked;
+
+typedef struct {
+  const CofemConstraints *constraints;
+  const Linked          **of_equation; /* NULL for a linear one */
+  int                     dimension;
+  double (*u)[3], (*gradient)[3]; /* work space for one link */
+} Links;
 
 typedef enum { UNKNOWN_FREE, UNKNOWN_DEPENDENT, UNKNOWN_SUPPORTED /* along a skew direction */ } Fate;
 
@@ -66,14 +82,30 @@ typedef enum { UNKNOWN_FREE, UNKNOWN_DEPENDENT, UNKNOWN_SUPPORTED /* along a ske
 PetscErrorCode JointsCreate(Domain *domain);
 /* The equations depend on the problem's supports. The result is NULL if there are no constraints. */
 PetscErrorCode JointsListConstraints(Pool *pool, const Problem *problem, const CofemConstraints **constraints);
+/* The same at large strain, about the displacement u, or at small strain if that is NULL. `links` is NULL if all
+ * equations are linear. */
+PetscErrorCode JointsListLinked(Pool *pool, const Problem *problem, const double *u,
+                                const CofemConstraints **constraints, Links **links);
 /* Holds the extra nodes that are always at rest, and locks the bolts that have no load. */
 void JointsHold(const Problem *problem);
 /* An equation's first term is the unknown that it determines. */
 PetscErrorCode EquationBegin(EquationList *list, int64_t node, int component);
 PetscErrorCode EquationAdd(EquationList *list, int64_t node, int component, double coefficient);
+/* In a list that has `linked`: a whole equation. The link's nodes must last as long as the list's pool. */
+PetscErrorCode EquationOfLink(EquationList *list, const Link *link, int64_t node, int component);
 /* Adds a multiple of the displacement that a rotation gives to the end of an arm. */
 PetscErrorCode EquationAddTurn(EquationList *list, int64_t rotation, const double arm[3], int component, double factor);
 Fate           EquationsFate(const EquationList *list, int64_t node, int component);
+
+/* ---- linked.c ---- */
+
+/* Gives the open equation, which has no terms yet, those of a link. */
+PetscErrorCode EquationAddLink(EquationList *list, const Link *link, CofemTerm determined);
+/* Gives the list's constraints the coefficients that they have at u. */
+PetscErrorCode LinksCreate(Pool *pool, EquationList *list, const CofemConstraints *constraints, const double *u,
+                           Links **links);
+/* A CofemEquationFunction, whose context is a Links. */
+double LinksEvaluate(PetscInt equation, const double *u, CofemTerm *term, void *context);
 
 /* ---- ties.c ---- */
 
@@ -82,6 +114,8 @@ bool           TieIsCompliant(const PlacedTie *tie, Physics physics);
 /* Of unknown `component` of a slave node's elongation. */
 double         TieSpring(const PlacedTie *tie, Physics physics, PetscInt node, int component);
 PetscErrorCode TieAddEquations(const PlacedTie *tie, EquationList *list);
+/* A tie's equations stay linear. This stops the run once a rotation makes that matter. */
+PetscErrorCode TiesCheckRotation(const Problem *problem);
 
 /* ---- couplings.c ---- */
 

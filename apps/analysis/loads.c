@@ -100,16 +100,16 @@ PetscErrorCode ProblemGetLoadGroup(const Problem *problem, const Load *load, Pet
 /* ---- Integrals ---- */
 
 /* The loads on one listed cell are a chain, so that one pass over the cells takes any number of loads. */
-typedef struct Link {
-  const Load        *load;
-  size_t             member;
-  const struct Link *next;
-} Link;
+typedef struct ListedLoad {
+  const Load              *load;
+  size_t                   member;
+  const struct ListedLoad *next;
+} ListedLoad;
 
 typedef struct {
-  const Problem *problem;
-  const Load    *load;  /* for OfOneLoad */
-  const Link   **first; /* [mesh->cells] for OfListedLoads */
+  const Problem     *problem;
+  const Load        *load;  /* for OfOneLoad */
+  const ListedLoad **first; /* [mesh->cells] for OfListedLoads */
 } Integrand;
 
 static void AddDensity(const Problem *problem, const Load *load, size_t member, const CofemPoint *point,
@@ -134,15 +134,15 @@ static void OfListedLoads(const CofemPoint *point, double *density, void *contex
 {
   const Integrand *integrand = context;
 
-  for (const Link *link = integrand->first[point->cell]; link; link = link->next)
+  for (const ListedLoad *link = integrand->first[point->cell]; link; link = link->next)
     AddDensity(integrand->problem, link->load, link->member, point, density);
 }
 
 static PetscErrorCode IntegrateOnCells(const Problem *problem, int count, const Load *loads, double *field)
 {
-  Integrand integrand = {.problem = problem};
-  Link     *links;
-  size_t    used = 0;
+  Integrand   integrand = {.problem = problem};
+  ListedLoad *links;
+  size_t      used = 0;
 
   PetscFunctionBegin;
   for (int l = 0; l < count; l++) used += loads[l].members;
@@ -155,7 +155,7 @@ static PetscErrorCode IntegrateOnCells(const Problem *problem, int count, const 
       const PetscInt cell = IdIndexFind(problem->domain->cells, load->cell[i]);
 
       if (cell < 0) continue;
-      links[used] = (Link){load, i, integrand.first[cell]};
+      links[used] = (ListedLoad){load, i, integrand.first[cell]};
       integrand.first[cell] = &links[used++];
     }
   PetscCall(ProblemIntegrate(problem, COFEM_ALL_CELLS, OfListedLoads, &integrand, field));

@@ -17,7 +17,7 @@ static PetscErrorCode Inspect(const Model *model, int refinements, CofemMeshFind
   sets[PHYSICS_COUNT] = (CofemConstraints){.equations = 1, .start = start, .term = term};
   PetscCall(CofemMeshInspect(model->mesh, refinements, PHYSICS_COUNT + 1, sets, found));
   PetscCall(PetscFree(term));
-  if (model->assembly.ties && !ModelIsDeck(model)) found->unmerged_nodes.count = 0;
+  if ((model->assembly.ties || model->assembly.contacts) && !ModelIsDeck(model)) found->unmerged_nodes.count = 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -77,7 +77,8 @@ PetscErrorCode NoteLargeDisplacements(const Model *model, const Result *result, 
   char                 step[32] = "";
 
   PetscFunctionBegin;
-  if (*noted || model->step[result->step].physics != PHYSICS_SOLID || result->spectrum)
+  if (*noted || model->step[result->step].physics != PHYSICS_SOLID || model->step[result->step].large ||
+      result->spectrum)
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(CofemMeshGetInfo(model->mesh, &mesh));
   PetscCall(FieldExtent(mesh, mesh->coordinates, &size));

@@ -19,7 +19,7 @@ PetscErrorCode ProblemCreate(Pool *pool, Domain *domain, const Step *step, int c
                        .mesh = domain->mesh,
                        .step = step,
                        .index = index,
-                       .quiet = LeadingStep(model, step)->procedure == PROCEDURE_TRANSIENT,
+                       .quiet = SteppingOf(model, step),
                        .support_group = domain->groups[index].of_support,
                        .load_group = domain->groups[index].of_load,
                        .constraints = constraints,

@@ -30,7 +30,9 @@ typedef struct {
   int                    *held_by; /* [local] the first support whose formulas prescribe an unknown, plus one; else 0 */
   double                 *load;    /* [size] complete at owned and extra nodes */
   double                 *u;       /* [size] the prescribed values, and then the solution */
-  double                 *extra_force; /* [size - local] as in Quantities, once the problem is finished */
+  const double
+         *deformed; /* [size] at large strain, the displacement on which moments and equations are taken; else NULL */
+  double *extra_force; /* [size - local] as in Quantities, once the problem is finished */
 } Problem;
 
 /* ---- problem.c ---- */
@@ -80,6 +82,10 @@ PetscErrorCode ProblemSetSupports(const Problem *problem);
 
 /* As ExtraNodeMotions, for any unknown. */
 void ProblemMotions(const Problem *problem, size_t unknown, double motion[RIGID_MOTIONS]);
+/* Whether this unknown and the next two are a rotation about x, y and z that may be large. */
+bool ProblemIsRotationVector(const Problem *problem, size_t unknown);
+/* At large strain, after ProblemAddReactions: takes the moments in ties and on the ground to the deformed body. */
+PetscErrorCode ProblemDeformResultants(const Problem *problem, const double *internal, const double *reactions);
 /* Gives the result the sum of `load`. */
 PetscErrorCode ProblemSumLoads(const Problem *problem);
 /* Sums a field of reactions over each support and each tie, for the result. */

@@ -10,6 +10,19 @@ void ProblemMotions(const Problem *problem, size_t unknown, double motion[RIGID_
   if (unknown < problem->local)
     NodeMotions(problem->mesh->coordinates + 3 * (unknown / components), (int)components, c, motion);
   else ExtraNodeMotions(&problem->extra_node[(unknown - problem->local) / components], (int)components, c, motion);
+  if (!problem->deformed) return;
+  double moved[3] = {0}, moment[3];
+
+  memcpy(moved, problem->deformed + unknown - c, components * sizeof *moved);
+  Cross(moved, motion, moment);
+  for (int d = 0; d < 3; d++) motion[3 + d] += moment[d];
+}
+
+bool ProblemIsRotationVector(const Problem *problem, size_t unknown)
+{
+  const ExtraNode *node = &problem->extra_node[(unknown - problem->local) / 3];
+
+  return node->kind == EXTRA_ROTATION && !node->ground && node->axes[0][0] == 1 && node->axes[1][1] == 1;
 }
 
 /* A ring's moments cancel around it. */
@@ -97,5 +110,50 @@ PetscErrorCode ProblemAddReactions(const Problem *problem, const double *reactio
   PetscCall(PoolArray(problem->pool, result->ties, &result->tie));
   for (int t = 0; t < result->ties; t++)
     result->tie[t] = ForceInTie(problem, &problem->domain->joints->tie[t], reactions);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* What a slave node lacks of its balance is its force in the tie. */
+static PetscErrorCode DeformTie(const Problem *problem, const PlacedTie *tie, const double *unbalanced,
+                                TieForce *result)
+{
+  double sum[2][3] = {{0}}, shift[3];
+
+  PetscFunctionBegin;
+  for (const CofemTieNode *node = tie->info->node; node < tie->info->node + tie->info->nodes; node++) {
+    const ptrdiff_t k = ProblemFindUnknown(problem, (NodeValue){.node = node->id});
+    double          u[3] = {0}, force[3] = {0}, moment[3];
+
+    if (k < 0 || !node->terms || !ProblemOwns(problem, (size_t)k)) continue;
+    for (int c = 0; c < problem->components; c++) u[c] = problem->u[k + c], force[c] = unbalanced[k + c];
+    Cross(u, force, moment);
+    for (int d = 0; d < 3; d++) sum[0][d] += u[d] / tie->tied, sum[1][d] += moment[d];
+  }
+  PetscCall(WorldSum(6, *sum));
+  Cross(sum[0], result->force, shift);
+  for (int d = 0; d < 3; d++) result->centre[d] += sum[0][d], result->force[3 + d] += sum[1][d] - shift[d];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The forces within the body cancel in the sum over all nodes, which leaves what comes from the ground. */
+PetscErrorCode ProblemDeformResultants(const Problem *problem, const double *internal, const double *reactions)
+{
+  Result *result = problem->result;
+  double *unbalanced;
+
+  PetscFunctionBegin;
+  if (problem->domain->ring) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PoolArray(problem->pool, problem->size, &unbalanced));
+  for (size_t k = 0; k < problem->size; k++) {
+    const bool ground = k >= problem->local && problem->extra_node[(k - problem->local) / problem->components].ground;
+
+    unbalanced[k] = ground ? 0 : (k < problem->local ? internal[k] : 0) - problem->load[k] - reactions[k];
+  }
+  for (int t = 0; t < result->ties; t++)
+    PetscCall(DeformTie(problem, &problem->domain->joints->tie[t], unbalanced, &result->tie[t]));
+  if (!result->grounded || !result->balances) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscArrayzero(result->ground, RIGID_MOTIONS));
+  for (size_t k = 0; k < problem->size; k++) Add(problem, k, unbalanced[k], result->ground);
+  PetscCall(WorldSum(RIGID_MOTIONS, result->ground));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

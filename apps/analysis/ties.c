@@ -329,3 +329,62 @@ PetscErrorCode TieAddEquations(const PlacedTie *tie, EquationList *list)
   PetscCall(PetscFree(values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+/* ---- Large rotations ---- */
+
+/* What a linear equation may leave wrong: of a face's size where it bridges a gap, and of a direction. */
+static const double MOST_MISFIT = 1e-4, MOST_TURN = 0.1;
+
+static double LargestGap(const CofemTieNode *node)
+{
+  double sum = 0;
+
+  for (int k = 0; k < 9 * node->levers; k++) sum += PetscSqr(node->lever[k / 9][k / 3 % 3][k % 3]);
+  return sqrt(sum);
+}
+
+static PetscErrorCode CheckRotation(const Problem *problem, const PlacedTie *tie)
+{
+  const CofemTieInfo *info = tie->info;
+  const double       *stiffness = tie->stiffness[PHYSICS_SOLID];
+  double(*u)[3], turn = 0, gap = 0;
+
+  PetscFunctionBegin;
+  for (PetscInt i = 0; i < info->nodes; i++) gap = fmax(gap, LargestGap(&info->node[i]));
+  const bool directed = tie->tie->bolt || stiffness[ALONG_NORMAL] != stiffness[ALONG_SURFACE];
+
+  if (!directed && gap < MOST_MISFIT) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscCalloc1(info->nodes + 1, &u));
+  for (PetscInt i = 0; i < info->nodes; i++)
+    for (int c = 0; c < problem->components; c++) {
+      const ptrdiff_t k = ProblemFindUnknown(problem, (NodeValue){info->node[i].id, c, 0});
+
+      if (k >= 0 && ProblemOwns(problem, (size_t)k)) u[i][c] = problem->u[k];
+    }
+  PetscCall(WorldSum(3 * (int)info->nodes, *u));
+  for (PetscInt i = 1; i < info->nodes; i++) {
+    double apart[3], moved[3], across[3];
+
+    for (int d = 0; d < 3; d++)
+      apart[d] = info->node[i].x[d] - info->node[0].x[d], moved[d] = apart[d] + u[i][d] - u[0][d];
+    Cross(apart, moved, across);
+    turn = fmax(turn, atan2(Normalize(across), Dot(apart, moved)));
+  }
+  PetscCall(PetscFree(u));
+  PetscCheck(!(directed && turn > MOST_TURN) && gap * (1 - cos(turn)) < MOST_MISFIT, problem->mesh->comm,
+             PETSC_ERR_NOT_CONVERGED, "'%s' has turned by %.2g degrees, which a %s cannot follow; %s",
+             tie->tie->name.text, turn * 180 / PETSC_PI,
+             tie->tie->bolt ? "bolt"
+             : directed     ? "tied contact"
+                            : "tie across a gap",
+             tie->tie->bolt ? "let the model turn less" : "merge the meshes there, or tie surfaces that meet");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode TiesCheckRotation(const Problem *problem)
+{
+  PetscFunctionBegin;
+  for (int t = 0; t < problem->model->assembly.ties; t++)
+    PetscCall(CheckRotation(problem, &problem->domain->joints->tie[t]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -29,13 +29,6 @@ struct Timeline {
   Part          *parts;
 };
 
-double AmplitudeAt(const Amplitude *amplitude, double time)
-{
-  if (!amplitude) return 1;
-  return amplitude->formula ? FormulaEvaluate(amplitude->formula, (double[3]){time})
-                            : AmplitudeOfTable(amplitude, time);
-}
-
 bool AmplitudesAreSame(const Amplitude *a, const Amplitude *b)
 {
   if (!a || !b || a == b) return a == b;

@@ -9,9 +9,7 @@ typedef struct Timeline Timeline;
 /* Adds the loads of the problem's step to its load vector, as if no amplitude applied. */
 typedef PetscErrorCode LoadAdder(const Problem *problem);
 
-/* 1 without an amplitude. */
-double AmplitudeAt(const Amplitude *amplitude, double time);
-bool   AmplitudesAreSame(const Amplitude *a, const Amplitude *b);
+bool AmplitudesAreSame(const Amplitude *a, const Amplitude *b);
 
 /* The problem must have its supports. The timeline is in its pool. */
 PetscErrorCode TimelineCreate(const Problem *problem, LoadAdder *add, Timeline **result);

@@ -48,6 +48,17 @@ PetscErrorCode TransientPrepare(Transient *transient, Increment *increment, bool
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode TransientTry(Transient *transient, Increment *increment)
+{
+  const Problem *problem = transient->problem;
+
+  PetscFunctionBegin;
+  PetscCall(CofemStepperTry(transient->stepper, (increment->end - increment->start) * problem->step->period,
+                            problem->load, problem->u, &transient->error));
+  increment->error = transient->error / (problem->step->stepping.tolerance * increment->leniency);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode TransientSolve(Transient *transient, FormRecipe recipe, Increment *increment)
 {
   const Problem *problem = transient->problem;
@@ -58,10 +69,8 @@ PetscErrorCode TransientSolve(Transient *transient, FormRecipe recipe, Increment
     PetscCall(SolverCacheGet(problem, recipe, &solver, NULL));
     PetscCall(CofemStepperSetSolver(transient->stepper, solver));
   }
-  PetscCall(CofemStepperTry(transient->stepper, (increment->end - increment->start) * problem->step->period,
-                            problem->load, problem->u, &transient->error));
+  PetscCall(TransientTry(transient, increment));
   PetscCall(SolverCacheBook(problem));
-  increment->error = transient->error / (problem->step->stepping.tolerance * increment->leniency);
   increment->solves++;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -75,11 +84,13 @@ PetscErrorCode TransientAccept(Transient *transient)
 }
 
 /* The first increments of a motion from rest always have large errors for their size, so only the later half counts. */
-static PetscErrorCode NoteLongIncrements(const Transient *transient)
+PetscErrorCode TransientConclude(const Transient *transient)
 {
   const Step *step = transient->problem->step;
 
   PetscFunctionBegin;
+  transient->problem->result->balances = false;
+  if (!transient->problem->result->ends_step) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(
       NoteIfAny(transient->missed_peak, step->place,
                 "an increment has stepped over a peak of an amplitude; take shorter ones, or let them be chosen"));
@@ -99,7 +110,6 @@ PetscErrorCode TransientFinish(const Transient *transient, double **product)
   PetscCall(PoolArray(problem->pool, problem->size, product));
   PetscCall(CofemStepperGetForces(transient->stepper, problem->load, reactions, *product));
   PetscCall(ProblemFinishWith(problem, reactions));
-  problem->result->balances = false;
-  if (problem->result->ends_step) PetscCall(NoteLongIncrements(transient));
+  PetscCall(TransientConclude(transient));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

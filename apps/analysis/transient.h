@@ -27,6 +27,10 @@ PetscErrorCode TransientStart(Transient *transient, FormRecipe recipe, CofemSche
 PetscErrorCode TransientPrepare(Transient *transient, Increment *increment, bool *too_long);
 /* Solves the problem for the increment's end, and gives the increment its error. It may be repeated. */
 PetscErrorCode TransientSolve(Transient *transient, FormRecipe recipe, Increment *increment);
+/* The same for a stepper that the caller has made, with a solver of its own. */
+PetscErrorCode TransientTry(Transient *transient, Increment *increment);
+/* For such a caller, in place of TransientFinish: notes increments that were too long. */
+PetscErrorCode TransientConclude(const Transient *transient);
 PetscErrorCode TransientAccept(Transient *transient);
 /* As ProblemFinish, after an increment has been accepted. `product` is in the problem's pool. */
 PetscErrorCode TransientFinish(const Transient *transient, double **product);

@@ -22,6 +22,8 @@ static const struct {
     [QUANTITY_ME] = {"mechanical strains (elem, integ.pnt.,exx,eyy,ezz,exy,exz,eyz) for set ", NULL},
     [QUANTITY_HFL] = {"heat flux (elem, integ.pnt.,qx,qy,qz) for set", NULL},
     [QUANTITY_V] = {"velocities (vx,vy,vz) for set ", NULL},
+    [QUANTITY_PEEQ] = {"equivalent plastic strain (elem, integ.pnt.,pe)for set ", NULL},
+    [QUANTITY_CF] = {"statistics for contact ", NULL},
     [QUANTITY_ELSE] = {"internal energy (element, energy) for set ", "total internal energy for set "},
     [QUANTITY_EVOL] = {"volume (element, volume) for set ", "total volume for set "},
     [QUANTITY_SOF] = {"statistics for surface set ", NULL},
@@ -189,6 +191,19 @@ static void PutSection(const Printer *printer, const Table *table)
             (double[]){s.area, parts.normal, parts.shear, parts.torque, parts.bending});
 }
 
+static void PutContact(const Printer *printer, const Table *table)
+{
+  ContactForce contact = printer->result->contact[table->section];
+  const double share = SegmentShare(printer->model);
+
+  for (int m = 0; m < RIGID_MOTIONS; m++) contact.force[m] *= share;
+  ColumnsPut(printer->out, "\n\n");
+  PutTitle(printer, titles[QUANTITY_CF].title, table);
+  PutRecord(printer, "total surface force (fx,fy,fz) and moment about the origin (mx,my,mz)", 6, contact.force);
+  PutRecord(printer, "area and normal force (+ = tension)", 2,
+            (double[]){share * contact.area, -share * contact.normal_force});
+}
+
 static PetscErrorCode GatherAtPoints(Pool *pool, Printer *printer, Quantity quantity)
 {
   const GatherLayout *cells = &printer->cells;
@@ -222,7 +237,7 @@ static PetscErrorCode Gather(Pool *pool, Printer *printer, unsigned printed)
     PetscCall(GatherIds(pool, mesh->cell_id, &printer->cells));
   }
   for (Quantity q = 0; q < QUANTITY_COUNT; q++) {
-    if (!(printed >> q & 1) || q == QUANTITY_SOF) continue;
+    if (!(printed >> q & 1) || q == QUANTITY_SOF || q == QUANTITY_CF) continue;
     if (AT_POINTS >> q & 1) PetscCall(GatherAtPoints(pool, printer, q));
     else if (OF_CELLS >> q & 1)
       PetscCall(GatherItems(pool, &printer->cells, sizeof(double), printer->result->quantities.of_cell[q],
@@ -256,6 +271,7 @@ PetscErrorCode DatWriteStep(Pool *scratch, Columns *out, const Model *model, con
     if (AT_POINTS >> table->quantity & 1) PutCellTable(&printer, table);
     else if (OF_CELLS >> table->quantity & 1) PutIntegrals(&printer, table);
     else if (table->quantity == QUANTITY_SOF) PutSection(&printer, table);
+    else if (table->quantity == QUANTITY_CF) PutContact(&printer, table);
     else PutNodeTable(&printer, table);
   }
   PetscFunctionReturn(PETSC_SUCCESS);

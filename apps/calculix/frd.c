@@ -43,7 +43,8 @@ typedef struct {
 static const Block blocks[] = {
     {QUANTITY_U, "DISP", "D"},   {QUANTITY_V, "VELO", "V"},     {QUANTITY_NT, "NDTEMP", "T"},
     {QUANTITY_S, "STRESS", "S"}, {QUANTITY_E, "TOSTRAIN", "E"}, {QUANTITY_ME, "MESTRAIN", "ME"},
-    {QUANTITY_RF, "FORC", "F"},  {QUANTITY_HFL, "FLUX", "F"},   {QUANTITY_RFL, "RFL", "RFL"},
+    {QUANTITY_RF, "FORC", "F"},  {QUANTITY_PEEQ, "PE", "PE"},   {QUANTITY_CONTACT, "CONTACT", "C"},
+    {QUANTITY_HFL, "FLUX", "F"}, {QUANTITY_RFL, "RFL", "RFL"},
 };
 
 /* Ends a line with the first line of the user's text. Readers count columns in bytes or in characters, and decode as
@@ -232,7 +233,13 @@ static void PutComponents(Columns *out, const Block *block, int components)
   static const char *const vector[] = {"1", "    2    1    0", "2", "    2    2    0", "3", "    2    3    0"};
   static const char *const tensor[] = {"XX", "    4    1    1", "YY", "    4    2    2", "ZZ", "    4    3    3",
                                        "XY", "    4    1    2", "YZ", "    4    2    3", "ZX", "    4    3    1"};
-  const char *const       *text = components == 1 ? scalar : components == 3 ? vector : tensor;
+  static const char *const contact[] = {"OPEN",   "    4    1    1", "SLIP1",  "    4    2    2",
+                                        "SLIP2",  "    4    3    3", "PRESS",  "    4    1    2",
+                                        "SHEAR1", "    4    2    3", "SHEAR2", "    4    3    1"};
+  const char *const       *text = components == 1                       ? scalar
+                                  : components == 3                     ? vector
+                                  : block->quantity == QUANTITY_CONTACT ? contact
+                                                                        : tensor;
 
   ColumnsPrint(out, " -4  %-8s%5d    1\n", block->name, components == 3 ? 4 : components);
   for (int c = 0; c < components; c++, text += 2)
@@ -246,11 +253,13 @@ static void PutModeRecords(Columns *out, const Spectrum *spectrum, int mode)
   ColumnsPrint(out, "    1PHID%27d%34s\n    1PSUBC%26d%34s\n    1PMODE%26d%34s\n", -1, "", 0, "", mode, "");
 }
 
-static void PutBlockHeader(Frd *frd, const GatherLayout *nodes, const Result *result, const Block *block)
+static void PutBlockHeader(Frd *frd, const Model *model, const GatherLayout *nodes, const Result *result,
+                           const Block *block)
 {
   enum { STATIC = 0, TRANSIENT = 1, FREQUENCY = 2, BUCKLING = 4 };
   const Spectrum *spectrum = result->spectrum;
-  const int       kind = spectrum ? (spectrum->of_buckling ? BUCKLING : FREQUENCY) : result->frame ? TRANSIENT : STATIC;
+  const bool      transient = LeadingStep(model, &model->step[result->step])->procedure == PROCEDURE_TRANSIENT;
+  const int       kind = spectrum ? (spectrum->of_buckling ? BUCKLING : FREQUENCY) : transient ? TRANSIENT : STATIC;
   Columns        *out = &frd->out;
 
   ColumnsPrint(out, "    1PSTEP%26d%12d%12d%10s\n", ++frd->blocks, result->increment, result->step + 1, "");
@@ -287,7 +296,7 @@ static PetscErrorCode WriteBlock(Pool *scratch, Frd *frd, const Model *model, co
     LooseNodeValue(&loose, quantity, frd->loose[k].id, of_loose + components * k);
     if (local && !recovered) RotateToNodeAxes(model->output, frd->loose[k].id, components, of_loose + components * k);
   }
-  PutBlockHeader(frd, nodes, result, block);
+  PutBlockHeader(frd, model, nodes, result, block);
   PutRows(frd, nodes, components, values, of_loose);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

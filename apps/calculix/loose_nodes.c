@@ -35,7 +35,9 @@ void LooseNodeValue(const LooseNodes *loose, Quantity quantity, int64_t id, doub
                             : quantity == QUANTITY_RF || quantity == QUANTITY_RFL ? from->extra_force
                                                                                   : from->extra_value;
 
-  if (!output->constraint_nodes || AT_POINTS >> quantity & 1 || (components == 1) != (from->components == 1)) return;
+  if (!output->constraint_nodes || AT_POINTS >> quantity & 1 || quantity == QUANTITY_CONTACT ||
+      (components == 1) != (from->components == 1))
+    return;
 
   const ConstraintNode *node =
       bsearch(&id, output->constraint_node, output->constraint_nodes, sizeof *node, CompareConstraintNode);

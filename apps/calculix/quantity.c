@@ -3,9 +3,9 @@
 enum { SEGMENTS = 180 };
 
 const int quantity_components[QUANTITY_COUNT] = {
-    [QUANTITY_U] = 3, [QUANTITY_RF] = 3,   [QUANTITY_NT] = 1,   [QUANTITY_RFL] = 1,
-    [QUANTITY_S] = 6, [QUANTITY_E] = 6,    [QUANTITY_ME] = 6,   [QUANTITY_HFL] = 3,
-    [QUANTITY_V] = 3, [QUANTITY_ELSE] = 1, [QUANTITY_EVOL] = 1,
+    [QUANTITY_U] = 3,    [QUANTITY_RF] = 3,   [QUANTITY_NT] = 1,      [QUANTITY_RFL] = 1, [QUANTITY_S] = 6,
+    [QUANTITY_E] = 6,    [QUANTITY_ME] = 6,   [QUANTITY_HFL] = 3,     [QUANTITY_V] = 3,   [QUANTITY_ELSE] = 1,
+    [QUANTITY_EVOL] = 1, [QUANTITY_PEEQ] = 1, [QUANTITY_CONTACT] = 6,
 };
 
 unsigned QuantitiesAvailable(const Result *result, unsigned wanted)
@@ -61,7 +61,7 @@ bool RotateToMaterialAxes(const Material *material, const double x[3], int compo
 {
   double axes[3][3];
 
-  if (!material->orientation) return false;
+  if (!material->orientation || components == 1) return false;
   MaterialAxes(material, x, axes);
   Turn((const double *)axes, components, value);
   return true;

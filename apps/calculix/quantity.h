@@ -6,7 +6,7 @@
 
 /* Bit q stands for Quantity q. */
 enum {
-  AT_POINTS = 1 << QUANTITY_S | 1 << QUANTITY_E | 1 << QUANTITY_ME | 1 << QUANTITY_HFL,
+  AT_POINTS = 1 << QUANTITY_S | 1 << QUANTITY_E | 1 << QUANTITY_ME | 1 << QUANTITY_HFL | 1 << QUANTITY_PEEQ,
   OF_CELLS = 1 << QUANTITY_ELSE | 1 << QUANTITY_EVOL
 };
 extern const int quantity_components[QUANTITY_COUNT];

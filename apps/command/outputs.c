@@ -58,7 +58,7 @@ PetscErrorCode OutputsPrepare(Outputs *o)
   PetscCall(
       ResultFileAdd(o->pool, o->model, o->folder, o->model->as_calculix ? ".cofem.json" : ".json", &o->summary_file));
   PetscCall(SummaryCreate(o->pool, o->model, &o->summary));
-  if (!ModelIsTransient(o->model)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!ModelHasIncrements(o->model)) PetscFunctionReturn(PETSC_SUCCESS);
   if (o->fields.whole) PetscCall(ResultFileAddRepeated(o->pool, o->model, o->folder, INCOMPLETE ".pvd", &o->kept_list));
   PetscCall(ResultFileAddRepeated(o->pool, o->model, o->folder, INCOMPLETE ".json", &o->kept_summary));
   PetscCall(LockKeptFiles(o));

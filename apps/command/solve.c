@@ -140,7 +140,7 @@ static PetscErrorCode SolveSteps(Run *run)
     PetscCall(PoolRelease(pool));
   }
   FailureSetStep(0);
-  if (steps > 1 || ModelIsTransient(&run->model)) SayPeaks(&run->outputs.peaks);
+  if (steps > 1 || ModelHasIncrements(&run->model)) SayPeaks(&run->outputs.peaks);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

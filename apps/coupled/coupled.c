@@ -1,5 +1,6 @@
 /* The solid is linear and slow, and its motion does not change the heat. So the heat takes its increments alone, and
- * the solid is solved only for the times of results. */
+ * the solid is solved only for the times of results. A nonlinear solid has a memory, so it follows every increment of
+ * transient heat, and goes in its own increments to the result of steady heat. */
 #include "coupled/coupled.h"
 
 #include "base/world.h"
@@ -13,7 +14,10 @@ typedef struct {
   const Analysis *analysis; /* of the heat */
   void           *state;
   PetscInt        solid_iterations;
+  void           *path; /* of a nonlinear solid */
 } Coupled;
+
+static const Analysis *const path = &solid_module.nonlinear[PROCEDURE_STATIC];
 
 static void Follow(Coupled *c)
 {
@@ -33,7 +37,8 @@ static PetscErrorCode Begin(Problem *problem, void **state)
                  .analysis = &heat_module.analysis[step->procedure]};
   PetscCall(ProblemCreate(problem->pool, problem->domain, step, 1, &c->heat_result, &c->heat));
   PetscCall(c->analysis->begin(&c->heat, &c->state));
-  if (problem->quiet) Say("           and the solid at each result, %" PRId64 " unknowns\n", problem->result->unknowns);
+  if (problem->quiet && !problem->model->nonlinear)
+    Say("           and the solid at each result, %" PRId64 " unknowns\n", problem->result->unknowns);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -84,9 +89,9 @@ static PetscErrorCode Report(void *state)
   c->heat.result = heat;
   PetscCall(c->analysis->report(c->state));
   c->heat.result = &c->heat_result;
-  PetscCall(ReportSolid(c));
+  PetscCall(c->path ? path->report(c->path) : ReportSolid(c));
   result->heat = heat;
-  result->iterations = heat->iterations + c->solid_iterations;
+  result->iterations = heat->iterations + (c->path ? result->iterations : c->solid_iterations);
   result->quantities.nodal[QUANTITY_RFL] = heat->quantities.nodal[QUANTITY_RFL];
   result->quantities.nodal[QUANTITY_HFL] = heat->quantities.nodal[QUANTITY_HFL];
   result->quantities.at_points[QUANTITY_HFL] = heat->quantities.at_points[QUANTITY_HFL];
@@ -95,6 +100,59 @@ static PetscErrorCode Report(void *state)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* ---- A nonlinear solid ---- */
+
+static PetscErrorCode AcceptHeat(void *state, PETSC_UNUSED const Milestone *milestone, PETSC_UNUSED bool *stop)
+{
+  return Accept(state);
+}
+
+static PetscErrorCode OutputNothing(PETSC_UNUSED void *state, PETSC_UNUSED double time)
+{
+  return PETSC_SUCCESS;
+}
+
+static bool IsSteady(const Coupled *c)
+{
+  return c->heat.step->procedure == PROCEDURE_STATIC;
+}
+
+static PetscErrorCode BeginNonlinear(Problem *problem, void **state)
+{
+  PetscFunctionBegin;
+  PetscCall(Begin(problem, state));
+  Coupled *c = *state;
+
+  problem->time = problem->step->period;
+  if (IsSteady(c))
+    PetscCall(IncrementsRun(NULL, problem->time, (IncrementActions){c, Solve, AcceptHeat, OutputNothing, false}));
+  problem->time = 0;
+  PetscCall(SolidBeginPath(problem, c->heat.u, &c->path));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SolveNonlinear(void *state, Increment *increment)
+{
+  const Coupled *c = state;
+
+  PetscFunctionBegin;
+  if (!IsSteady(c)) PetscCall(Solve(state, increment));
+  if (!increment->failed && !(increment->reducible && increment->error > 1)) PetscCall(path->solve(c->path, increment));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AcceptNonlinear(void *state)
+{
+  const Coupled *c = state;
+
+  PetscFunctionBegin;
+  if (!IsSteady(c)) PetscCall(Accept(state));
+  PetscCall(path->accept(c->path));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 const PhysicsModule coupled_module = {
-    .analysis = {
-        [PROCEDURE_STATIC] = {Begin, Solve, Accept, Report}, [PROCEDURE_TRANSIENT] = {Begin, Solve, Accept, Report}}};
+    .analysis =
+        {[PROCEDURE_STATIC] = {Begin, Solve, Accept, Report}, [PROCEDURE_TRANSIENT] = {Begin, Solve, Accept, Report}},
+    .nonlinear = {[PROCEDURE_STATIC] = {BeginNonlinear, SolveNonlinear, AcceptNonlinear, Report},
+                  [PROCEDURE_TRANSIENT] = {BeginNonlinear, SolveNonlinear, AcceptNonlinear, Report}}};

@@ -98,3 +98,14 @@ const Amplitude *AmplitudeInStep(Reader *r, Timing timing)
   Keep(amplitude->at);
   return amplitude;
 }
+
+const Amplitude *RampInStep(Reader *r)
+{
+  if (r->history.ramp) return r->history.ramp;
+  Amplitude *ramp = Keep(NEW(r, Amplitude, 1));
+  Point     *point = Keep(NEW(r, Point, 2));
+
+  point[1] = (Point){r->history.period, 1};
+  *ramp = (Amplitude){.points = 2, .at = (const double(*)[2])point};
+  return r->history.ramp = ramp;
+}

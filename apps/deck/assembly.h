@@ -25,6 +25,10 @@ typedef struct {
   Dictionary tie_names, section_numbers;
   LIST(Tie) ties;
   LIST(int64_t) tied_nodes;
+  LIST(ContactPair) contacts;
+  LIST(const char *) interaction_of; /* each of those */
+  LIST(Link) links;
+  LIST(LinkNode) link_nodes; /* of one link after another */
   LIST(Cut) cuts;
   LIST(Coupling) couplings;
   LIST(CrossSection) sections;
@@ -35,16 +39,27 @@ typedef struct {
 
 /* ---- ties.c ---- */
 
-CardReader BeginInteraction, ScreenContactPair, ReadTie, ReadContactPair;
+CardReader ReadTie;
+/* The current line has the slave, and then the master. Without a name, it is called after those. */
+Tie *ReadPair(Reader *r, const char *name);
+/* A name that is taken gets a number. */
+const char *UniqueJointName(Reader *r, const char *name);
 /* The faces of a surface that the current card needs. */
 const Faces *NeedFaces(Reader *r, const char *name);
 Surface      SurfaceOfFaces(Reader *r, const Faces *faces);
 Surface      SurfaceOfNodes(Reader *r, const Indices *nodes);
-/* It is rigid until the caller says otherwise. A name that is taken gets a number. */
+/* It is rigid until the caller says otherwise. */
 Tie *AddTie(Reader *r, const char *name, Surface slave, const Indices *slave_nodes, const Faces *master);
 /* The index of the section for a surface, which is added unless it is there. */
 int  CrossSectionOf(Reader *r, const char *surface);
 void FinishAssembly(Reader *r);
+
+/* ---- contact.c, mpcs.c ---- */
+
+CardReader BeginInteraction, ScreenContactPair, ReadContactPair, ScreenChange, ReadChange, ScreenMpc, ReadMpc;
+LinkNode   LinkNodeOf(const Reader *r, int node, LinkRole role);
+/* Says what the solid's open equation becomes at large strain. */
+void RecordLink(Reader *r, LinkKind kind, const double axis[3], int nodes, const LinkNode *node);
 
 /* ---- bolts.c, couplings.c, lumps.c ---- */
 

@@ -62,6 +62,8 @@ static void VisitMaterial(Walk *walk, Material *m)
   VisitNumbers(walk, &m->expansions, 6);
   VisitNumbers(walk, &m->conductivities, 6);
   VISIT(walk, m->orientation, 1);
+  VisitText(walk, &m->law);
+  VisitNumbers(walk, &m->constant, m->constants);
 }
 
 /* Visits an array that several steps may share. It is sent only the first time, which the result tells. */
@@ -89,8 +91,9 @@ static void VisitAmplitude(Walk *walk, const Amplitude *const *amplitude)
   if (VISIT_SHARED(walk, *amplitude, 1)) VISIT_SHARED(walk, (*amplitude)->at, (*amplitude)->points);
 }
 
-static void VisitStep(Walk *walk, Step *step)
+static void VisitStep(Walk *walk, int contacts, Step *step)
 {
+  VISIT_SHARED(walk, step->contact_laws, contacts);
   VisitText(walk, &step->place.file);
   VisitText(walk, &step->name);
   if (VISIT_SHARED(walk, step->support, step->supports))
@@ -127,6 +130,14 @@ static void VisitAssembly(Walk *walk, Assembly *a)
     VisitSurface(walk, &a->tie[t].name, &a->tie[t].slave);
     VisitSurface(walk, NULL, &a->tie[t].master);
   }
+  VISIT(walk, a->contact, a->contacts);
+  for (int c = 0; a->contact && c < a->contacts; c++) {
+    VisitSurface(walk, &a->contact[c].name, &a->contact[c].slave);
+    VisitSurface(walk, NULL, &a->contact[c].master);
+    VisitSurface(walk, NULL, &a->contact[c].adjusted);
+  }
+  VISIT(walk, a->link, a->links);
+  for (int l = 0; a->link && l < a->links; l++) VISIT(walk, a->link[l].node, a->link[l].nodes);
   VISIT(walk, a->coupling, a->couplings);
   for (int c = 0; a->coupling && c < a->couplings; c++)
     VisitSurface(walk, &a->coupling[c].name, &a->coupling[c].surface);
@@ -169,7 +180,8 @@ static PetscErrorCode VisitDeck(Walk *walk, Deck *deck)
   VisitNumber(walk, &model->absolute_zero);
   VisitNumber(walk, &model->stefan_boltzmann);
   VISIT(walk, model->step, model->steps + model->inner_steps);
-  for (int s = 0; s < model->steps + model->inner_steps; s++) VisitStep(walk, &model->step[s]);
+  for (int s = 0; s < model->steps + model->inner_steps; s++)
+    VisitStep(walk, model->assembly.contacts, &model->step[s]);
   VISIT(walk, model->initial_temperature.item, model->initial_temperature.count);
   for (CofemConstraints *c = model->constraints; c < model->constraints + PHYSICS_COUNT; c++) {
     VISIT(walk, c->extra_id, c->extra_nodes);

@@ -145,6 +145,6 @@ void        Outline(Reader *r);
 void        Screen(Reader *r);
 CardReader  BeginPart, EndPart, BeginInstance, EndInstance, BeginMaterial, BeginStep, EndStep, ReadHeading;
 CardReader  NoRows, SkipRows;
-CardReader  ScreenStep, ScreenEmpty;
+CardReader  ScreenStep, ScreenEmpty, ScreenInelastic;
 
 #endif

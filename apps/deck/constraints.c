@@ -123,7 +123,7 @@ int RotationNode(Reader *r, int reference)
 }
 
 /* u = u(reference) + rotation x arm */
-void Follow(Reader *r, int node, int reference, int rotation, const double axis[3])
+void Follow(Reader *r, int node, int reference, int rotation, const double axis[3], bool turns)
 {
   double arm[3], lever[3];
 
@@ -132,6 +132,9 @@ void Follow(Reader *r, int node, int reference, int rotation, const double axis[
   AddMotion(r, node, axis, 1);
   AddMotion(r, reference, axis, -1);
   AddMotion(r, rotation, lever, -1);
+  RecordLink(r, turns ? LINK_GUIDED : LINK_RIGID, axis, 3,
+             (LinkNode[]){LinkNodeOf(r, node, LINK_POINT), LinkNodeOf(r, reference, LINK_POINT),
+                          LinkNodeOf(r, rotation, LINK_TURN)});
   EndEquation(r, PHYSICS_SOLID);
 }
 
@@ -146,6 +149,6 @@ void ReadRigidBody(Reader *r)
       Fail(r, "%s is a ROT NODE, so it cannot move with a body", Describe(r, NODES, *node));
     MakeExtraNode(r, *node, PHYSICS_SOLID);
     for (int d = 0; d < r->dimension && *node != reference; d++)
-      Follow(r, *node, reference, rotation, (double[3]){d == 0, d == 1, d == 2});
+      Follow(r, *node, reference, rotation, (double[3]){d == 0, d == 1, d == 2}, false);
   }
 }

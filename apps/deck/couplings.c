@@ -42,7 +42,7 @@ static void AddKinematic(Reader *r, int reference, unsigned dofs)
     OrientationAxes((dofs & all) == all ? NULL : orientation, r->x.item + 3 * *node, axes);
     MakeExtraNode(r, *node, PHYSICS_SOLID);
     for (int d = 0; d < r->dimension && *node != reference; d++)
-      if (dofs & 2U << d) Follow(r, *node, reference, rotation, axes[d]);
+      if (dofs & 2U << d) Follow(r, *node, reference, rotation, axes[d], (dofs & all) != all);
   }
 }
 

@@ -92,6 +92,8 @@ PetscErrorCode DeckRead(Pool *pool, const char *path, Model *model)
       PetscCall(TextMakeUtf8(pool, &deck->model.step[s].support[k].name.text));
   for (int t = 0; t < deck->model.assembly.ties; t++)
     PetscCall(TextMakePrintable(pool, &deck->model.assembly.tie[t].name.text));
+  for (int c = 0; c < deck->model.assembly.contacts; c++)
+    PetscCall(TextMakePrintable(pool, &deck->model.assembly.contact[c].name.text));
   for (int s = 0; s < deck->model.assembly.sections; s++)
     PetscCall(TextMakePrintable(pool, &deck->model.assembly.section[s].name.text));
   PetscCall(DeckBroadcast(pool, deck));

@@ -359,7 +359,7 @@ static void AddMember(Reader *r, Listing *listing, LoadKey at, Sort sort, const 
 }
 
 /* Each value of an exchange is either fixed or scaled. Other loads may be a sum of both, with one amplitude. */
-static void ListFamily(Reader *r, const Family *family, Listing *listing)
+static void ListFamily(Reader *r, Physics physics, const Family *family, Listing *listing)
 {
   SPEND_ON(r, family->entries.count * r->refinement.children, CofemSide);
   for (size_t i = 0; i < family->entries.count;) {
@@ -367,7 +367,8 @@ static void ListFamily(Reader *r, const Family *family, Listing *listing)
     const Label  *label = &labels[at.label];
     Course        of[3] = {0};
 
-    for (int c = 0; c < label->components; c++) of[label->axis + c] = EntryCourse(r, &family->entries.item[i++]);
+    for (int c = 0; c < label->components; c++)
+      of[label->axis + c] = (physics == PHYSICS_SOLID ? EntryRamp : EntryCourse)(r, &family->entries.item[i++]);
     if (IsExchange(label)) {
       AddMember(r, listing, at, (Sort){label->kind, of[FILM_AMBIENT].amplitude, of[FILM_COEFFICIENT].amplitude},
                 (double[3]){of[0].fixed + of[0].scaled, of[1].fixed + of[1].scaled});
@@ -382,13 +383,15 @@ static void ListFamily(Reader *r, const Family *family, Listing *listing)
 /* Of two centrifugal loads on one element, CalculiX takes only one, and Abaqus their sum. */
 static void CheckOneSpin(Reader *r, const Loads *loads)
 {
-  Map lines = NULL; /* from an element's id to the line of its load */
+  Map        lines = NULL; /* from an element's id to the line of its load */
+  const bool fades =
+      r->deck->model.nonlinear && r->history.cleared[FAMILY_FIELDS] == r->history.step && r->history.step > 1;
 
   FOR_EACH (load, *loads)
-    for (size_t i = 0; i < load->members && load->kind == LOAD_CENTRIFUGAL; i++) {
+    for (size_t i = 0; i < load->members && load->kind == LOAD_CENTRIFUGAL && !fades; i++) {
       const size_t line = MapGet(lines, (uint64_t)load->cell[i]);
 
-      if (line) {
+      if (line && line != (size_t)load->place.line) {
         r->place = load->place;
         Fail(r, "element %" PRId64 " also has the CENTRIF load of line %zu; give it one, or clear that with OP=NEW",
              load->cell[i], line);
@@ -409,7 +412,7 @@ void ListElementLoads(Reader *r, Physics physics, StepLists *lists)
   for (FamilyName name = first; name <= last; name++) changed |= FamilyChanged(r, name);
   if (!changed) return;
   loads->count = 0;
-  for (FamilyName name = first; name <= last; name++) ListFamily(r, &r->history.family[name], &listing);
+  for (FamilyName name = first; name <= last; name++) ListFamily(r, physics, &r->history.family[name], &listing);
   if (!r->abaqus) CheckOneSpin(r, loads);
   FOR_EACH (entry, listing.sorts.entries) {
     const Members *members = entry->thing;

@@ -10,6 +10,22 @@ void FamilyClear(Reader *r, FamilyName name)
   *family = (Family){.changed = true};
 }
 
+static bool HasSolidLoads(FamilyName name)
+{
+  return name == FAMILY_FORCES || name == FAMILY_DISTRIBUTED || name == FAMILY_FIELDS;
+}
+
+/* Loads that are cleared in a nonlinear deck stay listed, since they have to fade. */
+static void Renew(Reader *r, FamilyName name)
+{
+  Family *family = &r->history.family[name];
+
+  if (!r->deck->model.nonlinear || !HasSolidLoads(name)) FamilyClear(r, name);
+  Spend(r, family->entries.count);
+  FOR_EACH (entry, family->entries) *entry = (Entry){entry->key, entry->step, entry->tag, .before = entry->before};
+  family->changed = true;
+}
+
 bool FamilyOpen(Reader *r, FamilyName name)
 {
   History   *history = &r->history;
@@ -18,7 +34,7 @@ bool FamilyOpen(Reader *r, FamilyName name)
   history->mentioned |= 1U << name;
   if (!ValueIs(r->card, "OP", "NEW")) return false;
   if (first) {
-    FamilyClear(r, name);
+    Renew(r, name);
     history->cleared[name] = history->step;
   } else if (history->cleared[name] != history->step) {
     if (r->abaqus) Fail(r, "OP=NEW must be on the step's first card of this kind");
@@ -27,7 +43,7 @@ bool FamilyOpen(Reader *r, FamilyName name)
   return first;
 }
 
-/* Unless the step is transient, an amplitude over step time gives the value that it has at the step's end. */
+/* Unless the step has increments, an amplitude over step time gives the value that it has at the step's end. */
 Entry *FamilyPut(Reader *r, FamilyName name, uint64_t key, double value, Timing timing, Repeat repeat)
 {
   Family *family = &r->history.family[name];
@@ -41,15 +57,15 @@ Entry *FamilyPut(Reader *r, FamilyName name, uint64_t key, double value, Timing 
   }
   Entry *entry = &family->entries.item[number - 1];
   if (repeat == LAST_WINS || entry->step != r->history.step)
-    *entry = (Entry){.key = key, .step = r->history.step, .tag = entry->tag};
+    *entry = (Entry){.key = key, .step = r->history.step, .tag = entry->tag, .before = entry->before};
   family->changed = true;
-  if (!OverTotalTime(timing) && !(timing.amplitude && r->history.procedure == PROCEDURE_TRANSIENT)) {
+  if (!OverTotalTime(timing) && !(timing.amplitude && r->history.incremental)) {
     entry->fixed += value * Factor(r, timing);
     return entry;
   }
   if (entry->timing.amplitude && (entry->timing.amplitude != timing.amplitude || entry->timing.delay != timing.delay))
     LACK(r, "this load adds to one with another amplitude%s, which is not supported",
-         r->history.procedure == PROCEDURE_TRANSIENT ? "" : " over total time");
+         r->history.incremental ? "" : " over total time");
   entry->timing = timing;
   entry->scaled += value;
   family->varies = true;
@@ -68,18 +84,33 @@ Course EntryCourse(Reader *r, const Entry *entry)
 {
   const double at_end = EntryValue(r, entry);
 
-  if (r->history.procedure != PROCEDURE_TRANSIENT || !entry->timing.amplitude) return (Course){.fixed = at_end};
+  if (!r->history.incremental || !entry->timing.amplitude) return (Course){.fixed = at_end};
   return (Course){entry->fixed, entry->scaled, AmplitudeInStep(r, entry->timing)};
+}
+
+static bool Ramps(const History *history)
+{
+  return history->incremental && history->procedure == PROCEDURE_STATIC && !history->sudden;
+}
+
+Course EntryRamp(Reader *r, const Entry *entry)
+{
+  const Course course = EntryCourse(r, entry);
+
+  if (!Ramps(&r->history) || course.amplitude) return course;
+  return (Course){entry->before, course.fixed - entry->before, RampInStep(r)};
 }
 
 void FamiliesSettle(Reader *r)
 {
   for (Family *family = r->history.family; family < r->history.family + FAMILIES; family++) {
-    if (!family->varies) continue;
+    if (!family->varies && !(r->deck->model.nonlinear && HasSolidLoads((FamilyName)(family - r->history.family))))
+      continue;
     Spend(r, family->entries.count);
     family->changed = true;
     family->varies = false;
     FOR_EACH (entry, family->entries) {
+      entry->before = EntryValue(r, entry);
       family->varies |= OverTotalTime(entry->timing);
       if (OverTotalTime(entry->timing)) continue;
       entry->fixed = EntryValue(r, entry);

@@ -75,6 +75,10 @@ static void AddElongation(Reader *r, int element, int lump, const Property *prop
     else AddMotion(r, end[k], axis, k ? -1 : 1);
     r->roles.item[end[k]].in_line |= type->nodes == 2;
   }
+  if (!type->has_directions)
+    RecordLink(r, LINK_DISTANCE, axis, 3,
+               (LinkNode[]){LinkNodeOf(r, end[0], LINK_POINT), LinkNodeOf(r, end[1], LINK_POINT),
+                            LinkNodeOf(r, lump, LINK_SCALAR)});
   EndGroundedEquation(r, PHYSICS_SOLID);
   if (type->nodes == 2)
     PUSH(r, r->assembly.lines,

@@ -1,18 +1,7 @@
 /* The constants of materials. */
 #include "deck/reader.h"
 
-enum { PER_LINE = 8, MAX_CONSTANTS = 21 };
-
-/* One temperature's constants. */
-typedef struct {
-  double value[MAX_CONSTANTS + 1]; /* the last that is used is the temperature */
-} Record;
-
-typedef struct {
-  Place place;
-  int   constants;
-  LIST(Record) records;
-} Constants;
+enum { PER_LINE = 8 };
 
 typedef enum { ISOTROPIC, ORTHOTROPIC, ANISOTROPIC, ENGINEERING } Symmetry;
 
@@ -31,7 +20,7 @@ static Symmetry SymmetryOf(const Card *card)
   return ISOTROPIC;
 }
 
-static Material *CurrentMaterial(Reader *r)
+Material *CurrentMaterial(Reader *r)
 {
   return &((DeckMaterial *)DictionaryFind(&r->materials, Value(r->card->material, "NAME")))->material;
 }
@@ -63,7 +52,7 @@ static void ReadRecord(Reader *r, int constants, Record *record)
     NeedRow(r);
     FieldsAtMost(r, count);
     if (constants > 1 && r->fields.count < (size_t)count - last &&
-        !(constants == 2 && r->card->keyword->read == ReadElastic))
+        !(constants == 2 && r->card->keyword->read == ReadElastic) && r->card->keyword->read != ReadHyperelastic)
       Fail(r, "too few values for %s: expected %d on this line, found %zu", r->card->title, count - last,
            r->fields.count);
     Reals(r, 0, count, record->value + first);
@@ -72,7 +61,7 @@ static void ReadRecord(Reader *r, int constants, Record *record)
   }
 }
 
-static Constants ReadConstants(Reader *r, int constants)
+Constants ReadConstants(Reader *r, int constants)
 {
   Constants table = {.constants = constants};
 
@@ -88,8 +77,7 @@ static Constants ReadConstants(Reader *r, int constants)
   return table;
 }
 
-/* One constant over all temperatures. Column -1 gives the constant zero. */
-static Number Column(Reader *r, const Constants *table, int column)
+Number Column(Reader *r, const Constants *table, int column)
 {
   const Record *record = table->records.item;
   Number        number = {.place = table->place, .value = column < 0 ? 0 : record->value[column]};

@@ -146,12 +146,31 @@ bool SurfaceHasFaces(Reader *r, const char *name);
 Indices SurfaceNodes(Reader *r, const char *name);
 Indices NodesOfFaces(Reader *r, const Faces *faces);
 
-/* ---- materials.c, axes.c ---- */
+/* ---- materials.c, inelastic.c, axes.c ---- */
 
 typedef struct {
   Material material;
   int      number; /* from 1 */
 } DeckMaterial;
+
+enum { MAX_CONSTANTS = 21 };
+
+/* One temperature's constants. */
+typedef struct {
+  double value[MAX_CONSTANTS + 1]; /* the last that is used is the temperature */
+} Record;
+
+typedef struct {
+  Place place;
+  int   constants;
+  LIST(Record) records;
+} Constants;
+
+Material *CurrentMaterial(Reader *r);
+Constants ReadConstants(Reader *r, int constants);
+/* One constant over all temperatures. Column -1 gives the constant zero. */
+Number     Column(Reader *r, const Constants *table, int column);
+CardReader ReadPlastic, CheckFollowsPlastic, ReadHyperelastic;
 
 CardReader ReadElastic, ReadExpansion, ReadDensity, ReadSpecificHeat, ReadConductivity;
 CardReader ReadOrientation, ReadTransform;

@@ -338,6 +338,18 @@ static void AddToShare(Reader *r, Shares *all, const Amplitude *amplitude, NodeD
     PUSH(r, share->values, (NodeValue){term[k].node, term[k].component, term[k].coefficient});
 }
 
+static void ListShares(Reader *r, Shares *all, LoadKind kind, Loads *loads)
+{
+  FOR_EACH (share, all->shares) {
+    Load load = OnNodes(r, kind, (NodeValues){share->values.count, Keep(share->values.item)});
+
+    load.amplitude = share->amplitude;
+    if (load.members) PUSH(r, *loads, load);
+  }
+  Release(r, all->numbers);
+  Release(r, all->shares.item);
+}
+
 static void CheckLoadsApart(Reader *r, const Family *family)
 {
   Indices nodes = {0};
@@ -348,27 +360,20 @@ static void CheckLoadsApart(Reader *r, const Family *family)
   Release(r, nodes.item);
 }
 
-static void ListLoads(Reader *r, const Family *family, Loads *loads)
+static void ListLoads(Reader *r, Physics physics, const Family *family, Loads *loads)
 {
   Shares all = {0};
 
   if (r->refinement.levels) CheckLoadsApart(r, family);
   SPEND_ON(r, family->entries.count, NodeValue);
   FOR_EACH (entry, family->entries) {
-    const Course course = EntryCourse(r, entry);
+    const Course course = (physics == PHYSICS_SOLID ? EntryRamp : EntryCourse)(r, entry);
 
     if (!course.amplitude || course.fixed != 0) AddToShare(r, &all, NULL, NodeDofOfKey(entry->key), course.fixed);
     if (course.amplitude) AddToShare(r, &all, course.amplitude, NodeDofOfKey(entry->key), course.scaled);
   }
   loads->count = 0;
-  FOR_EACH (share, all.shares) {
-    Load load = OnNodes(r, LOAD_NODAL, (NodeValues){share->values.count, Keep(share->values.item)});
-
-    load.amplitude = share->amplitude;
-    if (load.members) PUSH(r, *loads, load);
-  }
-  Release(r, all.numbers);
-  Release(r, all.shares.item);
+  ListShares(r, &all, LOAD_NODAL, loads);
 }
 
 /* After a heat step, the nodes without a value have its results, which are not known here. */
@@ -393,7 +398,8 @@ static NodeValues ListTemperatures(Reader *r, const Family *family)
 
   SPEND_ON(r, family->entries.count, NodeValue);
   FOR_EACH (entry, family->entries) {
-    if (EntryCourse(r, entry).amplitude) LACK(r, "a *TEMPERATURE with an amplitude is not supported in a dynamic step");
+    if (EntryCourse(r, entry).amplitude && (!r->deck->model.nonlinear || r->refinement.levels))
+      LACK(r, "a *TEMPERATURE with an amplitude is not supported in a linear dynamic step, or with --refine");
     if (entry->step == r->history.step || (entry->timing.amplitude && !ProcedureHasModes(r->history.procedure)))
       PUSH(r, temperatures, (NodeValue){r->id[NODES].item[entry->key], 0, EntryValue(r, entry)});
   }
@@ -403,6 +409,20 @@ static NodeValues ListTemperatures(Reader *r, const Family *family)
     if (!isnan(inherited[node])) PUSH(r, temperatures, (NodeValue){r->id[NODES].item[node], 0, inherited[node]});
   Release(r, inherited);
   return (NodeValues){temperatures.count, Keep(temperatures.item)};
+}
+
+/* Those that have an amplitude are listed again, with it. */
+static void ListCourses(Reader *r, const Family *family, Loads *loads)
+{
+  Shares all = {0};
+
+  FOR_EACH (entry, family->entries) {
+    const Course course = EntryCourse(r, entry);
+
+    if (course.amplitude)
+      AddToShare(r, &all, course.amplitude, (NodeDof){(int)entry->key, DOF_TEMPERATURE}, course.scaled);
+  }
+  ListShares(r, &all, LOAD_TEMPERATURE, loads);
 }
 
 void ListNodalLoads(Reader *r, Physics physics, StepLists *lists)
@@ -417,9 +437,12 @@ void ListNodalLoads(Reader *r, Physics physics, StepLists *lists)
     Release(r, refined.entries.item);
   }
   r->history.heated = physics == PHYSICS_HEAT || (r->history.heated && !(r->history.reset_temperatures));
-  if (FamilyChanged(r, load_family[physics])) ListLoads(r, &family[load_family[physics]], &lists->on_nodes);
-  lists->temperature = (Load){0};
+  if (FamilyChanged(r, load_family[physics])) ListLoads(r, physics, &family[load_family[physics]], &lists->on_nodes);
+  lists->temperatures.count = 0;
   if (physics == PHYSICS_HEAT) FamilyClear(r, FAMILY_TEMPERATURES);
-  else if (FamilyChanged(r, FAMILY_TEMPERATURES))
-    lists->temperature = OnNodes(r, LOAD_TEMPERATURE, ListTemperatures(r, &family[FAMILY_TEMPERATURES]));
+  if (physics == PHYSICS_HEAT || !FamilyChanged(r, FAMILY_TEMPERATURES)) return;
+  const Load at_end = OnNodes(r, LOAD_TEMPERATURE, ListTemperatures(r, &family[FAMILY_TEMPERATURES]));
+
+  if (at_end.members) PUSH(r, lists->temperatures, at_end);
+  ListCourses(r, &family[FAMILY_TEMPERATURES], &lists->temperatures);
 }

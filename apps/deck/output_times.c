@@ -1,5 +1,5 @@
-/* When a transient step writes its results. As in CalculiX, the last card that says so decides for all requests, and
- * for later steps too. */
+/* When a step with increments writes its results. As in CalculiX, the last card that says so decides for all requests,
+ * and for later steps too. */
 #include "deck/reader.h"
 
 enum { MAX_TIMES = 1000000 };
@@ -56,7 +56,7 @@ void ReadOutputTimes(Reader *r)
   const char  *name = Value(r->card, "TIMEPOINTS"), *every = Value(r->card, "FREQUENCY");
   const char  *intervals = Value(r->card, "NUMBERINTERVAL");
 
-  if (!MayHave(r, FOR_TRANSIENT) || r->history.in_history) return;
+  if (!(MayHave(r, FOR_TRANSIENT) || r->deck->model.nonlinear) || r->history.in_history) return;
   if (every && IntegerOf(r, every) > 0) *when = (OutputTimes){.every = IntegerOf(r, every)};
   if (intervals) *when = (OutputTimes){.intervals = PetscMax(IntegerOf(r, intervals), 1)};
   if (Value(r->card, "TIMEINTERVAL")) *when = (OutputTimes){.interval = RealValue(r, "TIMEINTERVAL", 0)};

@@ -52,8 +52,8 @@ static void ReadStepping(Reader *r, Stepping *stepping)
   if (ValueIs(r->card, "END", "SS")) Note(r, "END=SS is passed over; the step runs for its whole period");
 }
 
-/* Of a static step's increments only its length matters, for amplitudes. With TIME RESET the step ends when the last
- * did. Modes take no time. */
+/* Of a linear static step's increments only its length matters, for amplitudes. With TIME RESET the step ends when the
+ * last did. Modes take no time. */
 void ReadProcedure(Reader *r)
 {
   History        *history = &r->history;
@@ -66,6 +66,9 @@ void ReadProcedure(Reader *r)
   history->period = 1;
   history->modes = (ModeRequest){0};
   history->stepping = (Stepping){0};
+  history->incremental =
+      procedure == PROCEDURE_TRANSIENT || (procedure == PROCEDURE_STATIC && r->deck->model.nonlinear &&
+                                           r->card->keyword->variant % PHYSICS_COUNT != PHYSICS_HEAT);
   if (ProcedureHasModes(procedure)) {
     ReadModeRequest(r, &history->modes);
     return;
@@ -76,10 +79,13 @@ void ReadProcedure(Reader *r)
     for (size_t field = 0; field < r->fields.count; field++) RealOr(r, field, 0);
     if (RealOr(r, 1, 0) < 0) Fail(r, "the step's time period must not be negative");
     if (RealOr(r, 1, 0) > 0) history->period = Real(r, 1);
-    if (procedure == PROCEDURE_TRANSIENT)
-      history->stepping = (Stepping){RealOr(r, 0, 0), RealOr(r, 3, 0), .fixed = false};
+    if (history->incremental) history->stepping = (Stepping){RealOr(r, 0, 0), RealOr(r, 3, 0), .fixed = false};
   }
-  if (procedure == PROCEDURE_TRANSIENT) ReadStepping(r, &history->stepping);
+  if (history->incremental) ReadStepping(r, &history->stepping);
+  history->stepping.steady = procedure == PROCEDURE_STATIC;
+  if (r->deck->model.nonlinear && r->card->keyword->variant == ANALYSIS(PHYSICS_SOLID, PROCEDURE_TRANSIENT) &&
+      history->damping.stiffness > 0)
+    LACK(r, "*DAMPING with BETA is not supported in nonlinear dynamics");
   if (!Value(r->card, "TIMERESET")) history->time = start + history->period;
   if (!isfinite(history->time)) Fail(r, "the total time is beyond the range of floating-point numbers");
 }

@@ -57,6 +57,9 @@ struct Reader {
   bool     abaqus;          /* it has instances, so it is not CalculiX's */
   unsigned physics;         /* the FOR_ flags of all steps */
   bool     other_procedure; /* a step has no supported procedure, so any card may have an effect */
+  bool     has_large;       /* some step has NLGEOM, */
+  bool     always_large;    /* or a card turns that on in all */
+  bool     has_plasticity;
   Scope    top;
   LIST(Scope *) scopes; /* the instances, then `top` */
   Dictionary parts, instances;

@@ -10,19 +10,20 @@ static const unsigned of_physics[PHYSICS_COUNT] = {[PHYSICS_SOLID] = BIT(U) | BI
                                                                      BIT(ME) | only_printed,
                                                    [PHYSICS_HEAT] = BIT(NT) | BIT(RFL) | BIT(HFL)};
 /* The quantities for Abaqus's preselected variables, and for a deck that asks for no fields. */
-static const unsigned usual = BIT(U) | BIT(RF) | BIT(NT) | BIT(RFL) | BIT(S) | BIT(E) | BIT(HFL) | BIT(V);
+static const unsigned usual =
+    BIT(U) | BIT(RF) | BIT(NT) | BIT(RFL) | BIT(S) | BIT(E) | BIT(HFL) | BIT(V) | BIT(PEEQ) | BIT(CONTACT);
 
 /* QUANTITY_COUNT: the label asks for nothing. */
 static const struct {
   const char *label;
   Quantity    quantity;
-} labels[] = {{"U", QUANTITY_U},       {"UT", QUANTITY_U},     {"U1", QUANTITY_U},      {"U2", QUANTITY_U},
-              {"U3", QUANTITY_U},      {"RF", QUANTITY_RF},    {"RT", QUANTITY_RF},     {"RF1", QUANTITY_RF},
-              {"RF2", QUANTITY_RF},    {"RF3", QUANTITY_RF},   {"NT", QUANTITY_NT},     {"NT11", QUANTITY_NT},
-              {"TS", QUANTITY_NT},     {"RFL", QUANTITY_RFL},  {"RFL11", QUANTITY_RFL}, {"S", QUANTITY_S},
-              {"MISES", QUANTITY_S},   {"E", QUANTITY_E},      {"LE", QUANTITY_E},      {"ME", QUANTITY_ME},
-              {"EE", QUANTITY_ME},     {"HFL", QUANTITY_HFL},  {"V", QUANTITY_V},       {"ELSE", QUANTITY_ELSE},
-              {"EVOL", QUANTITY_EVOL}, {"NOE", QUANTITY_COUNT}};
+} labels[] = {{"U", QUANTITY_U},       {"UT", QUANTITY_U},      {"U1", QUANTITY_U},      {"U2", QUANTITY_U},
+              {"U3", QUANTITY_U},      {"RF", QUANTITY_RF},     {"RT", QUANTITY_RF},     {"RF1", QUANTITY_RF},
+              {"RF2", QUANTITY_RF},    {"RF3", QUANTITY_RF},    {"NT", QUANTITY_NT},     {"NT11", QUANTITY_NT},
+              {"TS", QUANTITY_NT},     {"RFL", QUANTITY_RFL},   {"RFL11", QUANTITY_RFL}, {"S", QUANTITY_S},
+              {"MISES", QUANTITY_S},   {"E", QUANTITY_E},       {"LE", QUANTITY_E},      {"ME", QUANTITY_ME},
+              {"EE", QUANTITY_ME},     {"HFL", QUANTITY_HFL},   {"V", QUANTITY_V},       {"ELSE", QUANTITY_ELSE},
+              {"EVOL", QUANTITY_EVOL}, {"PEEQ", QUANTITY_PEEQ}, {"PE", QUANTITY_PEEQ},   {"NOE", QUANTITY_COUNT}};
 
 static bool IsOfNodes(Quantity quantity)
 {
@@ -31,9 +32,10 @@ static bool IsOfNodes(Quantity quantity)
 
 static Request RequestFor(Quantity quantity)
 {
-  return quantity == QUANTITY_SOF ? REQUEST_SECTION_PRINT
-         : IsOfNodes(quantity)    ? REQUEST_NODE_PRINT
-                                  : REQUEST_ELEMENT_PRINT;
+  return quantity == QUANTITY_SOF  ? REQUEST_SECTION_PRINT
+         : quantity == QUANTITY_CF ? REQUEST_CONTACT_PRINT
+         : IsOfNodes(quantity)     ? REQUEST_NODE_PRINT
+                                   : REQUEST_ELEMENT_PRINT;
 }
 
 static void Open(Reader *r, Request request)
@@ -181,6 +183,29 @@ void ReadSectionRequest(Reader *r)
   PUSH(r, r->history.tables, (Table){QUANTITY_SOF, r->assembly.sections.item[section].name.text, .section = section});
 }
 
+/* The file has one block for all variables. Only a pair's totals are printed. */
+void ReadContactRequest(Reader *r)
+{
+  const Request request = r->card->keyword->variant;
+  const char   *slave = Value(r->card, "SLAVE"), *master = Value(r->card, "MASTER");
+  const char   *name = slave && master ? Format(r, "%s to %s", slave, master) : NULL;
+  bool          totals = false;
+
+  ReadOutputTimes(r);
+  Open(r, request);
+  r->history.contact_filed |= request == REQUEST_CONTACT_FILE;
+  while (NextRow(r))
+    for (size_t i = 0; i < r->fields.count && request == REQUEST_CONTACT_PRINT; i++) {
+      if (Given(r, i) && strcmp(Word(r, i), "CF") == 0) totals = true;
+      else if (Given(r, i)) Note(r, Format(r, "the output variable %.20s is not printed", Word(r, i)));
+    }
+  for (int k = 0; totals && k < (int)r->assembly.contacts.count; k++) {
+    const char *own = r->assembly.contacts.item[k].name.text;
+
+    if (!name || strcmp(name, own) == 0) PUSH(r, r->history.tables, (Table){QUANTITY_CF, own, .section = k});
+  }
+}
+
 void ListRequests(Reader *r, Physics physics, StepOutput *output)
 {
   History *history = &r->history;
@@ -189,7 +214,10 @@ void ListRequests(Reader *r, Physics physics, StepOutput *output)
   LIST(Table) tables = {0};
 
   if (physics == PHYSICS_SOLID && history->procedure == PROCEDURE_TRANSIENT) present |= BIT(V);
+  if (physics != PHYSICS_HEAT && !ProcedureHasModes(history->procedure))
+    present |= (r->has_plasticity ? BIT(PEEQ) : 0) | (r->assembly.contacts.count ? BIT(CONTACT) | BIT(CF) : 0);
   output->filed = present & (history->files_requested ? history->filed[0] | history->filed[1] : usual);
+  if (history->contact_filed) output->filed |= present & BIT(CONTACT);
   output->filed_locally = output->filed & (history->filed_locally[0] | history->filed_locally[1]);
   SPEND_ON(r, history->tables.count, Table);
   FOR_EACH (table, history->tables) {

@@ -70,11 +70,15 @@ static bool PerturbationMatters(const Reader *r)
 void ScreenStep(Reader *r)
 {
   FOR_EACH (parameter, r->card->parameters) {
-    const bool large = strcmp(parameter->key, "NLGEOM") == 0 && strcmp(parameter->value, "NO") != 0;
-
-    if (large && MayHave(r, FOR_SOLID)) RefuseParameter(r, parameter);
+    r->has_large |= strcmp(parameter->key, "NLGEOM") == 0 && strcmp(parameter->value, "NO") != 0;
     if (strcmp(parameter->key, "PERTURBATION") == 0 && PerturbationMatters(r)) RefuseParameter(r, parameter);
   }
+}
+
+void ScreenInelastic(Reader *r)
+{
+  r->has_plasticity |= r->card->keyword->read == ReadPlastic;
+  r->always_large |= r->card->keyword->read == ReadHyperelastic;
 }
 
 /* Programs write a card without lines to clear loads that the deck may never have had. */
@@ -144,6 +148,7 @@ void Screen(Reader *r)
     if (!(*card)->skipped) ScreenCard(r, *card);
   }
   r->screened = true;
+  r->has_large |= r->always_large;
   FOR_EACH (card, r->cards) {
     Enter(r, (Use){*card, &r->top});
     if ((*card)->keyword->screen == ScreenElementLoad && HasEffect(r, *card, &uses))

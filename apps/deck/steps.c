@@ -36,9 +36,9 @@ static void JoinLoads(Reader *r, const StepLists *lists, Step *step)
   Loads loads = {0};
 
   SPEND_ON(r, lists->on_nodes.count + lists->on_elements.count, Load);
-  RESERVE(r, loads, lists->on_nodes.count + lists->on_elements.count + 1);
+  RESERVE(r, loads, lists->on_nodes.count + lists->on_elements.count + lists->temperatures.count + 1);
   FOR_EACH (load, lists->on_nodes) PUSH(r, loads, *load);
-  if (lists->temperature.members) PUSH(r, loads, lists->temperature);
+  FOR_EACH (load, lists->temperatures) PUSH(r, loads, *load);
   FOR_EACH (load, lists->on_elements) PUSH(r, loads, *load);
   step->loads = (int)loads.count;
   step->load = Keep(loads.item);
@@ -93,6 +93,7 @@ static void ListStep(Reader *r, Physics physics, Procedure procedure, Step *step
 {
   History   *history = &r->history;
   StepLists *lists = &history->last[physics];
+  const bool coupled = r->steps.item[history->step - 1].physics == PHYSICS_COUPLED;
 
   ListNodalLoads(r, physics, lists);
   ListElementLoads(r, physics, lists);
@@ -104,11 +105,16 @@ static void ListStep(Reader *r, Physics physics, Procedure procedure, Step *step
                  .supports = lists->supports,
                  .support = lists->support,
                  .reset_temperatures = history->reset_temperatures && physics == PHYSICS_SOLID,
-                 .modes = history->modes};
+                 .modes = history->modes,
+                 .large = history->large && physics == PHYSICS_SOLID,
+                 .sudden = history->sudden,
+                 .contact_laws = history->contact_laws};
   JoinLoads(r, lists, step);
-  if (procedure != PROCEDURE_TRANSIENT) return;
+  if (!history->incremental) return;
   step->stepping = history->stepping;
-  ListOutputTimes(r, &step->stepping);
+  if (procedure == history->procedure && (procedure == PROCEDURE_TRANSIENT || !coupled))
+    ListOutputTimes(r, &step->stepping);
+  if (procedure != PROCEDURE_TRANSIENT) return;
   if (physics == PHYSICS_SOLID && !history->moved) step->initial_at_nodes = ListInitialVelocities(r);
   history->moved |= physics == PHYSICS_SOLID;
 }
@@ -120,10 +126,14 @@ static void ReadCardsOfStep(Reader *r, const StepCards *cards)
 
   r->place = cards->card->place;
   if (!cards->procedure) Fail(r, "the step has no procedure; add one such as *STATIC, *FREQUENCY or *HEAT TRANSFER");
+  if (Value(cards->card, "NLGEOM")) history->large = !ValueIs(cards->card, "NLGEOM", "NO");
+  history->large |= r->always_large;
+  history->sudden = ValueIs(cards->card, "AMPLITUDE", "STEP");
+  history->ramp = NULL;
   ReadCard(r, (Use){cards->procedure, &r->top});
-  history->modes.preloaded =
-      cards->physics == PHYSICS_SOLID && ProcedureHasModes(history->procedure) &&
-      (r->abaqus ? history->procedure == PROCEDURE_BUCKLING : Value(cards->card, "PERTURBATION") != NULL);
+  history->modes.preloaded = cards->physics == PHYSICS_SOLID && ProcedureHasModes(history->procedure) &&
+                             (r->abaqus ? history->procedure == PROCEDURE_BUCKLING || history->large
+                                        : Value(cards->card, "PERTURBATION") != NULL);
   if (history->procedure == PROCEDURE_BUCKLING) ClearSolidLoads(r);
   if (++history->step == 1) ReadStage(r, STAGE_STEP);
   history->mentioned = 0;
@@ -156,7 +166,7 @@ static void ReadStep(Reader *r, const StepCards *cards, Step *step, StepOutput *
            !r->initial_temperature.count)
     Note(r, "the deck has no initial temperatures, so it starts from 0");
   history->reset_temperatures = false;
-  if (history->procedure == PROCEDURE_TRANSIENT) FamiliesSettle(r);
+  if (history->incremental) FamiliesSettle(r);
   if (history->procedure == PROCEDURE_BUCKLING && history->modes.preloaded) {
     ClearSolidLoads(r);
     history->family[FAMILY_DISPLACEMENTS].changed = true;
@@ -172,6 +182,9 @@ void ReduceSteps(Reader *r)
   r->place = (Place){model->path, 0};
   if (!r->steps.count) Fail(r, "the deck has no *STEP, so there is nothing to solve; it may be truncated");
   CheckDamping(r);
+  for (size_t s = 0; s < r->steps.count; s++)
+    model->nonlinear |=
+        r->steps.item[s].physics != PHYSICS_HEAT && (r->has_large || r->has_plasticity || r->assembly.contacts.count);
   model->steps = (int)r->steps.count;
   for (int s = 0; s < model->steps; s++) {
     const Physics physics = r->steps.item[s].physics;

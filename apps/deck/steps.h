@@ -19,7 +19,8 @@ typedef struct {
   int    tag; /* of a support, the number of its reaction's name; of gravity or rotation, the last step that gave it */
   double fixed; /* the value is this plus `scaled` times the amplitude */
   double scaled;
-  Timing timing; /* of an amplitude over total time, or of any in a transient step */
+  Timing timing; /* of an amplitude over total time, or of any in a step that has increments */
+  double before; /* the value that the last step left, in a nonlinear deck */
   bool   frozen;
 } Entry;
 
@@ -50,6 +51,8 @@ typedef enum {
   REQUEST_NODE_PRINT,
   REQUEST_ELEMENT_PRINT,
   REQUEST_SECTION_PRINT,
+  REQUEST_CONTACT_FILE,
+  REQUEST_CONTACT_PRINT,
   REQUESTS
 } Request;
 
@@ -67,7 +70,7 @@ typedef LIST(Load) Loads;
 typedef struct {
   int      supports;
   Support *support;
-  Load     temperature; /* without members if there is none */
+  Loads    temperatures;
   Loads    on_nodes, on_elements;
 } StepLists;
 
@@ -86,15 +89,19 @@ typedef struct {
 
 /* What steps hand on to the next. */
 typedef struct {
-  int         step;         /* from 1 */
-  double      period, time; /* the step's length, and the total time at its end */
-  Procedure   procedure;    /* of the step, or of its heat if it is coupled */
-  ModeRequest modes;
-  Stepping    stepping;
-  Damping     damping;
-  OutputTimes output_times;
-  Dictionary  step_amplitudes; /* the Amplitude for each Timing */
-  bool        moved, buckled,
+  int                    step;         /* from 1 */
+  double                 period, time; /* the step's length, and the total time at its end */
+  Procedure              procedure;    /* of the step, or of its heat if it is coupled */
+  ModeRequest            modes;
+  Stepping               stepping;
+  bool                   large, sudden; /* as in Step */
+  bool                   incremental;   /* the step is transient, or a static one of a nonlinear solid */
+  const CofemContactLaw *contact_laws;
+  Damping                damping;
+  OutputTimes            output_times;
+  const Amplitude       *ramp;            /* of the step, once it is needed */
+  Dictionary             step_amplitudes; /* the Amplitude for each Timing */
+  bool                   moved, buckled,
       vibrated; /* earlier steps: a dynamic one; since the last static or dynamic one, *BUCKLE and *FREQUENCY */
   Family     family[FAMILIES];
   unsigned   mentioned;                  /* bit l: the step has had a card for this family */
@@ -107,6 +114,7 @@ typedef struct {
   unsigned    requested;                   /* bit Request: the step has had such a card */
   bool        files_requested, in_history; /* in_history: the cards follow Abaqus's *OUTPUT, HISTORY */
   unsigned    filed[2], filed_locally[2];
+  bool        contact_filed;
   LIST(Table) tables;
 } History;
 
@@ -119,6 +127,8 @@ bool       OverTotalTime(Timing timing);
 double Factor(const Reader *r, Timing timing);
 /* The same over the current step. Equal timings share it. */
 const Amplitude *AmplitudeInStep(Reader *r, Timing timing);
+/* From 0 to 1 over the current step. */
+const Amplitude *RampInStep(Reader *r);
 
 typedef enum { LAST_WINS, ADDS_IN_STEP } Repeat;
 
@@ -127,14 +137,18 @@ bool   FamilyOpen(Reader *r, FamilyName name);
 void   FamilyClear(Reader *r, FamilyName name);
 Entry *FamilyPut(Reader *r, FamilyName name, uint64_t key, double value, Timing timing, Repeat repeat);
 double EntryValue(Reader *r, const Entry *entry);
-/* A value over the current step is `fixed`, plus `scaled` times the amplitude. Only a transient step has one. */
+/* A value over the current step is `fixed`, plus `scaled` times the amplitude. Only a step with increments has one. A
+ * static one ramps its loads. */
 typedef struct {
   double           fixed, scaled;
   const Amplitude *amplitude;
 } Course;
 
 Course EntryCourse(Reader *r, const Entry *entry);
-/* After a transient step, its amplitudes over step time leave the values that they have at its end. */
+/* The same for a load of a solid. */
+Course EntryRamp(Reader *r, const Entry *entry);
+/* After a step with increments, its ramps and its amplitudes over step time leave the values that they have at its end.
+ */
 void FamiliesSettle(Reader *r);
 /* Whether the family's values may differ from those at the last call. */
 bool FamilyChanged(Reader *r, FamilyName name);
@@ -157,7 +171,7 @@ void ReduceSteps(Reader *r);
 bool       StepFollows(const Reader *r, Physics physics);
 bool       IsApplied(Reader *r, Physics physics);
 CardReader ReadBoundary, ReadPointLoad, ReadTemperature, ReadInitialConditions;
-CardReader ReadElementLoad, ScreenElementLoad, ReadRequest, ReadSectionRequest, ReadOutput;
+CardReader ReadElementLoad, ScreenElementLoad, ReadRequest, ReadSectionRequest, ReadContactRequest, ReadOutput;
 /* Bring the lists of the step's physics up to date. */
 void       ListNodalLoads(Reader *r, Physics physics, StepLists *lists);
 NodeValues ListInitialVelocities(Reader *r);

@@ -38,7 +38,7 @@ static Block *BlockOf(const void *memory)
   return (Block *)((const char *)memory - offsetof(Block, memory));
 }
 
-static void *Link(Reader *r, Block *block)
+static void *Chain(Reader *r, Block *block)
 {
   if (!block) FailForMemory(r);
   if (block->newer) block->newer->older = block;
@@ -60,13 +60,13 @@ void *Allocate(Reader *r, size_t count, size_t size)
   Block *block = calloc(1, sizeof *block + count * size);
 
   if (block) block->older = r->deck->memory;
-  return Link(r, block);
+  return Chain(r, block);
 }
 
 void *Enlarge(Reader *r, void *item, size_t *room, size_t needed, size_t size)
 {
   *room = PetscMax(needed, *room + *room / 2 + 4);
-  return item ? Link(r, realloc(BlockOf(item), sizeof(Block) + *room * size)) : Allocate(r, *room, size);
+  return item ? Chain(r, realloc(BlockOf(item), sizeof(Block) + *room * size)) : Allocate(r, *room, size);
 }
 
 void *Keep(const void *memory)

@@ -56,8 +56,8 @@ void EndEquation(Reader *r, Physics physics);
 void EndGroundedEquation(Reader *r, Physics physics);
 /* The node with a reference node's rotations. Without a ROT NODE they are its directions 4 to 6. */
 int RotationNode(Reader *r, int reference);
-/* Makes a node's motion along an axis that of a rigid body. */
-void       Follow(Reader *r, int node, int reference, int rotation, const double axis[3]);
+/* Makes a node's motion along an axis that of a rigid body. The axis `turns` with a large rotation, or stays. */
+void       Follow(Reader *r, int node, int reference, int rotation, const double axis[3], bool turns);
 void       FinishConstraints(Reader *r);
 CardReader ReadEquations, ReadRigidBody;
 

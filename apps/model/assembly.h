@@ -3,11 +3,15 @@
 #ifndef APPS_ASSEMBLY_H
 #define APPS_ASSEMBLY_H
 
+#include "model/links.h"
 #include "model/values.h"
+
+#include <cofem_contact.h>
 
 enum { RIGID_MOTIONS = 6 }; /* along x, y and z, and about those axes */
 
-/* A case file names a group of the mesh. A deck lists sides, or for a slave maybe nodes. */
+/* A case file names a group of the mesh. A deck lists sides, or for a tie's slave maybe nodes. A contact's slave may
+ * have both. */
 typedef struct {
   Name             group;
   size_t           sides, nodes;
@@ -28,6 +32,13 @@ typedef struct {
   int64_t bolt;
   double  axis[3];
 } Tie;
+
+typedef struct {
+  Name            name;
+  Surface         slave, master, adjusted; /* the last has only nodes */
+  double          adjust;                  /* as in CofemContactSettings */
+  CofemContactLaw law;
+} ContactPair;
 
 /* A surface and a reference point, whose motion is the surface's mean, or if it is rigid all of the surface's. */
 typedef struct {
@@ -64,6 +75,9 @@ typedef struct {
   Coupling     *coupling;
   CrossSection *section;
   bool          locks_bolts; /* in steps that give them no load */
+  int           contacts, links;
+  ContactPair  *contact;
+  const Link   *link; /* by ascending equation; only if some step has large strain */
 } Assembly;
 
 /* How far an extra node's unknown moves in each unit rigid motion. So that is also the force, and the moment about the

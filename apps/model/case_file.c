@@ -5,6 +5,8 @@
 #include "base/world.h"
 #include "model/case_assembly.h"
 #include "model/case_loads.h"
+#include "model/case_materials.h"
+#include "model/case_nonlinear.h"
 #include "model/case_procedures.h"
 #include "model/case_steps.h"
 #include "wind/case.h"
@@ -20,46 +22,7 @@ typedef struct {
   Choice element; /* counted from COFEM_TRI3 */
 } Box;
 
-/* ---- Materials and probes ---- */
-
-static const Key fluid_keys[] = {
-    {"density", ReadNumber, offsetof(Material, density), KEY_REQUIRED},
-    {"viscosity", ReadNumber, offsetof(Material, viscosity), KEY_REQUIRED},
-    {0},
-};
-
-static PetscErrorCode ReadMaterial(Entry entry, bool solid, bool heat, Material *material)
-{
-  const Key keys[] = {
-      {"young", ReadNumber, offsetof(Material, young), solid ? KEY_REQUIRED : KEY_OPTIONAL},
-      {"poisson", ReadNumber, offsetof(Material, poisson), solid ? KEY_REQUIRED : KEY_OPTIONAL},
-      {"density", ReadNumber, offsetof(Material, density), KEY_OPTIONAL},
-      {"expansion", ReadNumber, offsetof(Material, expansion), KEY_OPTIONAL},
-      {"conductivity", ReadNumberOrTable, offsetof(Material, conductivity), heat ? KEY_REQUIRED : KEY_OPTIONAL},
-      {"specific_heat", ReadNumberOrTable, offsetof(Material, specific_heat), KEY_OPTIONAL},
-      {"source", ReadFormula, offsetof(Material, source), KEY_OPTIONAL},
-      {0},
-  };
-
-  PetscFunctionBegin;
-  material->group = (Name){entry.place, entry.key};
-  PetscCall(ReadKeys(entry, solid || heat ? keys : fluid_keys, material));
-  REQUIRE(heat || !material->source, FormulaPlace(material->source), "a source needs a step with 'physics: heat'");
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode ReadMaterials(Entry entry, void *target)
-{
-  Model *model = target;
-  Entry *entries;
-
-  PetscFunctionBegin;
-  PetscCall(ReadEntries(entry, &model->materials, &entries));
-  PetscCall(PoolArray(entry.source->pool, model->materials, &model->material));
-  const bool solid = ModelHas(model, PHYSICS_SOLID), heat = ModelHas(model, PHYSICS_HEAT);
-  for (int i = 0; i < model->materials; i++) PetscCall(ReadMaterial(entries[i], solid, heat, &model->material[i]));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
+/* ---- Probes ---- */
 
 static PetscErrorCode ReadProbes(Entry entry, void *target)
 {
@@ -171,6 +134,8 @@ static const Key case_keys[] = {
     LOADING_KEYS,
     PROCEDURE_KEYS,
     ASSEMBLY_KEYS,
+    {"large_strain", ReadNothing, 0, KEY_OPTIONAL},
+    {"contacts", ReadNothing, 0, KEY_OPTIONAL},
     {"loads", ReadNothing, 0, KEY_OPTIONAL},
     {"combinations", ReadNothing, 0, KEY_OPTIONAL},
     {"materials", ReadNothing, 0, KEY_REQUIRED},
@@ -195,5 +160,6 @@ PetscErrorCode CaseFileRead(Pool *pool, const char *path, Model *model)
   PetscCall(StepsAddSources(pool, model));
   PetscCall(ReadKey(root, (Key){"mesh", ReadMesh, 0, KEY_REQUIRED}, model));
   PetscCall(ReadAssembly(root, model));
+  PetscCall(ReadNonlinear(root, model));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -6,8 +6,7 @@ enum { DEFAULT_OUTPUTS = 10, MAX_OUTPUTS = 100000 };
 
 /* ---- Tables ---- */
 
-/* `argument` is what the first column has. It rises from row to row, or with `jumps` at least does not fall. */
-static PetscErrorCode ReadRows(Entry entry, const char *argument, bool jumps, int *rows, const double (**result)[2])
+PetscErrorCode ReadRows(Entry entry, const char *argument, bool jumps, int *rows, const double (**result)[2])
 {
   Entry *item, *cell;
   double(*at)[2];
@@ -80,7 +79,7 @@ static PetscErrorCode ReadModeCount(Entry entry, void *target)
   return ReadCount(entry, MAX_MODES, target);
 }
 
-static PetscErrorCode ReadFlag(Entry entry, void *target)
+PetscErrorCode ReadFlag(Entry entry, void *target)
 {
   static const char *const names[] = {"false", "true", NULL};
   Choice                   choice = {0};
@@ -236,6 +235,46 @@ static PetscErrorCode ReadTime(Entry entry, void *target)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode ReadIncrementCount(Entry entry, void *target)
+{
+  Stepping *stepping = &((Step *)target)->stepping;
+  int       count = 1;
+
+  PetscFunctionBegin;
+  PetscCall(ReadCount(entry, MAX_OUTPUTS, &count));
+  stepping->first = stepping->largest = 1. / count;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReadBalance(Entry entry, void *target)
+{
+  Number tolerance = {0};
+
+  PetscFunctionBegin;
+  PetscCall(ReadNumber(entry, &tolerance));
+  REQUIRE(tolerance.value >= 1e-12 && tolerance.value <= 1e-2, entry.place,
+          "the tolerance must be from 1e-12 to 0.01, not %g", tolerance.value);
+  ((Step *)target)->balance = tolerance.value;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReadIncrements(Entry entry, void *target)
+{
+  static const Key keys[] = {{"count", ReadIncrementCount, 0, KEY_OPTIONAL},
+                             {"outputs", ReadOutputs, 0, KEY_OPTIONAL},
+                             {"tolerance", ReadBalance, 0, KEY_OPTIONAL},
+                             {0}};
+  Step            *step = target;
+
+  PetscFunctionBegin;
+  REQUIRE(step->procedure == PROCEDURE_STATIC, entry.place, "'increments' is for a static step");
+  step->stepping.steady = true;
+  PetscCall(entry.node->type == YAML_MAPPING_NODE ? ReadKeys(entry, keys, step) : ReadIncrementCount(entry, step));
+  REQUIRE(step->physics != PHYSICS_COUPLED || !step->stepping.times, entry.place,
+          "a steady coupled step has its only result at its end");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode ReadInitial(Entry entry, void *target)
 {
   Step      *step = target;
@@ -255,6 +294,7 @@ PetscErrorCode ReadProcedureKeys(Entry mapping, Step *step)
       {"frequencies", ReadModes, 0, KEY_OPTIONAL},
       {"buckling", ReadModes, 0, KEY_OPTIONAL},
       {"time", ReadTime, 0, KEY_OPTIONAL},
+      {"increments", ReadIncrements, 0, KEY_OPTIONAL},
       {"initial_temperature", ReadInitial, 0, KEY_OPTIONAL},
       {"initial_velocity", ReadInitial, 0, KEY_OPTIONAL},
   };

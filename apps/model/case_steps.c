@@ -133,8 +133,6 @@ static PetscErrorCode CheckSteps(const Model *model)
   PetscCall(CheckOrder(model));
   REQUIRE(reference.file || !handed_on, ((Place){model->path, 0}),
           "a solid step after a heat step needs 'reference_temperature', at which the body is free of stress");
-  REQUIRE(handed_on || !reference.file, reference,
-          "reference_temperature is for a solid step that takes a heat step's result; 'temperature' is a rise");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

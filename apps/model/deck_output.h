@@ -14,9 +14,12 @@ typedef enum {
   QUANTITY_ME,
   QUANTITY_HFL,
   QUANTITY_V,
-  QUANTITY_ELSE, /* a cell's strain energy */
-  QUANTITY_EVOL, /* its volume */
-  QUANTITY_SOF,  /* the forces across a section */
+  QUANTITY_PEEQ,
+  QUANTITY_CONTACT, /* the gap, the slip, 0, the pressure, the shear stress, 0 */
+  QUANTITY_CF,      /* the forces in a contact */
+  QUANTITY_ELSE,    /* a cell's strain energy */
+  QUANTITY_EVOL,    /* its volume */
+  QUANTITY_SOF,     /* the forces across a section */
   QUANTITY_COUNT
 } Quantity;
 
@@ -28,7 +31,7 @@ typedef struct {
   const char    *set;
   size_t         count;
   const int64_t *id;      /* [count] of nodes or of cells, in the order of the rows */
-  int            section; /* among the assembly's */
+  int            section; /* or the contact, among the assembly's */
   Totals         totals;
   bool           global; /* else in the axes of a node's transform or of a cell's orientation */
 } Table;

@@ -33,9 +33,9 @@ bool ModelHasFrames(const Model *model)
   return false;
 }
 
-bool ModelIsTransient(const Model *model)
+bool ModelHasIncrements(const Model *model)
 {
-  return ModelHasAnalysis(model, PHYSICS_HEAT, PROCEDURE_TRANSIENT) ||
+  return model->nonlinear || ModelHasAnalysis(model, PHYSICS_HEAT, PROCEDURE_TRANSIENT) ||
          ModelHasAnalysis(model, PHYSICS_SOLID, PROCEDURE_TRANSIENT);
 }
 
@@ -69,4 +69,11 @@ void VectorEvaluate(const Vector *vector, const double x[3], double value[3])
 const char *MaterialName(const Model *model, const Material *material)
 {
   return ModelIsDeck(model) ? model->output->section[material - model->material].material : material->group.text;
+}
+
+double AmplitudeAt(const Amplitude *amplitude, double time)
+{
+  if (!amplitude) return 1;
+  return amplitude->formula ? FormulaEvaluate(amplitude->formula, (double[3]){time})
+                            : AmplitudeOfTable(amplitude, time);
 }

@@ -30,6 +30,12 @@ typedef struct {
   bool   reduced;         /* as by CofemMeshReduceIntegration */
   bool   mean_dilatation; /* as by CofemMeshAverageDilatation, whatever the Poisson ratio, unless in plane stress */
   AssumedStrain assumed_strain;
+  /* A law of CofemMaterialLawFind, or NULL for elasticity. Unless it is hyperelastic, Lame's constants come before its
+   * own. If it is, `young` and `poisson` are those without strain. */
+  const char   *law;
+  bool          hyperelastic;
+  int           constants;
+  const Number *constant;
 } Material;
 
 typedef struct {
@@ -61,6 +67,7 @@ typedef struct {
   int                      probes;
   Probe                   *probe;
   FormulaSet               formulas;
+  bool                     nonlinear; /* its solid is, so its static and dynamic steps all go on from each other */
   bool                     omit_field_files; /* the user wants no .vtu, .pvd and .frd files */
   int                      refinements; /* that are still to be made. A deck's reader makes those that it finds here. */
   bool                     unsupported; /* it has been refused only for things that CalculiX has */
@@ -88,21 +95,35 @@ static inline const Step *LeadingStep(const Model *model, const Step *step)
   return step->heat ? &model->step[step->heat] : step;
 }
 
+static inline bool StepIsNonlinear(const Model *model, const Step *step)
+{
+  return model->nonlinear && step->physics == PHYSICS_SOLID && !ProcedureHasModes(step->procedure);
+}
+
+/* How the step goes through its increments, or NULL if only its end matters. */
+static inline const Stepping *SteppingOf(const Model *model, const Step *step)
+{
+  if (LeadingStep(model, step)->procedure == PROCEDURE_TRANSIENT) return &LeadingStep(model, step)->stepping;
+  return StepIsNonlinear(model, step) ? &step->stepping : NULL;
+}
+
 /* Whether a step writes several results: modes, or times. */
 static inline bool StepHasFrames(const Model *model, const Step *step)
 {
-  return LeadingStep(model, step)->procedure != PROCEDURE_STATIC;
+  return LeadingStep(model, step)->procedure != PROCEDURE_STATIC || StepIsNonlinear(model, step);
 }
 
 bool ModelHas(const Model *model, Physics physics);
 bool ModelHasAnalysis(const Model *model, Physics physics, Procedure procedure);
 bool ModelHasFrames(const Model *model);
-bool ModelIsTransient(const Model *model);
+bool ModelHasIncrements(const Model *model);
 /* Whether a solid step takes its temperatures from a heat step. */
 bool ModelHandsOnTemperatures(const Model *model);
 /* Refuses a vector that does not fit a mesh of this dimension. One that was not given fits. */
 PetscErrorCode VectorCheck(const Vector *vector, const char *name, int dimension);
 void           VectorEvaluate(const Vector *vector, const double x[3], double value[3]);
+/* 1 without an amplitude. */
+double AmplitudeAt(const Amplitude *amplitude, double time);
 /* For messages: the name of a deck's *MATERIAL, or of a case file's group. */
 const char *MaterialName(const Model *model, const Material *material);
 

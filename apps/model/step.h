@@ -1,11 +1,14 @@
 /* A step is a physics and a procedure, with its supports and loads. These are the totals at the step's end, whatever
  * earlier steps had. A case file gives them as formulas on the mesh's groups. A deck lists nodes, sides and cells by
  * their ids, which for a node may be that of one of the constraints' extra nodes. Vectors are in x, y and z.
- * Only in a transient step can a value have an amplitude, which multiplies it. */
+ * In a step with increments a value can have an amplitude, which multiplies it. The readers give a nonlinear static
+ * step its ramps of loads in that way. Its other prescribed values and temperatures are ramped from where they were. */
 #ifndef APPS_STEP_H
 #define APPS_STEP_H
 
 #include "model/amplitude.h"
+
+#include <cofem_contact.h>
 
 /* The readers turn a coupled step into one of a solid, which has a step of heat within it. */
 typedef enum { PHYSICS_SOLID, PHYSICS_HEAT, PHYSICS_FLOW, PHYSICS_WIND, PHYSICS_COUPLED, PHYSICS_COUNT } Physics;
@@ -64,7 +67,8 @@ typedef enum {
   LOAD_GRAVITY,          /* an acceleration */
   LOAD_CENTRIFUGAL,      /* the square of the angular speed */
   LOAD_BODY_FORCE,       /* force per volume */
-  LOAD_TEMPERATURE,      /* of a solid, for each entry of `node`; other nodes keep their last temperature */
+  LOAD_TEMPERATURE,      /* of a solid, for each entry of `node`; other nodes keep theirs. Those with an amplitude come
+                            again. */
   LOAD_TEMPERATURE_RISE, /* of a solid, above its stress-free state; it takes the place of nodal temperatures */
   LOAD_FLUX,             /* heat per area, into the body. It and those below are of heat. */
   LOAD_FILM,             /* the coefficient, then the ambient temperature */
@@ -120,6 +124,7 @@ typedef struct {
    * divided as the estimate of the error demands. */
   double first, largest;
   bool   fixed;
+  bool   steady;      /* time only orders the loads, so the first increment is tried whole */
   double tolerance;   /* of that error */
   double most_change; /* of a free temperature in an increment, or 0. With it, all increments count as nominal ones. */
 
@@ -140,6 +145,11 @@ typedef struct {
   Support    *support;            /* [supports] in the order of the file */
   Load       *load;               /* [loads] */
   bool        reset_temperatures; /* of a solid: nodes without a LOAD_TEMPERATURE go back to the initial one */
+
+  bool                   large;        /* a solid's strains and rotations */
+  bool                   sudden;       /* a nonlinear static step ramps nothing */
+  double                 balance;      /* Newton's tolerance, or 0 */
+  const CofemContactLaw *contact_laws; /* [assembly.contacts] in place of the pairs' own, or NULL */
 
   ModeRequest modes;
   Stepping    stepping;

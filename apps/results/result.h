@@ -5,7 +5,7 @@
 #include "model/deck_output.h"
 #include "results/regions.h"
 
-enum { MAX_FIELDS = 12, MAX_COMPONENTS = 6 };
+enum { MAX_FIELDS = 16, MAX_COMPONENTS = 6 };
 
 /* What the summary tells of a field. */
 enum { REPORT_PROBES = 1, REPORT_PEAK = 2, REPORT_PEAK_POINT = 4, REPORT_RANGE = 8 /* of its components */ };
@@ -33,6 +33,14 @@ typedef struct {
   bool   is_bolt;
   double tension, shortening;
 } TieForce;
+
+typedef struct {
+  const char *name;
+  double      force[RIGID_MOTIONS]; /* on the slave, with the moment about the origin */
+  double      normal_force;         /* the integral of the pressure */
+  double      area, slipping_area, largest_pressure, largest_slip;
+  double      least_gap; /* INFINITY if the surfaces are far apart */
+} ContactForce;
 
 typedef struct {
   const char *name;
@@ -123,7 +131,7 @@ typedef struct Result {
   int                  step; /* index into model->step */
   double               time; /* from the start of the first step */
   bool                 ends_step;
-  int                  frame; /* the number of the mode, or of a transient step's result, from 1; else 0 */
+  int                  frame; /* the number of the mode, or of the result in a step with increments, from 1; else 0 */
   int                  increment, increments; /* so far: nominal ones, and all */
   const Spectrum      *spectrum;              /* NULL unless the step has modes */
   const struct Result *heat;                  /* of a coupled step: its heat flows */
@@ -133,7 +141,7 @@ typedef struct Result {
   Quantities           quantities;
   int64_t              unknowns;
   const char          *method, *escalation;       /* as in CofemSolverInfo */
-  PetscInt             iterations, linear_solves; /* linear solves are counted only for flow */
+  PetscInt             iterations, linear_solves; /* linear solves are counted only for flow and nonlinear solids */
   double               residual;
   int                  fields;
   Field                field[MAX_FIELDS];
@@ -141,7 +149,9 @@ typedef struct Result {
   Reaction            *reaction;
   int                  flow_rates;
   FlowRate            *flow_rate;
-  int                  ties, sections;
+  int                  ties, sections, contacts;
+  ContactForce        *contact;
+  bool                 unstable; /* a nonlinear static step has ended so */
   TieForce            *tie;
   SectionForce        *section;
   /* The sums of the loads, and of what equations and springs take from the ground, as in a Reaction */

@@ -51,6 +51,23 @@ static json_t *Ties(const Result *result)
   return ties;
 }
 
+static json_t *Contacts(const Result *result)
+{
+  json_t *contacts = json_object();
+
+  for (const ContactForce *contact = result->contact; contact < result->contact + result->contacts; contact++) {
+    json_t *entry = json_pack("{s:o, s:o, s:f, s:f, s:f, s:f, s:f}", "force", JsonNumbers(3, contact->force), "moment",
+                              JsonNumbers(3, contact->force + 3), "normal_force", contact->normal_force, "area",
+                              contact->area, "slipping_area", contact->slipping_area, "max_pressure",
+                              contact->largest_pressure, "max_slip", contact->largest_slip);
+
+    contacts = JsonWith(
+        contacts, contact->name,
+        JsonWith(entry, "min_gap", isfinite(contact->least_gap) ? json_real(contact->least_gap) : json_null()));
+  }
+  return contacts;
+}
+
 static json_t *Sections(const Result *result)
 {
   json_t *sections = json_object();
@@ -92,6 +109,7 @@ static json_t *WithForces(json_t *entry, const Result *result)
   if (ReactionComponents(result) > 1) entry = JsonWith(entry, "reaction_moments", ReactionMoments(result));
   if (result->balances) entry = JsonWith(entry, "balance", Balance(result));
   if (result->ties) entry = JsonWith(entry, "ties", Ties(result));
+  if (result->contacts) entry = JsonWith(entry, "contacts", Contacts(result));
   if (result->sections) entry = JsonWith(entry, "sections", Sections(result));
   return result->totals.materials ? WithTotals(entry, &result->totals) : entry;
 }
@@ -175,7 +193,9 @@ json_t *StepSummary(const Model *model, const Result *result)
                 (json_int_t)result->iterations);
 
   if (given->name) step = JsonWith(step, "name", json_string(given->name));
-  if (given->physics == PHYSICS_FLOW) step = JsonWith(step, "linear_solves", json_integer(result->linear_solves));
+  if (result->unstable) step = JsonWith(step, "unstable", json_true());
+  if (given->physics == PHYSICS_FLOW || StepIsNonlinear(model, given))
+    step = JsonWith(step, "linear_solves", json_integer(result->linear_solves));
   if (given->physics == PHYSICS_FLOW) step = WithFlowRates(step, result);
   if (ResultIsTransient(result)) step = JsonWith(step, "increments", json_integer(result->increments));
   if (result->spectrum) step = WithSpectrum(step, result->spectrum);

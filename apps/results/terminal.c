@@ -60,6 +60,16 @@ static void SayTies(const Result *result)
   SayOmitted(result->ties);
 }
 
+static void SayContacts(const Result *result)
+{
+  Say("\nContacts: the force on the slave\n %13s %13s %13s %13s %13s %13s\n", "x", "y", "z", "area", "peak pressure",
+      "largest slip");
+  for (const ContactForce *c = result->contact; c < result->contact + PetscMin(result->contacts, MAX_ROWS); c++)
+    SayRow(6, (double[]){c->force[0], c->force[1], c->force[2], c->area, c->largest_pressure, c->largest_slip},
+           c->name);
+  SayOmitted(result->contacts);
+}
+
 static void SaySections(const Result *result)
 {
   Say("\nSections\n %13s %13s %13s %13s\n", "normal force", "shear force", "torque", "bending");
@@ -152,6 +162,7 @@ static void SayState(const Model *model, const Result *result)
   if (result->reactions || result->grounded) SayReactions(result, 0);
   if ((result->reactions || result->grounded) && result->totals.materials && result->balances) SayReactions(result, 3);
   if (result->ties) SayTies(result);
+  if (result->contacts) SayContacts(result);
   if (result->heat && result->heat->reactions) SayReactions(result->heat, 0);
   if (result->sections) SaySections(result);
   if (result->totals.materials) SayTotals(&result->totals);
@@ -172,8 +183,8 @@ void SayResult(const Model *model, const Result *result)
 {
   if (ResultIsTransient(result) && result->ends_step)
     Say("Solved     by %s in %d increments and %" PetscInt_FMT " iterations, with %d result%s\n\nAt the time %g",
-        result->method, result->increments, result->iterations, result->frame, result->frame == 1 ? "" : "s",
-        result->time);
+        *result->method ? result->method : "no solver", result->increments, result->iterations, result->frame,
+        result->frame == 1 ? "" : "s", result->time);
   if (result->frame == 0 || (!result->spectrum && result->ends_step)) SayState(model, result);
   if (result->spectrum && result->ends_step) SaySpectrum(result->spectrum);
 }
@@ -205,8 +216,7 @@ void SayPeaks(const PeakTable *table)
   for (const PeakColumn *column = table->first; column; column = column->next) {
     Say("Highest %-12s %12.6g at (%g, %g, %g) ", column->field, column->of_step[column->step], column->at[0],
         column->at[1], column->at[2]);
-    if (LeadingStep(model, &model->step[column->step])->procedure == PROCEDURE_TRANSIENT)
-      Say("and the time %g, ", column->time);
+    if (SteppingOf(model, &model->step[column->step])) Say("and the time %g, ", column->time);
     Say("in ");
     SayStepName(model, column->step);
   }

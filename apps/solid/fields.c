@@ -1,5 +1,5 @@
 /* The results: displacement, strains, stress and internal force. */
-#include "solid/parts.h"
+#include "solid/nonlinear.h"
 
 double HoopStrain(const Problem *problem, const CofemPoint *point)
 {
@@ -9,19 +9,49 @@ double HoopStrain(const Problem *problem, const CofemPoint *point)
   return radial / point->x[0];
 }
 
+static void StrainOfBody(Solid *solid, const CofemPoint *point, Strain *strain)
+{
+  CofemSolidEvaluate(solid->body->solid, point, &strain->of_body);
+  for (int k = 0; k < TENSOR; k++) {
+    strain->total[k] = strain->of_body.strain[k] * (k < XY ? 1 : 2);
+    strain->mechanical[k] = strain->of_body.mechanical_strain[k] * (k < XY ? 1 : 2);
+  }
+}
+
+/* The change of Green's strain is that of the gradient in axes that have turned with the material. */
+static const double *PullBack(const Solid *solid, const CofemPoint *point, double gradient[9], double *hoop_stretch)
+{
+  CofemSolidResult base;
+
+  CofemSolidEvaluate(solid->base, point, &base);
+  for (int k = 0; k < 9; k++) {
+    gradient[k] = 0;
+    for (int c = 0; c < solid->problem->components; c++)
+      gradient[k] += base.deformation[c][k / 3] * point->gradient[3 * c + k % 3];
+  }
+  *hoop_stretch = base.deformation[2][2];
+  return gradient;
+}
+
 inline void StrainAt(Solid *solid, const CofemPoint *point, Strain *strain)
 {
-  const double *g = point->gradient;
-  const Plane   plane = PlaneAt(solid->domain, point);
-  double        thermal[TENSOR] = {0};
+  const Plane plane = PlaneAt(solid->domain, point);
+  double      thermal[TENSOR] = {0}, turned[9], hoop_stretch = 1;
 
-  *strain = (Strain){LawAt(solid, point), {[XX] = g[0], [YY] = g[4], [XY] = g[1] + g[3]}, {0}};
+  strain->law = LawAt(solid, point);
+  if (solid->body) {
+    StrainOfBody(solid, point, strain);
+    return;
+  }
+  const double *g = solid->base ? PullBack(solid, point, turned, &hoop_stretch) : point->gradient;
+
+  memcpy(strain->total, (double[TENSOR]){[XX] = g[0], [YY] = g[4], [XY] = g[1] + g[3]}, sizeof strain->total);
   if (solid->problem->components == 3) {
     strain->total[ZZ] = g[8];
     strain->total[YZ] = g[5] + g[7];
     strain->total[ZX] = g[2] + g[6];
   }
-  if (plane == PLANE_AXISYMMETRIC) strain->total[ZZ] = HoopStrain(solid->problem, point);
+  if (plane == PLANE_AXISYMMETRIC) strain->total[ZZ] = hoop_stretch * HoopStrain(solid->problem, point);
   if (solid->heated) ThermalStrainAt(solid, point, thermal);
   for (int k = 0; k < TENSOR; k++) strain->mechanical[k] = strain->total[k] - thermal[k];
   if (plane != PLANE_STRESS) return;
@@ -33,7 +63,8 @@ inline void StrainAt(Solid *solid, const CofemPoint *point, Strain *strain)
 
 void StressOf(const Solid *solid, const CofemPoint *point, const Strain *strain, double stress[TENSOR])
 {
-  LawApply(strain->law, strain->mechanical, stress);
+  if (solid->body) memcpy(stress, strain->of_body.stress, sizeof strain->of_body.stress);
+  else LawApply(strain->law, strain->mechanical, stress);
   if (!solid->pressure_of) return;
   const double lacking = PressureAt(solid, point) - StressPressure(stress);
   for (int d = XX; d <= ZZ; d++) stress[d] -= lacking;
@@ -61,6 +92,30 @@ static void MechanicalStrain(const CofemPoint *point, double *tensor, void *cont
 
   StrainAt(context, point, &strain);
   for (int k = 0; k < TENSOR; k++) tensor[k] = strain.mechanical[k] / (k < XY ? 1 : 2);
+}
+
+static void PlasticStrain(const CofemPoint *point, double *value, void *context)
+{
+  CofemSolidResult result;
+
+  CofemSolidEvaluate(((Solid *)context)->body->solid, point, &result);
+  *value = result.plastic_strain;
+}
+
+/* Extrapolation to the nodes may undershoot beside a plastic zone. */
+static PetscErrorCode AddPlasticStrain(Solid *solid)
+{
+  const Problem *problem = solid->problem;
+  const double  *split = NULL, **whole = &problem->result->quantities.nodal[QUANTITY_PEEQ];
+
+  PetscFunctionBegin;
+  PetscCall(ProblemSample(problem, QUANTITY_PEEQ, 1, PlasticStrain, solid, &split, NULL));
+  for (PetscInt node = 0; node < problem->result->regions->info->nodes; node++)
+    ((double *)split)[node] = fmax(split[node], 0);
+  for (PetscInt node = 0; *whole && node < problem->mesh->nodes; node++)
+    ((double *)*whole)[node] = fmax((*whole)[node], 0);
+  ResultAddSplitField(problem->result, "plastic_strain", 1, split, REPORT_PROBES | REPORT_PEAK | REPORT_PEAK_POINT);
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Gives a quantity the field less another, which may be NULL, padded to three components. */
@@ -105,6 +160,7 @@ PetscErrorCode SolidAddFields(Solid *solid, const double *product)
   ResultAddField(result, "displacement", 3, result->quantities.nodal[QUANTITY_U], REPORT_PROBES | REPORT_PEAK);
   ResultAddSplitField(result, "stress", TENSOR, stress, REPORT_PROBES);
   PetscCall(SolidAddInvariants(solid, stress, spread));
+  if (solid->body && solid->body->plastic) PetscCall(AddPlasticStrain(solid));
   if (!ResultIsMode(result) || ProblemWants(solid->problem, QUANTITY_ELSE) ||
       ProblemWants(solid->problem, QUANTITY_EVOL))
     PetscCall(SolidAddTotals(solid));

@@ -52,7 +52,7 @@ static void StrainRotation(double axes[3][3], double rotation[TENSOR][TENSOR])
     }
 }
 
-static void Anisotropic(const Material *material, double temperature, const double x[3], Law *law)
+void LawOfAnisotropic(const Material *material, double temperature, const double x[3], Law *law)
 {
   double axes[3][3], rotation[TENSOR][TENSOR], half[TENSOR][TENSOR] = {{0}};
 
@@ -71,7 +71,7 @@ static void Anisotropic(const Material *material, double temperature, const doub
     }
 }
 
-static bool ShearsOutOfPlane(const Law *law)
+bool LawShearsOutOfPlane(const Law *law)
 {
   for (int i = XX; i <= XY; i++)
     for (int k = YZ; k <= ZX; k++)
@@ -105,8 +105,8 @@ const Law *LawAt(Solid *solid, const CofemPoint *point)
     Isotropic(material, plane, temperature, ModelIsMixed(solid->domain->model), law);
     return law;
   }
-  Anisotropic(material, temperature, point->x, law);
-  if (solid->domain->mesh->dimension == 2 && ShearsOutOfPlane(law)) solid->out_of_plane = material;
+  LawOfAnisotropic(material, temperature, point->x, law);
+  if (solid->domain->mesh->dimension == 2 && LawShearsOutOfPlane(law)) solid->out_of_plane = material;
   if (plane == PLANE_STRESS) Condense(law);
   return law;
 }

@@ -24,6 +24,16 @@ static int KindThatLocks(const Domain *domain, int m, CofemShape shape)
   return poisson >= QUADRATIC_LOCKING_POISSON ? QUADRATIC_CELLS : 0;
 }
 
+/* A deck's other materials keep CalculiX's elements. */
+bool SolidFitsVolume(const Domain *domain, int m, CofemShape shape)
+{
+  const Material *material = &domain->model->material[m];
+  const bool      flows = material->law && !material->hyperelastic && shape == COFEM_WEDGE6;
+
+  if (!domain->model->nonlinear || shape == COFEM_TRI3 || shape == COFEM_TET4) return false;
+  return (material->hyperelastic || !ModelIsDeck(domain->model)) && (flows || KindThatLocks(domain, m, shape));
+}
+
 static PetscErrorCode NoteMaterial(const Domain *domain, int m, int kind)
 {
   const Model    *model = domain->model;
@@ -31,6 +41,7 @@ static PetscErrorCode NoteMaterial(const Domain *domain, int m, int kind)
   const char     *remedy = "use quadratic cells with 'formulation: mixed'";
 
   PetscFunctionBegin;
+  if (model->nonlinear) remedy = "use quadratic cells";
   if (ModelIsDeck(model)) remedy = domain->mesh->dimension == 3 ? "use C3D20R" : "use CPE8R or CAX8R";
   PetscCall(NoteIfAny(true, material->poisson.place, "the %s cells of '%s' lock at a Poisson ratio of %g, so %s; %s",
                       kind == LINEAR_CELLS ? "linear" : "quadratic", MaterialName(model, material),
@@ -56,7 +67,8 @@ PetscErrorCode SolidNoteLocking(const Domain *domain)
     CofemShape shape;
 
     PetscCall(CofemMeshGetCell(domain->model->mesh, cell, &shape, NULL, NULL));
-    locks[domain->material[cell]] |= KindThatLocks(domain, domain->material[cell], shape);
+    if (!SolidFitsVolume(domain, domain->material[cell], shape))
+      locks[domain->material[cell]] |= KindThatLocks(domain, domain->material[cell], shape);
   }
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, locks, materials, MPI_INT, MPI_BOR, domain->mesh->comm));
   while (m < materials && !locks[m]) m++;

@@ -4,14 +4,14 @@
 static PetscErrorCode CheckIsotropic(const Model *model, const Material *material, Plane plane, double temperature)
 {
   const double E = NumberAt(&material->young, temperature), nu = NumberAt(&material->poisson, temperature);
-  const bool   mixed = ModelIsMixed(model), closed = mixed || plane == PLANE_STRESS;
+  const bool   mixed = ModelIsMixed(model), closed = mixed || (plane == PLANE_STRESS && !model->nonlinear);
   double       lame[2];
 
   PetscFunctionBegin;
   REQUIRE(E > 0, material->young.place, "Young's modulus must be positive, not %g", E);
   REQUIRE(nu > -1 && (closed ? nu <= 0.5 : nu < 0.5), material->poisson.place,
           "the Poisson ratio must be above -1 and %s 0.5, not %g%s", closed ? "at most" : "below", nu,
-          nu == 0.5 && !ModelIsDeck(model) ? "; that needs 'formulation: mixed'" : "");
+          nu == 0.5 && !ModelIsDeck(model) && !model->nonlinear ? "; that needs 'formulation: mixed'" : "");
   LameConstants(material, plane, temperature, lame);
   if (mixed) lame[0] = BulkSplitOf(material).lambda + BulkSplitOf(material).compressibility;
   REQUIRE(isfinite(lame[0]) && isnormal(lame[1]), material->group.place,

@@ -4,7 +4,7 @@
 #include "analysis/temperatures.h"
 #include "base/notes.h"
 #include "base/world.h"
-#include "solid/parts.h"
+#include "solid/nonlinear.h"
 
 /* Stresses below this share of what the whole strain would cause are the solve's error. */
 static const double least_strain = 1e-6;
@@ -38,6 +38,12 @@ static PetscErrorCode Create(Problem *problem, Modal **result)
       modal->preload && modal->preload->temperature ? modal->preload->temperature : domain->initial_temperature;
 
   modal->shape = (Solid){problem, domain, temperature, .heated = false};
+  if (modal->preload && modal->preload->problem->deformed) {
+    problem->deformed = modal->preload->problem->deformed;
+    modal->shape.base = modal->solid->base = domain->body->solid;
+  }
+  PetscCall(NoteIfAny(!modal->preload && problem->model->assembly.contacts, problem->step->place,
+                      "without a static step before it and PERTURBATION, this step sees all contacts as open"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -121,11 +127,13 @@ PetscErrorCode SolveBuckling(void *state, PETSC_UNUSED Increment *increment)
   double   highest = 0;
 
   PetscFunctionBegin;
-  PetscCall(SolverCacheSolve(problem, SolidRecipe(&modal->shape)));
+  const bool nonlinear = modal->preload && modal->preload->body;
+
+  PetscCall(SolverCacheSolve(problem, nonlinear ? RecipeOf(modal) : SolidRecipe(&modal->shape)));
   PetscCall(PoolArray(problem->pool, problem->size, &modal->reactions));
   PetscCall(PoolArray(problem->pool, problem->size, &modal->product));
   PetscCall(SolverCacheGetReactions(problem, modal->reactions, modal->product));
-  if (modal->preload) PetscCall(SolverCacheClose(problem->domain));
+  if (modal->preload && !nonlinear) PetscCall(SolverCacheClose(problem->domain));
   PetscCall(FindHighestFactor(solid, &highest));
   PetscCall(SolidCreatePrestressed(solid, false, -1, &modal->stress_stiffness));
   PetscCall(ModesFindFactors(problem, RecipeOf(modal), modal->stress_stiffness, highest, &modal->modes));

@@ -2,7 +2,7 @@
 #include "analysis/loads.h"
 #include "analysis/transient.h"
 #include "base/world.h"
-#include "solid/parts.h"
+#include "solid/nonlinear.h"
 
 /* The share of the step over which a support's first velocity is taken. */
 static const double instant = 1e-9;
@@ -10,6 +10,7 @@ static const double instant = 1e-9;
 typedef struct {
   Solid     *solid;
   Transient *transient;
+  Path      *path; /* NULL unless the model is nonlinear */
 } Motion;
 
 static FormRecipe RecipeOf(Solid *solid)
@@ -60,6 +61,19 @@ static PetscErrorCode FindFirstVelocity(const Motion *motion, double *velocity)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode StartNonlinear(Motion *motion, const double *velocity)
+{
+  const Problem             *problem = motion->solid->problem;
+  const Stepping            *stepping = &problem->step->stepping;
+  const CofemStepperSettings settings = {COFEM_HHT, stepping->alpha, stepping->mass_damping, 0};
+
+  PetscFunctionBegin;
+  PetscCall(PathCreate(motion->solid, motion->transient->timeline, NULL, true, &motion->path));
+  PetscCall(CofemStepperCreateNonlinear(motion->path->newton, &settings, velocity, problem->load,
+                                        &motion->transient->stepper));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BeginMotion(Problem *problem, void **state)
 {
   const double *earlier = problem->domain->history[PHYSICS_SOLID].solution;
@@ -72,14 +86,17 @@ PetscErrorCode BeginMotion(Problem *problem, void **state)
   *state = motion;
   PetscCall(SolidCreate(problem, &motion->solid));
   PetscCall(TransientCreate(problem, ProblemAddLoads, &motion->transient));
-  PetscCall(SolidFindThermalLoad(motion->solid));
+  if (!problem->model->nonlinear) PetscCall(SolidFindThermalLoad(motion->solid));
   PetscCall(PoolCreateNested(problem->pool, &scratch));
   PetscCall(PoolArray(scratch, problem->size, &velocity));
   PetscCall(PoolArray(scratch, problem->size, &rest));
   PetscCall(FindFirstVelocity(motion, velocity));
   AddThermalLoad(motion->solid);
-  SolidSay(motion->solid, "dynamics of a ");
-  PetscCall(TransientStart(motion->transient, RecipeOf(motion->solid), COFEM_HHT, earlier ? earlier : rest, velocity));
+  SolidSay(motion->solid, problem->model->nonlinear ? "dynamics of a nonlinear " : "dynamics of a ");
+  if (problem->model->nonlinear) PetscCall(StartNonlinear(motion, velocity));
+  else
+    PetscCall(
+        TransientStart(motion->transient, RecipeOf(motion->solid), COFEM_HHT, earlier ? earlier : rest, velocity));
   PetscCall(PoolRelease(scratch));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -92,6 +109,11 @@ PetscErrorCode SolveMotion(void *state, Increment *increment)
   PetscFunctionBegin;
   PetscCall(TransientPrepare(motion->transient, increment, &too_long));
   if (too_long) PetscFunctionReturn(PETSC_SUCCESS);
+  if (motion->path) {
+    PetscCall(PathFollow(motion->path));
+    PetscCall(TransientTry(motion->transient, increment));
+    PetscFunctionReturn(PathJudge(motion->path, increment));
+  }
   AddThermalLoad(motion->solid);
   PetscCall(TransientSolve(motion->transient, RecipeOf(motion->solid), increment));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -99,23 +121,50 @@ PetscErrorCode SolveMotion(void *state, Increment *increment)
 
 PetscErrorCode AcceptMotion(void *state)
 {
-  return TransientAccept(((Motion *)state)->transient);
+  const Motion *motion = state;
+  Path         *path = motion->path;
+
+  PetscFunctionBegin;
+  PetscCall(TransientAccept(motion->transient));
+  if (!path) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(CofemStepperGetForces(motion->transient->stepper, motion->solid->problem->load, path->body->reactions,
+                                  path->internal));
+  PetscCall(PathKeep(path));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FindKineticEnergy(Solid *solid, const double *velocity)
+static PetscErrorCode FindKineticEnergy(const Motion *motion, const double *velocity)
 {
+  Solid         *solid = motion->solid;
   const Problem *problem = solid->problem;
   Result        *result = problem->result;
   CofemSolver    solver;
-  CofemForm      form;
+  CofemForm      form = motion->path ? motion->path->form : NULL;
   double        *momentum;
 
   PetscFunctionBegin;
   PetscCall(PoolArray(problem->pool, problem->size, &momentum));
-  PetscCall(SolverCacheGet(problem, RecipeOf(solid), &solver, &form));
+  if (!form) PetscCall(SolverCacheGet(problem, RecipeOf(solid), &solver, &form));
   PetscCall(ProblemApplyMass(problem, form, velocity, momentum));
   result->kinetic_energy = 0.5 * ProblemOwnedDot(problem, velocity, momentum);
   PetscCall(WorldSum(1, &result->kinetic_energy));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReportLinear(const Motion *motion, const double *acceleration)
+{
+  Solid         *solid = motion->solid;
+  const Problem *problem = solid->problem;
+  double        *product;
+
+  PetscFunctionBegin;
+  PetscCall(TimelineEvaluate(motion->transient->timeline, problem->time));
+  PetscCall(PetscArrayzero(problem->extra_force, problem->size - problem->local));
+  PetscCall(ProblemPassOnLoads(problem));
+  AddThermalLoad(solid);
+  PetscCall(TransientFinish(motion->transient, &product));
+  PetscCall(SolidAddFields(solid, product));
+  PetscCall(SolidAddSections(solid, acceleration));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -126,22 +175,17 @@ PetscErrorCode ReportMotion(void *state)
   const Problem *problem = solid->problem;
   History       *history = &problem->domain->history[PHYSICS_SOLID];
   const double  *velocity, *acceleration;
-  double        *product, *damped;
+  double        *damped;
 
   PetscFunctionBegin;
-  PetscCall(TimelineEvaluate(motion->transient->timeline, problem->time));
-  PetscCall(PetscArrayzero(problem->extra_force, problem->size - problem->local));
-  PetscCall(ProblemPassOnLoads(problem));
-  AddThermalLoad(solid);
-  PetscCall(TransientFinish(motion->transient, &product));
   PetscCall(CofemStepperGetVelocity(motion->transient->stepper, &velocity, &acceleration));
-  PetscCall(FindKineticEnergy(solid, velocity));
-  PetscCall(SolidAddFields(solid, product));
-  PetscCall(SolidAddVelocity(solid, velocity));
+  PetscCall(FindKineticEnergy(motion, velocity));
   PetscCall(PoolArray(problem->pool, problem->local, &damped));
   for (size_t k = 0; k < problem->local; k++)
     damped[k] = acceleration[k] + problem->step->stepping.mass_damping * velocity[k];
-  PetscCall(SolidAddSections(solid, damped));
+  if (motion->path) PetscCall(TransientConclude(motion->transient));
+  PetscCall(motion->path ? PathReport(motion->path, damped) : ReportLinear(motion, damped));
+  PetscCall(SolidAddVelocity(solid, velocity));
   if (!problem->result->ends_step) PetscFunctionReturn(PETSC_SUCCESS);
   if (!history->velocity) PetscCall(PoolArray(problem->domain->pool, problem->size, &history->velocity));
   PetscCall(PetscArraycpy(history->velocity, velocity, problem->size));

@@ -7,6 +7,8 @@
 #include "analysis/increments.h"
 #include "analysis/solver_cache.h"
 
+#include <cofem_solid.h>
+
 /* In x, y and z. In plane stress the stiffness has no zz row or column, and the mechanical zz strain is `zz_strain`
  * times the other mechanical strains. */
 typedef struct {
@@ -36,6 +38,9 @@ typedef struct {
   Law             law;
   const Material *law_of;
   const Material *out_of_plane; /* one that this rank found to shear out of a 2D mesh's plane */
+  /* In a nonlinear model, at most one of these: */
+  const struct Body *body; /* has the stresses */
+  CofemSolid         base; /* is a deformed state, of which the problem's solution is a small change */
 } Solid;
 
 /* ---- law.c ---- */
@@ -46,6 +51,9 @@ int  StiffnessIndex(int row, int column);
 bool StiffnessVaries(const Material *material);
 /* Lame's lambda and mu of an isotropic material, for strains within the mesh's dimensions. */
 void LameConstants(const Material *material, Plane plane, double temperature, double lame[2]);
+/* `law` starts as zero. This one is never condensed for plane stress. */
+void LawOfAnisotropic(const Material *material, double temperature, const double x[3], Law *law);
+bool LawShearsOutOfPlane(const Law *law);
 /* The result lasts until the next call. */
 const Law         *LawAt(Solid *solid, const CofemPoint *point);
 void               LawApply(const Law *law, const double strain[TENSOR], double stress[TENSOR]);
@@ -81,8 +89,9 @@ double         PressureAt(const Solid *solid, const CofemPoint *point);
 /* ---- fields.c: these are of the problem's solution ---- */
 
 typedef struct {
-  const Law *law;
-  double     total[TENSOR], mechanical[TENSOR];
+  const Law       *law;
+  double           total[TENSOR], mechanical[TENSOR];
+  CofemSolidResult of_body; /* only set with a body */
 } Strain;
 
 void               StrainAt(Solid *solid, const CofemPoint *point, Strain *strain);
@@ -139,6 +148,8 @@ void SolidSay(const Solid *solid, const char *what);
 PetscErrorCode SolidCheck(const Domain *domain);
 /* Notes the cells that are too stiff for their nearly incompressible material. */
 PetscErrorCode SolidNoteLocking(const Domain *domain);
+/* Whether a nonlinear solid fits the volume in such cells, which would else lock. */
+bool SolidFitsVolume(const Domain *domain, int material, CofemShape shape);
 /* Has the cells that take incompatible modes condense them with their material. */
 PetscErrorCode SolidAddIncompatibleModes(Domain *domain);
 /* For a solid that is not held. Its solution means nothing unless the loads are `balanced`. */

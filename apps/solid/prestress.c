@@ -1,9 +1,7 @@
 /* The stiffness of a body under load: that of its stresses, of its deformed shape, of pressures that turn with their
  * faces, and of centrifugal forces that grow with the radius. */
 #include "analysis/form.h"
-#include "analysis/loads.h"
-#include "analysis/timeline.h"
-#include "solid/parts.h"
+#include "solid/nonlinear.h"
 
 /* ---- The preload ---- */
 
@@ -20,7 +18,9 @@ static bool IsPreload(const Problem *problem)
 
   for (const Step *step = problem->step + 1; step < end; step++) {
     if (step->modes.preloaded) return true;
-    if (step->physics == PHYSICS_SOLID && step->procedure == PROCEDURE_STATIC) break;
+    if (step->physics == PHYSICS_SOLID &&
+        (step->procedure == PROCEDURE_STATIC || StepIsNonlinear(problem->model, step)))
+      break;
   }
   return false;
 }
@@ -49,13 +49,15 @@ PetscErrorCode SolidKeepAsPreload(const Solid *solid)
   PetscCall(Keep(domain->pool, problem->mesh->cells * sizeof *p->cell_rise, solid->cell_rise, &p->cell_rise));
   p->problem = *problem;
   p->problem.u = p->u;
+  if (problem->deformed) p->problem.deformed = p->u;
   p->solid = (Solid){&p->problem,
                      domain,
                      solid->temperature ? p->temperature : NULL,
                      solid->unstrained,
                      solid->heated,
                      .uniform_rise = solid->uniform_rise,
-                     .cell_rise = solid->cell_rise ? p->cell_rise : NULL};
+                     .cell_rise = solid->cell_rise ? p->cell_rise : NULL,
+                     .body = solid->body};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -72,10 +74,9 @@ Solid *SolidFindPreload(const Problem *problem)
 /* ---- In the cells ---- */
 
 typedef struct {
-  Solid       *state;
-  double       factor;
-  bool         elastic; /* it includes the elasticity of the deformed body */
-  const Load **spin;    /* [cells] the centrifugal load of each; or NULL for none */
+  Solid *state;
+  double factor;
+  bool   elastic; /* it includes the elasticity of the deformed body */
 } Prestress;
 
 /* The second derivative of the energy of Green's strain. A row of the matrix adds `strain[row]` times its term to that.
@@ -101,16 +102,6 @@ static void AddElasticity(Solid *state, const CofemPoint *point, double width, d
   }
 }
 
-static void AddSpin(const Solid *state, const Load *spin, const CofemPoint *point, double width, double *matrix)
-{
-  const int    dimension = state->problem->components, rows = TERMS * dimension;
-  const double softening = width * DensityAt(state, point) * spin->factor * spin->uniform[0];
-
-  for (int c = 0; c < dimension; c++)
-    for (int d = 0; d < dimension; d++)
-      matrix[rows * (TERMS * c + VALUE) + TERMS * d + VALUE] -= softening * ((c == d) - spin->axis[c] * spin->axis[d]);
-}
-
 static void InCells(CofemLawPoint *at, void *context)
 {
   const Prestress  *p = context;
@@ -128,72 +119,6 @@ static void InCells(CofemLawPoint *at, void *context)
         at->tangent[rows * (TERMS * c + i) + TERMS * c + j] += width * stress[tensor_index[i][j]];
   if (PlaneAt(p->state->domain, point) == PLANE_AXISYMMETRIC)
     at->tangent[rows * VALUE + VALUE] += width * stress[ZZ] / PetscSqr(point->x[0]);
-  if (p->spin && p->spin[point->cell]) AddSpin(p->state, p->spin[point->cell], point, width, at->tangent);
-}
-
-static PetscErrorCode ListSpins(const Problem *problem, Prestress *p)
-{
-  PetscFunctionBegin;
-  for (const Load *load = problem->step->load; load < problem->step->load + problem->step->loads; load++) {
-    if (load->kind != LOAD_CENTRIFUGAL) continue;
-    if (!p->spin) PetscCall(PoolAllocate(problem->pool, problem->mesh->cells * sizeof(const Load *), NULL, &p->spin));
-    for (size_t i = 0; i < load->members; i++) {
-      const PetscInt cell = IdIndexFind(problem->domain->cells, load->cell[i]);
-
-      if (cell >= 0) p->spin[cell] = load;
-    }
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* ---- On the faces ---- */
-
-typedef struct {
-  const Problem *problem;
-  const Load    *load;
-  double         factor;
-} Pressure;
-
-/* A face's area times its normal n changes by n div u - (grad u)' n. This is the symmetric part of what that does to
- * the load, which is all of it where the loaded surface is closed or its rim is held. */
-static void OnFaces(CofemLawPoint *at, void *context)
-{
-  const Pressure   *p = context;
-  const CofemPoint *point = at->point;
-  const int         dimension = p->problem->components, rows = TERMS * dimension;
-  const double     *n = point->normal;
-  double            value[3], matrix[3 * TERMS][3 * TERMS] = {{0}};
-
-  if (!at->tangent) return;
-  LoadEvaluate(p->load, (size_t)point->member, point->x, value);
-  for (int c = 0; c < dimension; c++) {
-    for (int i = 0; i < dimension; i++) {
-      matrix[TERMS * c + VALUE][TERMS * i + i] += n[c];
-      matrix[TERMS * c + VALUE][TERMS * i + c] -= n[i];
-    }
-    if (PlaneAt(p->problem->domain, point) == PLANE_AXISYMMETRIC && point->x[0] > 0)
-      matrix[TERMS * c + VALUE][VALUE] += n[c] / point->x[0];
-  }
-  const double weight = 0.5 * p->factor * value[0] * WidthAt(p->problem->domain, point);
-
-  for (int i = 0; i < rows; i++)
-    for (int j = 0; j < rows; j++) at->tangent[rows * i + j] = weight * (matrix[i][j] + matrix[j][i]);
-}
-
-static PetscErrorCode AddPressures(const Problem *problem, double factor, CofemForm form)
-{
-  PetscFunctionBegin;
-  for (const Load *load = problem->step->load; load < problem->step->load + problem->step->loads; load++) {
-    Pressure *pressure;
-    PetscInt  group = 0;
-
-    if (load->kind != LOAD_PRESSURE) continue;
-    PetscCall(PoolArray(problem->pool, 1, &pressure));
-    *pressure = (Pressure){problem, load, factor * AmplitudeAt(load->amplitude, problem->step->period)};
-    PetscCall(ProblemGetLoadGroup(problem, load, &group));
-    PetscCall(CofemFormAddLaw(form, group, &(CofemLaw){.f = OnFaces, .context = pressure, .along_sides = true}));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode SolidCreatePrestressed(Solid *state, bool elastic, double factor, CofemForm *form)
@@ -202,13 +127,14 @@ PetscErrorCode SolidCreatePrestressed(Solid *state, bool elastic, double factor,
   Prestress     *p;
 
   PetscFunctionBegin;
+  if (state->body) PetscCall(BodyCreateForm(problem->domain->body, problem, form));
+  if (state->body) PetscFunctionReturn(CofemFormAssemble(*form, problem->u));
   PetscCall(PoolArray(problem->pool, 1, &p));
-  *p = (Prestress){state, factor, elastic, NULL};
-  PetscCall(ListSpins(problem, p));
+  *p = (Prestress){state, factor, elastic};
   PetscCall(CofemFormCreate(problem->model->mesh, problem->components, form));
   PetscCall(CofemFormAddLaw(*form, COFEM_ALL_CELLS, &(CofemLaw){.f = InCells, .context = p}));
   PetscCall(CofemFormAssemble(*form, problem->u));
-  PetscCall(AddPressures(problem, factor, *form));
+  PetscCall(FollowersAdd(state, factor, *form));
   PetscCall(SolidCheckPlane(state));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

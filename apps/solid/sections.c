@@ -119,7 +119,8 @@ PetscErrorCode SolidPlaceSections(Domain *domain)
 
 typedef struct {
   int    points, next;
-  double stress[MOST_POINTS][TENSOR];
+  double stress[MOST_POINTS][3][3]; /* nominal */
+  double deformation[3][3];         /* the sum over the points */
 } CellStress;
 
 typedef struct {
@@ -133,19 +134,30 @@ static void KeepStress(const CofemPoint *point, double *value, void *context)
 {
   const Forces *forces = context;
   CellStress   *cell = forces->of_cell[point->cell];
+  Strain        strain;
+  double        stress[TENSOR];
 
   *value = 0;
-  if (cell) SolidStress(point, cell->stress[cell->points++], forces->solid);
+  if (!cell) return;
+  StrainAt(forces->solid, point, &strain);
+  StressOf(forces->solid, point, &strain, stress);
+  for (int i = 0; i < 3; i++)
+    for (int j = 0; j < 3; j++) {
+      cell->stress[cell->points][i][j] =
+          forces->solid->body ? strain.of_body.nominal_stress[i][j] : stress[tensor_index[i][j]];
+      if (forces->solid->body) cell->deformation[i][j] += strain.of_body.deformation[i][j];
+    }
+  cell->points++;
 }
 
 static void StressBehind(const CofemPoint *point, double *flux, void *context)
 {
   const Forces *forces = context;
   CellStress   *cell = forces->mask->cell[point->cell] ? forces->of_cell[point->cell] : NULL;
-  const double *stress = cell ? cell->stress[cell->next++ % cell->points] : NULL;
+  const double *stress = cell ? (const double *)cell->stress[cell->next++ % cell->points] : NULL;
 
   for (int k = 0; k < 3 * forces->solid->problem->components; k++)
-    flux[k] = stress ? WidthAt(forces->solid->domain, point) * stress[tensor_index[k / 3][k % 3]] : 0;
+    flux[k] = stress ? WidthAt(forces->solid->domain, point) * stress[k] : 0;
 }
 
 static void Inertia(const CofemPoint *point, double *value, void *context)
@@ -182,11 +194,42 @@ static PetscErrorCode Restrict(Pool *pool, const PlacedSection *section, Problem
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The centre moves as the section's nodes do on average, and the normal and the area as its cells deform. */
+static PetscErrorCode DeformGeometry(const Forces *forces, const PlacedSection *section, SectionForce *result)
+{
+  const Problem *problem = forces->solid->problem;
+  struct {
+    double moved[3], nodes, column[3][3], points;
+  } sum = {0};
+  double normal[3] = {0}, across[3];
+
+  PetscFunctionBegin;
+  for (PetscInt i = 0; i < section->group->nodes && section->group->node[i] < problem->mesh->owned_nodes;
+       i++, sum.nodes++)
+    for (int c = problem->domain->ring; c < problem->components; c++)
+      sum.moved[c] += problem->deformed[(size_t)problem->components * section->group->node[i] + c];
+  for (PetscInt i = 0; i < section->cells && section->cell[i] < problem->mesh->owned_cells; i++) {
+    sum.points += forces->of_cell[section->cell[i]]->points;
+    for (int k = 0; k < 9; k++)
+      sum.column[k / 3][k % 3] += forces->of_cell[section->cell[i]]->deformation[k % 3][k / 3];
+  }
+  PetscCall(WorldSum(sizeof sum / sizeof(double), (double *)&sum));
+  for (int d = 0; d < 3; d++) {
+    result->centre[d] += sum.moved[d] / sum.nodes;
+    Cross(sum.column[(d + 1) % 3], sum.column[(d + 2) % 3], across);
+    for (int c = 0; c < 3; c++) normal[c] += result->normal[d] * across[c] / PetscSqr(sum.points);
+  }
+  if (Dot(normal, normal) > 0) result->area *= Normalize(normal);
+  memcpy(result->normal, normal, sizeof normal);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode FindForce(Pool *pool, Forces *forces, const PlacedSection *section, SectionForce *result)
 {
-  Problem      part = *forces->solid->problem;
-  const size_t components = part.components;
-  double      *needed, motion[RIGID_MOTIONS], arm[3];
+  Problem       part = *forces->solid->problem;
+  const size_t  components = part.components;
+  const double *deformed = forces->solid->body ? part.deformed : NULL;
+  double       *needed, motion[RIGID_MOTIONS], arm[3];
 
   PetscFunctionBegin;
   PetscCall(Restrict(pool, section, &part));
@@ -195,9 +238,11 @@ static PetscErrorCode FindForce(Pool *pool, Forces *forces, const PlacedSection 
   PetscCall(CofemLoadAddFlux(part.model->mesh, part.components, StressBehind, forces, needed));
   if (forces->acceleration) PetscCall(ProblemIntegrate(&part, COFEM_ALL_CELLS, Inertia, forces, needed));
   *result = section->geometry;
+  if (deformed) PetscCall(DeformGeometry(forces, section, result));
   for (PetscInt i = 0; i < section->group->nodes && section->group->node[i] < part.mesh->owned_nodes; i++)
     for (size_t c = 0, node = section->group->node[i]; c < components; c++) {
       for (int d = 0; d < 3; d++) arm[d] = part.mesh->coordinates[3 * node + d] - result->centre[d];
+      for (size_t d = 0; deformed && d < components; d++) arm[d] += deformed[components * node + d];
       NodeMotions(arm, part.components, (int)c, motion);
       for (int m = 0; m < RIGID_MOTIONS; m++)
         if (m == 1 || !part.domain->ring)

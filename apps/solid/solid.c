@@ -3,7 +3,7 @@
 
 #include "analysis/temperatures.h"
 #include "base/world.h"
-#include "solid/parts.h"
+#include "solid/nonlinear.h"
 
 PetscErrorCode SolidCreate(Problem *problem, Solid **result)
 {
@@ -74,11 +74,17 @@ static PetscErrorCode Report(void *state)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode BeginPath(Problem *problem, void **state)
+{
+  return SolidBeginPath(problem, NULL, state);
+}
+
 static PetscErrorCode Prepare(Domain *domain)
 {
   PetscFunctionBegin;
   PetscCall(SolidAddIncompatibleModes(domain));
   PetscCall(SolidPlaceSections(domain));
+  if (domain->model->nonlinear) PetscCall(BodyCreate(domain));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -88,4 +94,6 @@ const PhysicsModule solid_module = {
     .analysis = {[PROCEDURE_STATIC] = {BeginStatic, SolveStatic, NULL, Report},
                  [PROCEDURE_FREQUENCY] = {BeginFrequencies, SolveFrequencies, NULL, ReportMode},
                  [PROCEDURE_BUCKLING] = {BeginBuckling, SolveBuckling, NULL, ReportMode},
-                 [PROCEDURE_TRANSIENT] = {BeginMotion, SolveMotion, AcceptMotion, ReportMotion}}};
+                 [PROCEDURE_TRANSIENT] = {BeginMotion, SolveMotion, AcceptMotion, ReportMotion}},
+    .nonlinear = {[PROCEDURE_STATIC] = {BeginPath, SolvePath, AcceptPath, ReportPath},
+                  [PROCEDURE_TRANSIENT] = {BeginMotion, SolveMotion, AcceptMotion, ReportMotion}}};

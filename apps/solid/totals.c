@@ -31,8 +31,15 @@ static void Densities(const CofemPoint *point, double *value, void *context)
   value[VOLUME] = width;
   value[ENERGY] = 0;
   for (int k = 0; k < TENSOR; k++) value[ENERGY] += 0.5 * width * stress[k] * strain.mechanical[k];
+  if (solid->body) value[VOLUME] *= strain.of_body.volume_ratio, value[ENERGY] = width * strain.of_body.energy;
   value[MASS] = width * DensityAt(solid, point);
-  for (int d = 0; d < 3; d++) value[FIRST_MOMENT + d] = d == 0 && solid->domain->ring ? 0 : value[MASS] * point->x[d];
+  for (size_t d = 0, components = solid->problem->components; d < 3; d++) {
+    double x = point->x[d];
+
+    for (int a = 0; solid->body && solid->problem->deformed && d < components && a < point->nodes; a++)
+      x += point->weight[a] * solid->problem->deformed[components * point->node[a] + d];
+    value[FIRST_MOMENT + d] = d == 0 && solid->domain->ring ? 0 : value[MASS] * x;
+  }
 }
 
 /* The hourglass energy is what a cell has beyond that of its mean strain. A thermal strain has no part in it. */
@@ -90,7 +97,10 @@ static void AddLumps(const Problem *problem, double sum[TOTALS])
     sum[ENERGY] += 0.5 * lumps->stiffness[k] * PetscSqr(problem->u[problem->local + k]);
     if (k % problem->components || node->kind != EXTRA_POINT) continue;
     sum[MASS] += lumps->mass[k];
-    for (int d = problem->domain->ring; d < 3; d++) sum[FIRST_MOMENT + d] += lumps->mass[k] * node->x[d];
+    for (int d = problem->domain->ring; d < 3; d++)
+      sum[FIRST_MOMENT + d] +=
+          lumps->mass[k] *
+          (node->x[d] + (problem->deformed && d < problem->components ? problem->deformed[problem->local + k + d] : 0));
   }
 }
 

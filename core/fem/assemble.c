@@ -223,6 +223,32 @@ SPECIALIZED void ScatterToInterface(int components, Assembly *assembly)
                BlockMatrixBlock(assembly->tangent->interface, place[a][b + 1]));
 }
 
+/* Takes the element's matrix from the term's type. Only a ring's hoop strain resists a constant field. */
+static const char *TakeMatrix(Assembly *assembly)
+{
+  FormTerm     *term = (FormTerm *)assembly->walk.term;
+  const Cell   *element = &assembly->integral.cell;
+  const int     components = assembly->components, rows = components * element->nodes;
+  const bool    ring = MeshIntegration(term->mesh, assembly->integral.point.cell) & INTEGRATION_AXISYMMETRIC;
+  const double *matrix;
+  const char   *wrong = term->type->cell_matrix(term, &assembly->integral, assembly->walk.u, &matrix);
+
+  if (wrong) return wrong;
+  for (int i = 0; i < rows; i++)
+    for (int j = 0; j < rows; j++) {
+      const int    a = i / components, b = j / components, pair = i % components * components + j % components;
+      const double entry = matrix[rows * i + j];
+
+      assembly->entry[a][b / TILE][pair][b % TILE] = entry;
+      if (ring && j % components == 0 && element->node[a] < assembly->tangent->matrix->rows)
+        assembly->tangent->sums[(size_t)element->node[a] * components * components + pair] += entry;
+    }
+  for (int a = 0; ring && a < element->nodes; a++)
+    RestraintAdd(&assembly->restraint, term->mesh->info.coordinates + 3 * (size_t)element->node[a],
+                 (double[3][3]){{1}});
+  return NULL;
+}
+
 /* Returns what is wrong with the element, or NULL. Symmetry is checked at its first point only. */
 SPECIALIZED const char *AddElement(int components, Assembly *assembly, BlockMatrix *matrix)
 {
@@ -262,8 +288,20 @@ SPECIALIZED const char *AddElement(int components, Assembly *assembly, BlockMatr
   return NULL;
 }
 
+static const char *AddGivenMatrix(Assembly *assembly, BlockMatrix *matrix)
+{
+  const char *wrong = TakeMatrix(assembly);
+
+  if (wrong) return wrong;
+  Scatter(matrix->height, assembly, matrix);
+  if (assembly->integral.point.cell < assembly->integral.mesh->info.owned_cells)
+    ScatterToInterface(matrix->height, assembly);
+  return NULL;
+}
+
 VECTORIZED static const char *AddAnyElement(Assembly *assembly, BlockMatrix *matrix)
 {
+  if (assembly->walk.term->type) return AddGivenMatrix(assembly, matrix);
   if (matrix->height == 3) return AddElement(3, assembly, matrix);
   return matrix->height == 2 ? AddElement(2, assembly, matrix) : AddElement(1, assembly, matrix);
 }

@@ -2,10 +2,6 @@
 
 #include "fem/tangent.h"
 
-/* The share of the gradient's departure from its mean that a cell of mean strain keeps. A cube then resists bending
- * with 4% of its true stiffness, as CalculiX's does. */
-static const double HOURGLASS_SHARE = 0.2;
-
 /* A multilinear cell at its points. */
 typedef struct {
   int    dimension, points;
@@ -70,25 +66,25 @@ static void AverageDilatation(const Survey *s, AssumedStrain *assumed)
 
 /* ---- Incompatible modes ---- */
 
-/* Mode k is a parabola along reference direction k. As in Taylor's form, its gradient takes the Jacobian of the centre.
- */
-static void FindModeSlopes(Integral *integral, const Survey *s, double slope[ASSUMED_POINTS][3][3])
+/* As in Taylor's form, the gradients take the Jacobian of the centre. */
+void IncompatibleModeSlopes(Integral *integral, const double *share, double slope[ASSUMED_POINTS][3][3])
 {
-  double   gradient[SHAPE_MAX_NODES][3], mean[3][3] = {{0}};
-  Jacobian inverse;
+  const int dimension = integral->dimension, points = integral->table->rule.points;
+  double    gradient[SHAPE_MAX_NODES][3], mean[3][3] = {{0}};
+  Jacobian  inverse;
 
-  ShapeEvaluate(integral->cell.shape, (double[3]){0.5, 0.5, s->dimension == 3 ? 0.5 : 0}, NULL, gradient);
-  const double centre = JacobianInvert(s->dimension, CellJacobian(&integral->cell, *gradient), &inverse);
+  ShapeEvaluate(integral->cell.shape, (double[3]){0.5, 0.5, dimension == 3 ? 0.5 : 0}, NULL, gradient);
+  const double centre = JacobianInvert(dimension, CellJacobian(&integral->cell, *gradient), &inverse);
 
-  for (int q = 0; q < s->points; q++) {
+  for (int q = 0; q < points; q++) {
     (void)IntegralVisit(integral, q);
-    for (int k = 0; k < s->dimension; k++)
-      for (int d = 0; d < s->dimension; d++) {
+    for (int k = 0; k < dimension; k++)
+      for (int d = 0; d < dimension; d++) {
         slope[q][k][d] = (0.5 - integral->point.xi[k]) * inverse.at[k][d] * centre / integral->measure;
-        mean[k][d] += s->share[q] * slope[q][k][d];
+        mean[k][d] += share[q] * slope[q][k][d];
       }
   }
-  for (int q = 0; q < s->points; q++)
+  for (int q = 0; q < points; q++)
     for (int k = 0; k < 9; k++) slope[q][k / 3][k % 3] -= mean[k / 3][k % 3];
 }
 
@@ -123,7 +119,7 @@ static void AddIncompatibleModes(Integral *integral, const Survey *s, AssumedStr
   double    slope[ASSUMED_POINTS][3][3] = {0}, law[TERMS * 3 * TERMS * 3] = {0};
   ModeRows  rows = {{0}};
 
-  FindModeSlopes(integral, s, slope);
+  IncompatibleModeSlopes(integral, s->share, slope);
   (void)IntegralVisit(integral, 0);
   integral->mesh->condensing.f(&integral->point, law, integral->mesh->condensing.context);
   for (int q = 0; q < s->points; q++) AddModeEnergies(s, q, law, slope[q], rows);

@@ -16,6 +16,10 @@
 /* Motion ASSUMED_NODES c + a moves node a along c. ALL_RADIAL moves all along x, which strains only a ring. */
 enum { ASSUMED_NODES = 8, ASSUMED_POINTS = 9, ALL_RADIAL = 3 * ASSUMED_NODES, MOTIONS = ALL_RADIAL + 4 };
 
+/* The share of the gradient's departure from its mean that a cell of mean strain keeps. A cube then resists bending
+ * with 4% of its true stiffness, as CalculiX's does. */
+#define HOURGLASS_SHARE 0.2
+
 typedef struct {
   double gain[ASSUMED_POINTS][9][MOTIONS];  /* at each point, of each entry of a gradient as in CofemPoint */
   double modes[ASSUMED_POINTS][3][MOTIONS]; /* of each component's value; only set with incompatible modes */
@@ -24,6 +28,9 @@ typedef struct {
 /* Returns whether the integral's current element has an assumed strain for a field of this many components, and only
  * then fills in the result. It visits all the points. A subdivided group has none. */
 bool AssumedStrainFind(Integral *integral, int components, AssumedStrain *assumed);
+/* The gradient at each point of mode k, a parabola along reference direction k. `share` has the points' shares of the
+ * volume. It visits all the points. */
+void IncompatibleModeSlopes(Integral *integral, const double *share, double slope[ASSUMED_POINTS][3][3]);
 /* Corrects a field's gradient at point q. */
 void AssumedStrainCorrect(const AssumedStrain *assumed, const Integral *integral, int q, const double *field,
                           double *gradient);

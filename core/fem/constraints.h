@@ -43,6 +43,7 @@ typedef struct {
   PetscInt      extra_nodes; /* in this rank's fields */
   bool         *held;        /* a solver's field: the supports */
   struct Lumps *lumps;       /* of lumps.h, or NULL */
+  bool          lenient;     /* prescribed values may contradict equations, which only stand for nonlinear ones */
   bool          has_members; /* on any rank. If not, all from here to `layout` is zero. */
 
   PetscInt   members, mesh_members; /* the mesh's come first, and all ascend by number */

@@ -156,8 +156,9 @@ PetscErrorCode FormEvaluateTerm(CofemForm form, FormTerm *term, const double *u,
 
   PetscFunctionBegin;
   *reshaped = true;
+  if (term->type && term->type->assemble) PetscFunctionReturn(term->type->assemble(term, u, reshaped));
   if (!term->tangent.matrix_free && !term->tangent.matrix) PetscCall(MayBeMatrixFree(form, term, &may));
-  if (!may) term->storage = STORE_MATRIX;
+  if (!may) term->storage |= STORE_MATRIX;
   if (!(term->storage & STORE_MATRIX)) PetscCall(TermStoreAtPoints(term, u));
   if (term->storage & STORE_MATRIX && !term->tangent.matrix) PetscCall(TangentDestroy(&term->tangent));
   if (term->storage & STORE_MATRIX) PetscCall(TermAssemble(term, u));

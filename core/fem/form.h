@@ -34,6 +34,10 @@ PetscErrorCode FormRemoveTerm(CofemForm form, FormTerm *term);
 /* Gives a term the tangent of its law at u, where NULL is zero. `reshaped` tells whether the term's storage has
  * changed. The caller must then call FormSumTerms. */
 PetscErrorCode FormEvaluateTerm(CofemForm form, FormTerm *term, const double *u, bool *reshaped);
+/* Appends a term with its tangent at u, and sums the terms. After an error in the input, the form is as it was. */
+PetscErrorCode FormAddTerm(CofemForm form, FormTerm given, const double *u);
+/* Adds a term's residual at u, which is needed at all local nodes, to the owned nodes of a field. `work` is another. */
+PetscErrorCode FormAddResidual(CofemForm form, FormTerm *term, const double *u, double *work, double *residual);
 /* Whether some cells have an assumed strain or a rule of their own. Matrix-free elements take each point by itself,
  * with one rule for all cells of a shape, and so cannot serve then. */
 PetscErrorCode FormNeedsMatrix(CofemForm form, bool *needs);

@@ -88,6 +88,8 @@ static PetscErrorCode CreateSubdomain(void *context, Subdomain **subdomain)
 
   PetscCheck(!solver->constraints.lumps, solver->form->mesh->info.comm, PETSC_ERR_USER_INPUT,
              "the method schur takes no springs or point masses; choose another");
+  PetscCheck(!solver->form->tangent.matrix || solver->form->tangent.interface, solver->form->mesh->info.comm,
+             PETSC_ERR_USER_INPUT, "the method schur takes no contact; choose another");
   return FormCreateSubdomain(solver->form, &solver->constraints, subdomain);
 }
 
@@ -143,8 +145,8 @@ PetscErrorCode FormSystemCreate(CofemSolver solver, const bool *held, const Cofe
   PetscCall(LumpsCreate(form, constraints, &c->lumps));
   PetscCall(
       ConstraintsCreate(form->mesh, form->components, of_space ? of_space->held : held, constraints, c->lumps, c));
-  PetscCall((solver->may_shift ? CheckOrShift : SupportsCheck)(form, c, constraints));
-  PetscCall(SupportsRecordCreate(form, constraints, &solver->supports));
+  if (!solver->known_to_be_held) PetscCall((solver->may_shift ? CheckOrShift : SupportsCheck)(form, c, constraints));
+  if (!solver->of_newton) PetscCall(SupportsRecordCreate(form, constraints, &solver->supports));
   PetscCall(FormMayHourglass(form, &solver->may_hourglass));
   PetscCall(MeshIsQuadratic(form->mesh, &quadratic));
   if (quadratic && form->components > 1 && !of_space) PetscCall(MeshFindAspectRatio(form->mesh, &flatness));

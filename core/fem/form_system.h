@@ -17,6 +17,8 @@ struct CofemSolverData {
   Offsets               offsets;
   Spacings              spacings;
   bool                  may_hourglass, may_shift; /* the second as by CofemSolverCreateWithMass */
+  bool                  of_newton;                /* its solutions are steps, whose accuracy Newton's method judges */
+  bool                  known_to_be_held;         /* so the supports need no check */
   Solver               *solver;
   int64_t               version, layout; /* the form's, when the solver last followed it */
   SpaceSolver          *of_space;        /* for a form of element matrices; otherwise NULL */
@@ -33,7 +35,7 @@ static inline size_t FormSystemUnknowns(CofemSolver solver)
   return (size_t)solver->constraints.layout->n * solver->constraints.components;
 }
 
-/* Sets up a solver in which only `form` and `may_shift` are set. `held` flags the Dirichlet unknowns. After an error,
+/* Sets up a solver in which only `form` and the flags are set. `held` flags the Dirichlet unknowns. After an error,
  * the caller must still destroy the solver. */
 PetscErrorCode FormSystemCreate(CofemSolver solver, const bool *held, const CofemConstraints *constraints);
 /* Makes the solver follow the form's tangent, if that has changed since the last call. */

@@ -129,9 +129,9 @@ PetscErrorCode CofemFormSetElasticity(CofemForm form, const double *lambda, cons
 
 /* ---- Laws ---- */
 
-/* Appends a term with its tangent at zero. The caller must then call FormSumTerms. After an error in the input, the
+/* Appends a term with its tangent at u. The caller must then call FormSumTerms. After an error in the input, the
  * form is as it was. */
-static PetscErrorCode AddTerm(CofemForm form, FormTerm given, FormTerm **term)
+static PetscErrorCode AddTerm(CofemForm form, FormTerm given, const double *u, FormTerm **term)
 {
   const MeshGroup *group;
   bool             reshaped;
@@ -140,21 +140,28 @@ static PetscErrorCode AddTerm(CofemForm form, FormTerm given, FormTerm **term)
   if (given.group != COFEM_ALL_CELLS) PetscCall(MeshGetGroup(form->mesh, given.group, &group));
   PetscCall(FormAppendTerm(form, given, term));
   PetscCall(TermCreateState(*term));
-  const PetscErrorCode error = FormEvaluateTerm(form, *term, NULL, &reshaped);
+  const PetscErrorCode error = FormEvaluateTerm(form, *term, u, &reshaped);
   if (error == PETSC_ERR_USER_INPUT) PetscCall(FormRemoveTerm(form, *term));
   PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode CofemFormAddLaw(CofemForm form, PetscInt group, const CofemLaw *law)
+PetscErrorCode FormAddTerm(CofemForm form, FormTerm given, const double *u)
 {
   FormTerm *term;
 
   PetscFunctionBegin;
+  PetscCall(AddTerm(form, given, u, &term));
+  PetscCall(FormSumTerms(form, true));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CofemFormAddLaw(CofemForm form, PetscInt group, const CofemLaw *law)
+{
+  PetscFunctionBegin;
   PetscCheck(law->f && law->states >= 0, form->mesh->info.comm, PETSC_ERR_USER_INPUT,
              "a law needs a function, and a number of state variables that is not negative");
-  PetscCall(AddTerm(form, (FormTerm){.kind = TERM_LAW, .group = group, .law = *law}, &term));
-  PetscCall(FormSumTerms(form, true));
+  PetscCall(FormAddTerm(form, (FormTerm){.kind = TERM_LAW, .group = group, .law = *law}, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -193,7 +200,7 @@ PetscErrorCode CofemFormAdd(CofemForm form, PetscInt group, CofemPointFunction *
 
   PetscFunctionBegin;
   PetscCall(AddTerm(form, (FormTerm){.kind = TERM_LINEAR, .group = group, .law = {.f = LinearLaw, .context = &given}},
-                    &term));
+                    NULL, &term));
   term->law = (CofemLaw){0};
   for (FormTerm *earlier = form->terms; earlier != term && term->tangent.matrix; earlier = earlier->next)
     if (earlier->kind == TERM_LINEAR && earlier->tangent.matrix) PetscFunctionReturn(Merge(form, term, earlier));

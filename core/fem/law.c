@@ -45,6 +45,18 @@ static double *StateAt(const FormTerm *term, PetscInt element, int q)
   return term->state + (term->first_point[element] + q) * term->law.states;
 }
 
+/* Adds a share of the mean diagonal entry between derivatives to each of those. */
+static void Stiffen(const FormTerm *term, double *tangent)
+{
+  const int dimension = term->mesh->info.dimension, count = dimension * term->components;
+  const int stride = TERMS * term->components + 1;
+  double    sum = 0;
+
+  for (int k = 0; k < count; k++) sum += fabs(tangent[(TERMS * (k / dimension) + k % dimension) * stride]);
+  for (int k = 0; k < count; k++)
+    tangent[(TERMS * (k / dimension) + k % dimension) * stride] += term->stiffening * sum / count;
+}
+
 void LawEvaluate(LawWalk *walk, Integral *integral, PetscInt element, int q, const AssumedStrain *assumed,
                  double *tangent)
 {
@@ -62,6 +74,7 @@ void LawEvaluate(LawWalk *walk, Integral *integral, PetscInt element, int q, con
   memset(walk->residual, 0, sizeof walk->residual);
   if (tangent) memset(tangent, 0, rows * rows * sizeof *tangent);
   term->law.f(&walk->point, term->law.context);
+  if (tangent && term->stiffening > 0) Stiffen(term, tangent);
 }
 
 PetscErrorCode TermCreateState(FormTerm *term)
@@ -82,8 +95,7 @@ PetscErrorCode TermCreateState(FormTerm *term)
 }
 
 /* Adds what the law has given at point q, times the point's weight, to the element's owned nodes. */
-static void AddPoint(const LawWalk *walk, const Integral *integral, int q, const AssumedStrain *assumed,
-                     double *residual)
+static void AddPoint(LawWalk *walk, const Integral *integral, int q, const AssumedStrain *assumed, double *residual)
 {
   const Cell  *cell = &integral->cell;
   const int    components = walk->term->components;
@@ -103,14 +115,16 @@ static void AddPoint(const LawWalk *walk, const Integral *integral, int q, const
       const double    force = part[0] + part[1] + part[2] + part[3] +
                            (assumed ? AssumedStrainWork(assumed, q, components, flux, ASSUMED_NODES * c + a) : 0);
 
-      if (cell->node[a] < integral->mesh->info.owned_nodes)
-        residual[(size_t)cell->node[a] * components + c] += weight * force;
+      if (cell->node[a] >= integral->mesh->info.owned_nodes) continue;
+      residual[(size_t)cell->node[a] * components + c] += weight * force;
+      walk->gross.sum += fabs(weight * force);
+      walk->gross.count += q == 0;
     }
   }
 }
 
 /* Calls the law at every point. Adds to `residual` if that is not NULL, and otherwise commits the new state. */
-static PetscErrorCode Sweep(const FormTerm *term, const double *u, double *residual)
+static PetscErrorCode Sweep(FormTerm *term, const double *u, double *residual)
 {
   Integral integral;
   LawWalk  walk;
@@ -131,14 +145,15 @@ static PetscErrorCode Sweep(const FormTerm *term, const double *u, double *resid
       else if (term->law.states) PetscCall(PetscArraycpy(StateAt(term, e, q), walk.point.new_state, term->law.states));
     }
   }
+  term->gross = walk.gross;
   PetscCall(LawWalkDestroy(&walk));
   PetscCall(IntegralDestroy(&integral));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode TermAddResidual(const FormTerm *term, const double *u, double *residual)
+PetscErrorCode TermAddResidual(FormTerm *term, const double *u, double *residual)
 {
-  return Sweep(term, u, residual);
+  return (term->type ? term->type->add_residual : Sweep)(term, u, residual);
 }
 
 PetscErrorCode TermVisitState(FormTerm *term, const double *u, CofemLawFunction *f, void *context)

@@ -43,7 +43,7 @@ PetscErrorCode CofemFormAssemble(CofemForm form, const double *u)
   for (FormTerm *term = form->terms; term && !error; term = term->next) {
     bool term_reshaped = false;
 
-    if (term->kind == TERM_LAW) error = FormEvaluateTerm(form, term, field, &term_reshaped);
+    if (TermIsNonlinear(term)) error = FormEvaluateTerm(form, term, field, &term_reshaped);
     else if (term->kind == TERM_ELEMENTS) error = ElementFormAssemble(form, u, &term->tangent);
     else continue;
     changed = true;
@@ -74,6 +74,13 @@ static PetscErrorCode AddLinearResidual(CofemForm form, const FormTerm *term, co
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode FormAddResidual(CofemForm form, FormTerm *term, const double *u, double *work, double *residual)
+{
+  if (TermIsNonlinear(term)) return TermAddResidual(term, u, residual);
+  if (!u || (term->kind != TERM_ISOTROPIC && term->kind != TERM_LINEAR)) return PETSC_SUCCESS;
+  return AddLinearResidual(form, term, u, work, residual);
+}
+
 /* Adds the residual of all terms but element matrices to the owned nodes of a vector. */
 static PetscErrorCode AddResiduals(CofemForm form, const double *u, double *vector)
 {
@@ -84,10 +91,8 @@ static PetscErrorCode AddResiduals(CofemForm form, const double *u, double *vect
   PetscFunctionBegin;
   PetscCall(FindFirstField(form, u, &field));
   PetscCall(PetscCalloc2(owned + 1, &residual, owned + 1, &product));
-  for (const FormTerm *term = form->terms; term; term = term->next)
-    if (term->kind == TERM_LAW) PetscCall(TermAddResidual(term, field, residual));
-    else if (field && (term->kind == TERM_ISOTROPIC || term->kind == TERM_LINEAR))
-      PetscCall(AddLinearResidual(form, term, field, product, residual));
+  for (FormTerm *term = form->terms; term; term = term->next)
+    PetscCall(FormAddResidual(form, term, field, product, residual));
   for (size_t k = 0; k < owned; k++) vector[k / components * width + k % components] += residual[k];
   PetscCall(PetscFree2(residual, product));
   PetscCall(PetscFree(field));
@@ -117,6 +122,7 @@ PetscErrorCode CofemFormVisitState(CofemForm form, const double *u, CofemLawFunc
   PetscCall(FindFirstField(form, u, &field));
   for (FormTerm *term = form->terms; term; term = term->next)
     if (term->state) PetscCall(TermVisitState(term, field, f ? f : term->law.f, f ? context : term->law.context));
+    else if (term->type && !f) PetscCall(term->type->commit(term, field));
   PetscCall(PetscFree(field));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

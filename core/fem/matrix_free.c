@@ -93,17 +93,22 @@ static bool StiffnessesDiffer(const PointTangent *a, const PointTangent *b)
 /* Returns the storage that the cell needs. */
 VECTORIZED static unsigned SampleCell(Pass *pass, PetscInt element)
 {
-  Integral   *integral = &pass->integral;
-  unsigned    storage = 0;
-  const char *wrong = NULL;
+  Integral       *integral = &pass->integral;
+  const TermType *type = pass->term->type;
+  unsigned        storage = 0;
+  const char     *wrong = NULL;
 
-  for (int q = 0; q < integral->table->rule.points && !wrong; q++) {
+  if (type) wrong = type->sample(pass->term, integral, pass->walk.u, pass->at, pass->inverse, pass->determinant);
+  for (int q = 0; q < integral->table->rule.points && !wrong && !type; q++) {
     if (!(IntegralVisit(integral, q) > 0)) wrong = INVERTED_IN_PLACES;
     else wrong = pass->density ? SampleDensity(pass, q) : SampleLaw(pass, element, q);
     pass->inverse[q] = integral->inverse;
     pass->determinant[q] = integral->measure;
+  }
+  for (int q = 0; q < integral->table->rule.points && !wrong; q++) {
     storage |= pass->at[q].storage;
-    if (q > 0 && !pass->density && StiffnessesDiffer(pass->at + q, pass->at)) storage |= STORE_EACH_POINT;
+    if (q > 0 && !pass->density && !(storage & STORE_EACH_POINT) && StiffnessesDiffer(pass->at + q, pass->at))
+      storage |= STORE_EACH_POINT;
     if (pass->at[q].mass != pass->at[0].mass) storage |= STORE_MASS_AT_POINTS;
   }
   if (wrong)
@@ -274,7 +279,7 @@ static PetscErrorCode Run(FormTerm *term, const double *u, CofemPointFunction *d
   *pass = (Pass){.term = term, .density = density, .context = context, .fault.source = mesh->source};
   PetscCall(LawWalkCreate(term, u, &pass->walk));
   PetscCall(IntegralCreate(mesh, term->group, purpose, &pass->integral));
-  pass->integral.gradients = !density && term->kind == TERM_LAW;
+  pass->integral.gradients = !density && TermIsNonlinear(term);
   if (!term->tangent.matrix_free)
     PetscCall(DiscretizationCreate(mesh, pass->integral.group, purpose, term->components, &term->tangent.matrix_free));
   if (mesh->parent.mesh && term->group == COFEM_ALL_CELLS)

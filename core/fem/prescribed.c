@@ -191,7 +191,7 @@ static PetscErrorCode Prescribe(const Constraints *c, const double *load, const 
   }
   PetscCall(SumOverRanks(c, given));
   for (PetscInt j = 0; j < Unknowns(c); j++) prescribed[j] = c->fixed[j] ? given[j] : 0;
-  PetscCall(CheckConditions(c, prescribed));
+  if (!c->lenient) PetscCall(CheckConditions(c, prescribed));
   PetscCall(CheckIdleLoads(c, force));
   for (PetscInt j = FirstExtra(c); j < Unknowns(c); j++)
     if (ConstraintsHasLump(c, j))

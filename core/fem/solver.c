@@ -63,7 +63,7 @@ static PetscErrorCode SolveWithOffset(CofemSolver solver, const double *load, do
   const OffsetSystem system = {solver->form,        &solver->offsets, solver->solver, FormSystemUnknowns(solver),
                                c->system_dirichlet, solver,           ApplyToOffset};
 
-  return c->coupled ? SolverSolve(solver->solver, load, x) : OffsetSolve(&system, load, x);
+  return c->coupled || solver->of_newton ? SolverSolve(solver->solver, load, x) : OffsetSolve(&system, load, x);
 }
 
 /* `work` is four of the system's vectors, and starts as zero. */
@@ -102,6 +102,7 @@ PetscErrorCode CofemSolverSolve(CofemSolver solver, const double *load, double *
     PetscCall(error);
   } else PetscCall(SolveWithOffset(solver, load, u));
   if (!solver->of_space) PetscCall(MeshUpdateNodes(form->mesh, form->components * sizeof *u, u));
+  if (solver->of_newton) PetscFunctionReturn(PETSC_SUCCESS);
   if (!solver->of_space && solver->may_hourglass) PetscCall(FormRefuseHourglass(form, u));
   PetscCall(StressesCheckRounding(form, &solver->constraints, load, u, &solver->spacings));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -85,11 +85,13 @@ static PetscErrorCode AddArray(size_t count, double factor, const double *term, 
 PetscErrorCode TangentAddMatrix(double factor, const Tangent *term, Tangent *sum)
 {
   const BlockMatrix *a = term->matrix;
+  const bool         interfaced = !sum->matrix || sum->interface; /* a contact has no such part */
 
   PetscFunctionBegin;
   if (!a) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BlockMatrixAdd(&sum->matrix, factor, a));
-  PetscCall(BlockMatrixAdd(&sum->interface, factor, term->interface));
+  if (term->interface && interfaced) PetscCall(BlockMatrixAdd(&sum->interface, factor, term->interface));
+  else PetscCall(BlockMatrixDestroy(&sum->interface));
   PetscCall(AddArray((size_t)a->rows * a->height * a->width, factor, term->sums, &sum->sums));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

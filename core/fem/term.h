@@ -9,11 +9,33 @@ typedef enum {
   TERM_ISOTROPIC, /* linear, with constants for each cell that can be set again */
   TERM_LINEAR,    /* the law was called once and is not kept; the residual is the tangent times the field */
   TERM_LAW,
+  TERM_OBJECT,   /* a solid or a contact, which has a TermType */
   TERM_ELEMENTS, /* the first field's block of a form of element matrices */
   TERM_SHIFT     /* a multiple of the mass, which is in the tangent but not in the residual */
 } TermKind;
 
-typedef struct FormTerm {
+typedef struct FormTerm FormTerm;
+
+/* Fields are at all local nodes here, and NULL for zero. */
+typedef struct {
+  PetscErrorCode (*add_residual)(FormTerm *term, const double *u, double *residual);
+  PetscErrorCode (*commit)(FormTerm *term, const double *u);
+  /* Either this gives the whole tangent, as FormEvaluateTerm does, */
+  PetscErrorCode (*assemble)(FormTerm *term, const double *u, bool *reshaped);
+  /* or these give that of the cell which the integral has entered, and return what is wrong with it, or NULL. The first
+   * fills in each point's tangent, and the inverse and the determinant of its Jacobian matrix. The second gives a
+   * matrix with a row for each node and component in turn. */
+  const char *(*sample)(FormTerm *term, Integral *integral, const double *u, PointTangent *at, Jacobian *inverse,
+                        double *determinant);
+  const char *(*cell_matrix)(FormTerm *term, Integral *integral, const double *u, const double **matrix);
+} TermType;
+
+/* The sizes of the forces with which elements act on their nodes. */
+typedef struct {
+  double sum, count;
+} GrossForce;
+
+struct FormTerm {
   TermKind  kind;
   CofemMesh mesh;
   PetscInt  group;
@@ -24,14 +46,26 @@ typedef struct FormTerm {
   double   *state;       /* [points][law.states] */
   unsigned  storage;     /* the STORE_ bits that its tangents have needed so far, on any rank */
   Tangent   tangent;
-  struct FormTerm *next;
-} FormTerm;
+  const TermType *type; /* and its object, of a TERM_OBJECT */
+  void           *object;
+  bool            large;      /* its strain is */
+  bool            linear;     /* its tangent did not depend on the field when it was last evaluated */
+  double          stiffening; /* if positive, the tangent is made definite, and gains this share of the shear modulus */
+  GrossForce      gross;      /* on this rank, in the last residual */
+  FormTerm       *next;
+};
+
+static inline bool TermIsNonlinear(const FormTerm *term)
+{
+  return term->kind == TERM_LAW || term->kind == TERM_OBJECT;
+}
 
 /* The evaluation of a term's law at one point after another. */
 typedef struct {
   const FormTerm *term;
   const double   *u; /* the field at all local nodes; NULL for zero */
   CofemLawPoint   point;
+  GrossForce      gross;
   double          terms[TERMS * 3], residual[TERMS * 3], gradient[3 * 3];
 } LawWalk;
 
@@ -44,7 +78,7 @@ void           LawEvaluate(LawWalk *walk, Integral *integral, PetscInt element, 
                            double *tangent);
 PetscErrorCode TermCreateState(FormTerm *term);
 /* Adds the term's residual at u to the owned nodes of the field `residual`. */
-PetscErrorCode TermAddResidual(const FormTerm *term, const double *u, double *residual);
+PetscErrorCode TermAddResidual(FormTerm *term, const double *u, double *residual);
 /* Calls `f` in place of the law at each point, and keeps the new state that it leaves. */
 PetscErrorCode TermVisitState(FormTerm *term, const double *u, CofemLawFunction *f, void *context);
 

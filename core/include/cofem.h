@@ -338,6 +338,7 @@ typedef struct {
   void             *context;
   int               states; /* the number of variables that the form keeps at each point, such as plastic strains */
   bool along_sides; /* on sides it has derivatives too: those within the side, as a pressure that turns with it needs */
+  bool is_load;     /* its residual is minus a load that depends on the field, and no internal force */
 } CofemLaw;
 
 /* Adds the integral of a law over a group, or over COFEM_ALL_CELLS, with its tangent at the field zero. The form keeps

@@ -109,6 +109,11 @@ PetscErrorCode SolverSolve(Solver *solver, const double *load, double *u)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+void SolverSetInexact(Solver *solver, double tolerance)
+{
+  solver->outer.inexact = tolerance;
+}
+
 PetscErrorCode SolverSuggest(Solver *solver, const double *x)
 {
   PetscFunctionBegin;

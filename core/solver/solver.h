@@ -17,6 +17,9 @@ PetscErrorCode SolverSetUp(Solver *solver);
 /* Solves for the free unknowns of u. The Dirichlet ones stay as they are. On entry the free ones are a first guess if
  * the KSP's flag says so, and are not used otherwise. */
 PetscErrorCode SolverSolve(Solver *solver, const double *load, double *u);
+/* From now on a solve is a step of Newton's method: it only reduces the residual by this factor, starts from zero, and
+ * fails at once if the system shows itself to be indefinite. */
+void SolverSetInexact(Solver *solver, double tolerance);
 /* Adds the free unknowns of x to the vectors that solves combine for their first guess. */
 PetscErrorCode SolverSuggest(Solver *solver, const double *x);
 /* Says that a program's own Krylov method will call SolverPrecondition. */

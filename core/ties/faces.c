@@ -96,23 +96,30 @@ Bounds FaceBounds(const Face *face, double margin)
   return bounds;
 }
 
+void FaceMeasure(Face *face)
+{
+  double xi[3];
+
+  FindCentre(face, xi);
+  const FacePoint centre = FaceAt(face, xi);
+
+  memcpy(face->normal, centre.normal, sizeof face->normal);
+  face->size = face->corners == 2 ? centre.measure : sqrt(centre.measure / (IsTriangle(face) ? 2 : 1));
+}
+
 static Face FaceOf(CofemMesh mesh, PetscInt cell, const ShapePart *part)
 {
   const Shape *shape = ShapeGet(part->shape);
   Face         face = {part->shape, shape->nodes, shape->corners,
-                       .ring = MeshIntegration(mesh, cell) & INTEGRATION_AXISYMMETRIC};
-  double       xi[3];
+                       .ring = MeshIntegration(mesh, cell) & INTEGRATION_AXISYMMETRIC, .cell = cell};
 
   for (int a = 0; a < face.nodes; a++) {
     face.local[a] = mesh->node[mesh->start[cell] + part->node[a]];
     face.id[a] = mesh->info.node_id[face.local[a]];
     memcpy(face.x[a], mesh->info.coordinates + 3 * (size_t)face.local[a], sizeof face.x[a]);
   }
-  FindCentre(&face, xi);
-  const FacePoint centre = FaceAt(&face, xi);
-
-  memcpy(face.normal, centre.normal, sizeof face.normal);
-  face.size = face.corners == 2 ? centre.measure : sqrt(centre.measure / (IsTriangle(&face) ? 2 : 1));
+  (void)MPI_Comm_rank(mesh->info.comm, &face.rank);
+  FaceMeasure(&face);
   return face;
 }
 
@@ -193,18 +200,27 @@ static Bounds BoundFace(const void *items, PetscInt item)
   return FaceBounds(&margins->face[item], margins->share * margins->face[item].size);
 }
 
+PetscErrorCode SurfaceIndex(Surface *surface, double share)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscFree(surface->tree.box));
+  PetscCall(BoundsTreeCreate(surface->count, BoundFace, &(Margins){surface->face, share}, &surface->tree));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode SurfaceCreateWhole(CofemMesh mesh, PetscInt group, double share, Surface *surface)
 {
   Surface  own;
   PetscInt room = LEAF_ITEMS;
 
   PetscFunctionBegin;
+  *surface = (Surface){0};
   PetscCall(SurfaceCreateLocal(mesh, group, true, &own));
   PetscCall(GatherAll(mesh->info.comm, own.count, sizeof *own.face, own.face, &surface->count, &surface->face));
   PetscCall(SurfaceDestroy(&own));
   while (room < surface->count) room *= 2;
   Order(surface->face, surface->count, room);
-  PetscCall(BoundsTreeCreate(surface->count, BoundFace, &(Margins){surface->face, share}, &surface->tree));
+  PetscCall(SurfaceIndex(surface, share));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -15,6 +15,8 @@ typedef struct {
   PetscInt   local[FACE_NODES]; /* on the rank that has made it */
   double     x[FACE_NODES][3];
   double     normal[3], size; /* at its centre; the root of its area, or its length */
+  PetscInt   cell;            /* a local one of the rank that has made it */
+  int        rank;
 } Face;
 
 typedef struct {
@@ -33,13 +35,17 @@ FacePoint FaceAt(const Face *face, const double xi[3]);
 FacePoint FaceProject(const Face *face, const double x[3], const double *direction);
 /* The point of the face itself that is about nearest to this one of its continuation. */
 FacePoint FaceClamp(const Face *face, const FacePoint *point);
-Bounds    FaceBounds(const Face *face, double margin);
+/* Sets the normal and the size from the coordinates. */
+void   FaceMeasure(Face *face);
+Bounds FaceBounds(const Face *face, double margin);
 
 /* Local. The faces of a group that lie on local cells, or on owned ones, each once. It makes no tree. */
 PetscErrorCode SurfaceCreateLocal(CofemMesh mesh, PetscInt group, bool owned, Surface *surface);
 /* All ranks' faces, in an order that does not depend on the ranks. The tree's boxes have a margin of the faces' sizes
  * times `share`. */
 PetscErrorCode SurfaceCreateWhole(CofemMesh mesh, PetscInt group, double share, Surface *surface);
+/* Local. Makes the tree anew, after the faces have moved. */
+PetscErrorCode SurfaceIndex(Surface *surface, double share);
 PetscErrorCode SurfaceDestroy(Surface *surface);
 /* Gives all ranks the items of all, in a new array. */
 PetscErrorCode GatherAll(MPI_Comm comm, PetscInt count, size_t bytes, const void *items, PetscInt *total, void *all);
@@ -48,6 +54,44 @@ static inline double Distance(const double a[3], const double b[3])
 {
   return sqrt(PetscSqr(a[0] - b[0]) + PetscSqr(a[1] - b[1]) + PetscSqr(a[2] - b[2]));
 }
+
+static inline bool FacesAreOpposite(const Face *a, const Face *b)
+{
+  return Dot(a->normal, b->normal) <= -0.5;
+}
+
+/* ---- overlap.c ---- */
+
+enum { MOST_CORNERS = 12 };
+
+/* In the plane of a slave face, relative to its first node. In 2D it is a line's two ends. */
+typedef struct {
+  int    corners;
+  double x[MOST_CORNERS][3];
+} Polygon;
+
+typedef struct {
+  const Face *slave;
+  Polygon     polygon;
+  double      measure;
+} Outline;
+
+/* The fine rule is for quadrilaterals that are no parallelograms by more than the share `twist`, since their functions
+ * are no polynomials. */
+typedef struct {
+  Quadrature plain, fine;
+  double     twist;
+} OverlapRules;
+
+/* The weight is an area in the outline's plane. */
+typedef void OverlapVisitor(const FacePoint *own, const FacePoint *other, double weight, void *context);
+
+Outline OutlineOf(const Face *slave);
+/* Whether more than a sliver of the master lies within the outline. */
+bool OverlapFind(const Outline *outline, const Face *master, Polygon *part);
+void OverlapRulesFill(int dimension, double twist, OverlapRules *rules);
+void OverlapIntegrate(const Outline *outline, const Face *master, const Polygon *part, const OverlapRules *rules,
+                      OverlapVisitor *visit, void *context);
 
 /* ---- mortar.c ---- */
 

@@ -1,1 +1,1 @@
-core_sources += files('faces.c', 'mortar.c', 'tie.c')
+core_sources += files('faces.c', 'mortar.c', 'overlap.c', 'tie.c')

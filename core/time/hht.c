@@ -44,7 +44,7 @@ PetscErrorCode HhtStart(CofemStepper s, const double *velocity, const double *lo
   if (velocity) PetscCall(StepperApplyMass(s, s->velocity, s->momentum));
   for (size_t i = 0; i < s->length; i++)
     s->unbalanced[i] = s->settings.mass_damping * s->momentum[i] + s->origin_force[i] - load[i];
-  PetscCall(AddStiffness(s, s->solver->constraints.has_members, s->initial, s->unbalanced));
+  PetscCall(AddStiffness(s, s->solver->constraints.has_members && !s->newton, s->initial, s->unbalanced));
   PetscCall(AddStiffness(s, s->settings.stiffness_damping, s->velocity, s->unbalanced));
   StepperAddDashpots(s, 1, s->velocity, s->unbalanced);
   for (size_t i = 0; i < s->length; i++) s->inertia[i] = -s->unbalanced[i];

@@ -66,7 +66,8 @@ PetscErrorCode HistoryStart(CofemStepper s)
   }
   PetscCall(NormsFinish(s, norm, value));
   /* With constraints the solves are only as accurate as the whole field. */
-  s->largest_change = LEAST_OF_SPREAD * value[s->solver->constraints.has_members] + LEAST_OF_SIZE * value[1];
+  s->largest_change =
+      LEAST_OF_SPREAD * value[s->solver->constraints.has_members && !s->newton] + LEAST_OF_SIZE * value[1];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -48,8 +48,8 @@ static PetscErrorCode FollowForm(CofemStepper s)
 
   PetscFunctionBegin;
   if (s->version == form->version) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(StepperApplyMass(s, s->origin, s->moved));
-  PetscCall(StepperApplyStiffness(s, s->origin, s->moved, s->origin_force));
+  if (!s->newton) PetscCall(StepperApplyMass(s, s->origin, s->moved));
+  if (!s->newton) PetscCall(StepperApplyStiffness(s, s->origin, s->moved, s->origin_force));
   PetscCall(StepperApplyMass(s, s->x[0], s->moved));
   s->version = form->version;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -77,8 +77,8 @@ static PetscErrorCode CheckSolver(CofemSolver solver)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode CofemStepperCreate(CofemSolver solver, const CofemStepperSettings *settings, const double *u,
-                                  const double *velocity, const double *load, CofemStepper *stepper)
+static PetscErrorCode Create(CofemSolver solver, CofemNewton newton, const CofemStepperSettings *settings,
+                             const double *u, CofemStepper *stepper)
 {
   CofemForm form = solver->form;
   MPI_Comm  comm = form->mesh->info.comm;
@@ -93,15 +93,45 @@ PetscErrorCode CofemStepperCreate(CofemSolver solver, const CofemStepperSettings
   PetscCall(PetscNew(stepper));
   CofemStepper s = *stepper;
 
-  *s = (struct CofemStepperData){solver, *settings, ConstraintsFieldLength(&solver->constraints),
-                                 (size_t)form->mesh->info.nodes * form->components, .version = -1};
+  *s = (struct CofemStepperData){solver,
+                                 *settings,
+                                 newton ? newton->given : ConstraintsFieldLength(&solver->constraints),
+                                 (size_t)form->mesh->info.nodes * form->components,
+                                 .version = -1,
+                                 .newton = newton};
   form->version += solver->constraints.lumps != NULL; /* the dashpots join the tangent */
   PetscCall(Allocate(s));
-  PetscCall(PetscArraycpy(solver->constraints.has_members ? s->initial : s->origin, u, s->length));
+  PetscCall(PetscArraycpy(solver->constraints.has_members || newton ? s->initial : s->origin, u, s->length));
   PetscCall(PetscArraycpy(s->x[0], s->initial, s->length));
   PetscCall(FollowForm(s));
   PetscCall(HistoryStart(s));
-  if (IsHht(s)) PetscCall(HhtStart(s, velocity, load));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CofemStepperCreate(CofemSolver solver, const CofemStepperSettings *settings, const double *u,
+                                  const double *velocity, const double *load, CofemStepper *stepper)
+{
+  PetscFunctionBegin;
+  PetscCall(Create(solver, NULL, settings, u, stepper));
+  if (IsHht(*stepper)) PetscCall(HhtStart(*stepper, velocity, load));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The first imbalance stands in for the load, with no stiffness beside it. */
+PetscErrorCode CofemStepperCreateNonlinear(CofemNewton newton, const CofemStepperSettings *settings,
+                                           const double *velocity, const double *load, CofemStepper *stepper)
+{
+  PetscFunctionBegin;
+  PetscCheck(settings->scheme == COFEM_HHT && settings->stiffness_damping == 0, newton->form->mesh->info.comm,
+             PETSC_ERR_USER_INPUT, "nonlinear time steps need the HHT method, and no damping by the stiffness");
+  PetscCall(Create(newton->solver, newton, settings, newton->accepted, stepper));
+  CofemStepper s = *stepper;
+
+  PetscCall(PetscArrayzero(newton->load, newton->length));
+  PetscCall(NewtonEvaluate(newton, newton->accepted));
+  PetscCall(CofemNewtonGetForces(newton, NULL, s->load, s->stored));
+  for (size_t i = 0; i < s->length; i++) s->load[i] = load[i] + s->stored[i] - s->load[i];
+  PetscCall(HhtStart(s, velocity, s->load));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -138,6 +168,7 @@ static PetscErrorCode SetUpStep(CofemStepper s, const double *load)
   PetscFunctionBegin;
   PetscCall(FollowForm(s));
   if (IsHht(s) && s->solver->constraints.lumps) s->solver->constraints.lumps->damping_shift = HhtDampingShift(s);
+  if (s->newton) s->newton->damping_shift = HhtDampingShift(s);
   PetscCall(CofemFormSetShift(form, IsHht(s) ? HhtShift(s) : d.now));
   s->version = form->version;
   for (size_t i = 0; i < s->length; i++)
@@ -146,10 +177,22 @@ static PetscErrorCode SetUpStep(CofemStepper s, const double *load)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Newton's method may replace its solver. */
+static PetscErrorCode SolveStep(CofemStepper s)
+{
+  PetscFunctionBegin;
+  if (!s->newton) PetscFunctionReturn(CofemSolverSolve(s->solver, s->load, s->trial));
+  const bool extrapolates = s->accepted > 0 && s->newton->info.converged;
+
+  PetscCall(CofemNewtonSolve(s->newton, s->load, extrapolates ? s->trial_step / s->step[0] : 0, s->trial));
+  s->solver = s->newton->solver;
+  s->version = s->solver->form->version;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode CofemStepperTry(CofemStepper stepper, double length, const double *load, double *u, double *error)
 {
   CofemStepper s = stepper;
-  const bool  *held = s->solver->constraints.held;
 
   PetscFunctionBegin;
   PetscCheck(length > 0 && isnormal(1 / (length * length)), s->solver->form->mesh->info.comm, PETSC_ERR_USER_INPUT,
@@ -158,10 +201,12 @@ PetscErrorCode CofemStepperTry(CofemStepper stepper, double length, const double
   if (fabs(length - s->trial_step) > SAME_STEP * length) s->trial_step = length;
   PetscCall(SetUpStep(s, load));
   for (size_t i = 0; i < s->length; i++) s->trial[i] = u[i] - s->origin[i];
-  PetscCall(CofemSolverSolve(s->solver, s->load, s->trial));
+  PetscCall(SolveStep(s));
+  *error = 0;
+  if (s->newton && !s->newton->info.converged) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(StepperApplyMass(s, s->trial, s->trial_moved));
   for (size_t i = 0; i < s->length; i++)
-    if (i >= s->solver->form->op.unknowns || !held[i]) u[i] = s->origin[i] + s->trial[i];
+    if (i >= s->solver->form->op.unknowns || !s->solver->constraints.held[i]) u[i] = s->origin[i] + s->trial[i];
   PetscCall(HistoryEstimateError(s, error));
   s->tried = true;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -182,6 +227,7 @@ PetscErrorCode CofemStepperAccept(CofemStepper stepper)
 
   PetscFunctionBegin;
   PetscCheck(s->tried, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE, "there is no attempt to accept");
+  if (s->newton) PetscCall(CofemNewtonAccept(s->newton));
   if (IsHht(s)) HhtAccept(s);
   for (size_t i = 0; !IsHht(s) && i < s->length; i++) {
     const double stored = s->trial_moved[i] - s->moved[i];
@@ -219,6 +265,17 @@ PetscErrorCode CofemStepperGetVelocity(CofemStepper stepper, const double **velo
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* `internal` has the forces of inertia and damping on entry. */
+static PetscErrorCode GetNonlinearForces(CofemStepper s, const double *load, double *reactions, double *internal)
+{
+  PetscFunctionBegin;
+  for (size_t i = 0; i < s->length; i++) s->load[i] = internal[i] - load[i];
+  PetscCall(CofemNewtonGetForces(s->newton, NULL, internal, s->stored));
+  for (size_t i = 0; i < s->length; i++) s->load[i] += internal[i] - s->stored[i];
+  PetscCall(NewtonReact(s->newton, s->load, reactions));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode CofemStepperGetForces(CofemStepper stepper, const double *load, double *reactions, double *internal)
 {
   CofemStepper s = stepper;
@@ -226,6 +283,7 @@ PetscErrorCode CofemStepperGetForces(CofemStepper stepper, const double *load, d
 
   PetscFunctionBegin;
   PetscCall(IsHht(s) ? HhtFindInertia(s, internal) : PetscArraycpy(internal, s->rate, s->length));
+  if (s->newton) PetscFunctionReturn(GetNonlinearForces(s, load, reactions, internal));
   for (size_t i = 0; i < s->length; i++)
     s->load[i] = load[i] - (s->origin_force[i] + internal[i] - shift * s->moved[i]);
   if (s->solver->constraints.lumps)

@@ -2,10 +2,7 @@
 #ifndef COFEM_STEPPER_H
 #define COFEM_STEPPER_H
 
-#include "fem/form_system.h"
-#include "fem/lumps.h"
-
-#include <cofem_dynamics.h>
+#include "newton/newton.h"
 
 enum { REMEMBERED = 3 };
 
@@ -39,7 +36,8 @@ struct CofemStepperData {
   double *unbalanced;         /* C u' + K u - f */
   double *velocity, *acceleration;
 
-  double *memory;
+  double     *memory;
+  CofemNewton newton; /* of a nonlinear problem, or NULL. The solver is its present one, and the origin zero. */
 };
 
 /* ---- stepper.c ---- */

@@ -42,7 +42,7 @@ static PetscErrorCode Output(void *context, double time)
 
 static PetscErrorCode Run(Mock *mock, const Stepping *stepping)
 {
-  return IncrementsRun(stepping, 1, (IncrementActions){mock, Solve, Accept, Output});
+  return IncrementsRun(stepping, 1, (IncrementActions){mock, Solve, Accept, Output, false});
 }
 
 int main(int count, char **words)

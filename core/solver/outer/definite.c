@@ -125,6 +125,8 @@ static PetscErrorCode FindLimits(const Solve *s, Limits *limits)
   double       balanced = INFINITY;
 
   PetscFunctionBegin;
+  *limits = (Limits){s->target, s->reason < 0 ? 0 : fmax(s->target, 8 * s->residual.noise), s->target};
+  if (s->outer->inexact > 0) PetscFunctionReturn(PETSC_SUCCESS);
   if (!s->outer->trial) PetscCall(FindBalanced(s, &balanced));
   /* The aim is lower than it need be, since the error's forces may have added to the solution's. */
   *limits = (Limits){

@@ -80,6 +80,7 @@ static PetscErrorCode IterateWithFallbacks(Solve *s, PetscInt most_iterations, b
   for (;; judge_first = false) {
     PetscCall(Iterate(s, judge_first));
     if (s->outcome == OUTCOME_SOLVED || ConditioningIsSingular(&fallbacks->conditioning, false)) break;
+    if (outer->inexact > 0 && s->reason == KSP_DIVERGED_INDEFINITE_MAT) break;
 
     const bool failed = s->outcome != OUTCOME_INTERRUPTED;
     if (failed && outer->iterations >= most_iterations) break;
@@ -101,6 +102,7 @@ PetscErrorCode OuterSolve(Outer *outer, const double *load, double *u)
   outer->iterations = 0;
   outer->relative_residual = NAN;
   PetscCall(KSPGetTolerances(outer->ksp, &s.rtol, &s.atol, NULL, &most_iterations));
+  if (outer->inexact > 0) s.rtol = outer->inexact, outer->basis.limit = 0;
   PetscCall(FirstGuessCollect(&s, &given));
   PetscCall(StartFromZero(&s));
   PetscCall(SolveCheckRange(&s));

@@ -13,7 +13,8 @@ typedef struct {
   const SystemKind *kind;
   Fallbacks        *fallbacks; /* the caller's */
   size_t            unknowns;  /* of this rank, pressures included */
-  bool              trial; /* it only looks for a null vector, so it records every Rayleigh quotient and no stress */
+  bool              trial;   /* it only looks for a null vector, so it records every Rayleigh quotient and no stress */
+  double            inexact; /* the tolerance of SolverSetInexact, or 0 */
   KSP               ksp;
   Vec               rhs, correction; /* of the last Krylov solve */
   Vec               residual;        /* after that correction */

@@ -1,0 +1,153 @@
+/* The pressure and the friction at a slave node, and their multipliers. A spring that is stiffer than the tangent may
+ * be is one of that stiffness, which the multiplier stretches by the slack between their compliances. The friction is
+ * bounded by the last iterate's pressure, so the tangent is symmetric. */
+#include "contact/contact.h"
+
+/* The stiffest tangent over the cells' stiffness: along the normal and along the surface while Newton's method
+ * iterates, and both outside it. */
+static const double NORMAL_FACTOR = 20, SHEAR_FACTOR = 5, SETTLED_FACTOR = 2000;
+/* Rounded coordinates leave gaps up to this share of a face between surfaces that are meant to touch. */
+static const double TOUCHING = 1e-4;
+
+static double Stiffest(CofemContact c, const Pairing *p, double factor)
+{
+  return (c->iterating ? factor : SETTLED_FACTOR) * p->stiffness;
+}
+
+/* The w for which w + ln(w) = x. */
+static double WrightOmega(double x)
+{
+  if (x < -40) return exp(x);
+  double w = x > 1 ? x - log(x) : exp(x - 1);
+
+  for (int iteration = 0; iteration < 8; iteration++) w *= (1 + x - log(w)) / (1 + w);
+  return w;
+}
+
+static void FindPressure(CofemContact c, const Pairing *p, double multiplier, Response *r)
+{
+  const CofemContactLaw *law = &c->law;
+  const double           most = Stiffest(c, p, NORMAL_FACTOR);
+
+  if (law->kind == COFEM_CONTACT_EXPONENTIAL) {
+    const double rate = log(100) / law->clearance;
+    const double w = WrightOmega(rate * (multiplier / most - r->gap) + log(law->pressure * rate / most));
+
+    if (w < 1e-8 * law->pressure * rate / most) return;
+    r->traction[PRESSURE] = w * most / rate;
+    r->normal_slope = most * w / (1 + w);
+    return;
+  }
+  const double compliance = law->kind == COFEM_CONTACT_HARD ? 0 : 1 / law->stiffness;
+  const double slope = 1 / fmax(compliance, 1 / most), closure = (1 / slope - compliance) * multiplier - r->gap;
+
+  r->traction[PRESSURE] = slope * (law->kind == COFEM_CONTACT_TIED ? closure : fmax(closure, 0));
+  if (closure > (c->eager ? -TOUCHING * p->size : 0) || law->kind == COFEM_CONTACT_TIED) r->normal_slope = slope;
+}
+
+static void FindFriction(CofemContact c, const SlaveNode *slave, const double *multiplier, Response *r)
+{
+  const CofemContactLaw *law = &c->law;
+  const double           compliance = law->stick_stiffness > 0 ? 1 / law->stick_stiffness : 0;
+  const double           slope = 1 / fmax(compliance, 1 / Stiffest(c, &slave->pairing, SHEAR_FACTOR));
+  const double           bound = law->kind == COFEM_CONTACT_TIED ? INFINITY : law->friction * multiplier[BOUND];
+  double                 trial[2];
+
+  if (bound == 0 && (law->friction == 0 || r->status == OPEN)) return;
+  for (int k = 0; k < 2; k++)
+    trial[k] = slope * (r->slip[k] + compliance * slave->traction[SHEAR + k] +
+                        (1 / slope - compliance) * multiplier[SHEAR + k]);
+  const double size = hypot(trial[0], trial[1]);
+  const bool   slips = size > (1 + 1e-9) * bound && c->iterating;
+  const double share = slips ? bound / size : 1;
+
+  if (r->status != OPEN && !slips) r->status = STICKS;
+  for (int k = 0; k < 2; k++) {
+    r->traction[SHEAR + k] = share * trial[k];
+    for (int l = 0; l < 2; l++)
+      r->shear_slope[k][l] = slope * share * ((k == l) - (slips ? trial[k] * trial[l] / (size * size) : 0));
+  }
+}
+
+Response ContactRespond(CofemContact c, PetscInt j, const double *further)
+{
+  const SlaveNode *slave = &c->slave[j];
+  const double    *multiplier = c->multiplier + MULTIPLIERS * (size_t)j;
+  Response         r = {OPEN, .gap = INFINITY};
+  Vector3          closing, sliding;
+
+  if (slave->pairing.area == 0) return r;
+  ContactMotion(c, slave, c->searched, c->u, closing);
+  ContactMotion(c, slave, c->committed, c->u, sliding);
+  r.gap = slave->pairing.gap + slave->offset + closing[0] + (further ? further[0] : 0);
+  for (int k = 0; k < 2; k++) r.slip[k] = sliding[1 + k] + (further ? further[1 + k] : 0);
+  FindPressure(c, &slave->pairing, multiplier[PRESSURE], &r);
+  if (r.normal_slope > 0) r.status = SLIPS;
+  FindFriction(c, slave, multiplier, &r);
+  return r;
+}
+
+void ContactRestart(CofemContact c)
+{
+  for (PetscInt j = 0; j < c->slaves; j++) {
+    double *multiplier = c->multiplier + MULTIPLIERS * (size_t)j;
+
+    memcpy(multiplier, c->slave[j].traction, sizeof c->slave[j].traction);
+    multiplier[BOUND] = multiplier[PRESSURE];
+  }
+}
+
+/* A node that the step has closed unawares has far too high a pressure, so it gets its multiplier a step later. */
+PetscInt ContactUpdate(CofemContact c, double share)
+{
+  PetscInt changed = 0;
+
+  for (PetscInt j = 0; j < c->slaves; j++) {
+    const Status foreseen = c->slave[j].linearized.status;
+    double      *multiplier = c->multiplier + MULTIPLIERS * (size_t)j;
+    Response     r = ContactRespond(c, j, NULL);
+
+    multiplier[BOUND] = r.traction[PRESSURE];
+    if (c->law.friction > 0) r = ContactRespond(c, j, NULL);
+    for (int k = 0; k < 3; k++) multiplier[k] += (foreseen == OPEN ? 0 : share) * (r.traction[k] - multiplier[k]);
+    for (int k = 0; k < 3 && r.status == OPEN; k++) multiplier[k] = 0;
+    changed += ContactRespond(c, j, NULL).status != foreseen;
+  }
+  return changed;
+}
+
+double ContactExcess(CofemContact c, double share)
+{
+  double excess = 0;
+
+  for (PetscInt j = 0; j < c->slaves; j++) {
+    const Response *linear = &c->slave[j].linearized;
+    Vector3         motion, part;
+
+    if (c->slave[j].pairing.area == 0) continue;
+    ContactMotion(c, &c->slave[j], NULL, c->step, motion);
+    for (int k = 0; k < 3; k++) part[k] = share * motion[k];
+    const Response before = ContactRespond(c, j, NULL), after = ContactRespond(c, j, part);
+    double work = motion[0] * (before.traction[PRESSURE] - after.traction[PRESSURE] - linear->normal_slope * part[0]);
+
+    for (int k = 0; k < 2; k++)
+      work += motion[1 + k] * (after.traction[SHEAR + k] - before.traction[SHEAR + k] -
+                               linear->shear_slope[k][0] * part[1] - linear->shear_slope[k][1] * part[2]);
+    excess += c->slave[j].pairing.area * work;
+  }
+  return excess;
+}
+
+double ContactLimitSliding(CofemContact c)
+{
+  double share = 1;
+
+  for (const SlaveNode *slave = c->slave; slave < c->slave + c->slaves; slave++) {
+    Vector3 motion;
+
+    if (slave->linearized.status == OPEN || slave->pairing.area == 0) continue;
+    ContactMotion(c, slave, NULL, c->step, motion);
+    share = fmin(share, slave->pairing.size / hypot(motion[1], motion[2]));
+  }
+  return share;
+}

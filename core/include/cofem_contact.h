@@ -1,0 +1,65 @@
+/* Contact between surfaces that may slide any distance, with Coulomb's friction. cofem.h has the rules for all
+ * functions. CofemNewtonSolve enforces it. */
+#ifndef COFEM_CONTACT_H
+#define COFEM_CONTACT_H
+
+#include <cofem.h>
+
+typedef struct CofemContactData *CofemContact;
+
+typedef enum {
+  COFEM_CONTACT_HARD,
+  COFEM_CONTACT_LINEAR,      /* the pressure is `stiffness` times the overclosure */
+  COFEM_CONTACT_EXPONENTIAL, /* it is `pressure` at touch, and a hundredth of that at the gap `clearance` */
+  COFEM_CONTACT_TIED         /* as the linear one, but it pulls too, and never slips */
+} CofemContactKind;
+
+typedef struct {
+  CofemContactKind kind;
+  double           stiffness, pressure, clearance;
+  double           friction;        /* Coulomb's coefficient */
+  double           stick_stiffness; /* shear stress per elastic slip; 0 for no such slip */
+} CofemContactLaw;
+
+typedef struct {
+  PetscInt master, slave; /* groups of sides; they may be the same */
+  /* If there are any, only these nodes of the slave touch. All ranks give the same ones, as of the next list. */
+  PetscInt       nodes;
+  const int64_t *node_id;
+  /* These nodes start with no gap and no overclosure, and so do all whose gap is below `adjust` unless that is NaN. */
+  PetscInt       adjusted_nodes;
+  const int64_t *adjusted_id;
+  double         adjust;
+  const double  *thickness; /* [cells] in 2D, or NULL for 1. An axisymmetric cell is a whole ring instead. */
+} CofemContactSettings;
+
+typedef struct {
+  int64_t  id;
+  PetscInt local;         /* among this rank's nodes, or -1 */
+  double   pressure, gap; /* the gap is INFINITY where no master is near */
+  double   shear[3];      /* the stress on the slave */
+  double   slip;          /* the distance that it has slid while in contact */
+  double   area;
+} CofemContactNode;
+
+/* As last committed, and the same on all ranks but for `local`. */
+typedef struct {
+  PetscInt                nodes;
+  const CofemContactNode *node;                /* of the slave, by ascending id */
+  double                  force[3], moment[3]; /* on the slave; the moment is about the origin */
+  double                  area, slipping_area; /* that is in contact */
+} CofemContactInfo;
+
+/* A contact keeps its state, so it can go from one form to the next. */
+COFEM_API PetscErrorCode CofemContactCreate(CofemMesh mesh, const CofemContactSettings *settings,
+                                            CofemContact *contact);
+/* Adds the contact to a form that has the stiffness of both bodies already. The contact must outlive the form. At
+ * `large` strain pressures are per deformed area. Outside Newton's method, its tangent is that of the committed state,
+ * in which all that touches with friction sticks. */
+COFEM_API PetscErrorCode CofemFormAddContact(CofemForm form, CofemContact contact, const CofemContactLaw *law,
+                                             bool large);
+/* Local. The result lives as long as the contact. */
+COFEM_API PetscErrorCode CofemContactGetInfo(CofemContact contact, const CofemContactInfo **info);
+COFEM_API PetscErrorCode CofemContactDestroy(CofemContact *contact);
+
+#endif
