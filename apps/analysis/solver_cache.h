@@ -12,6 +12,7 @@ typedef struct {
   const double       *temperature; /* a field, or NULL if it does not matter */
   bool                has_guess;   /* the free unknowns of the problem's `u` are near the solution */
   CofemPointFunction *density;     /* of its mass, which gets the context; NULL for none */
+  bool                full_mass;   /* as by CofemFormSetFullMass */
   bool                outdated;    /* it needs an update whatever the temperature */
 } FormRecipe;
 

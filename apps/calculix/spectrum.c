@@ -18,17 +18,24 @@ static void PutFactors(Columns *out, const Spectrum *spectrum)
   }
 }
 
+/* With friction, CalculiX leaves out the column of eigenvalues. */
 static void PutEigenvalues(Columns *out, const Spectrum *spectrum)
 {
-  ColumnsPut(out, "\n     E I G E N V A L U E   O U T P U T\n\n"
-                  " MODE NO    EIGENVALUE                       FREQUENCY   \n"
-                  "                                     REAL PART            IMAGINARY PART\n"
-                  "                           (RAD/TIME)      (CYCLES/TIME     (RAD/TIME)\n\n");
+  const int skipped = spectrum->with_friction;
+
+  ColumnsPut(out, "\n     E I G E N V A L U E   O U T P U T\n\n");
+  ColumnsPut(out, skipped ? " MODE NO                     FREQUENCY                   \n"
+                            "                      REAL PART         IMAGINARY PART\n"
+                            "             (RAD/TIME)   (CYCLES/TIME)   (RAD/TIME)\n\n"
+                          : " MODE NO    EIGENVALUE                       FREQUENCY   \n"
+                            "                                     REAL PART            IMAGINARY PART\n"
+                            "                           (RAD/TIME)      (CYCLES/TIME     (RAD/TIME)\n\n");
   for (int mode = spectrum->first; mode <= spectrum->last; mode++) {
     const double value = spectrum->value[mode - 1];
 
     ColumnsInteger(out, MODE_WIDTH, mode);
-    PutRow(out, 4, (double[]){value, sqrt(fmax(value, 0)), SpectrumFrequency(spectrum, mode), sqrt(fmax(-value, 0))});
+    PutRow(out, 4 - skipped,
+           (double[]){value, sqrt(fmax(value, 0)), SpectrumFrequency(spectrum, mode), sqrt(fmax(-value, 0))} + skipped);
   }
 }
 

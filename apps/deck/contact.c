@@ -216,7 +216,7 @@ static Faces FacesAtNodes(Reader *r, const Indices *nodes)
 
 static void ReadSlave(Reader *r, const char *name, ContactPair *pair)
 {
-  if (SurfaceHasFaces(r, name)) {
+  if (SurfaceHasFaces(r, name) && !(SurfaceListsNodes(r, name) && ValueIs(r->card, "TYPE", "NODETOSURFACE"))) {
     pair->slave = SurfaceOfFaces(r, NeedFaces(r, name));
     return;
   }
@@ -253,6 +253,8 @@ void ReadContactPair(Reader *r)
     return;
   }
   if (r->physics & FOR_HEAT) Note(r, "no heat passes a contact without a *GAP CONDUCTANCE");
+  if (pair.law.kind == COFEM_CONTACT_LINEAR && pair.law.pressure > 0 && ValueIs(r->card, "TYPE", "NODETOSURFACE"))
+    Note(r, "surfaces in contact only push; the tension that rounds CalculiX's linear law is left out");
   if (adjust && *adjust && isnan(pair.adjust)) pair.adjusted = SurfaceOfNodes(r, &NamedSet(r, NODES, adjust)->members);
   NeedRow(r);
   do {

@@ -97,6 +97,27 @@ void CheckFollowsPlastic(Reader *r)
   SkipRows(r);
 }
 
+/* It has no memory, so it counts as hyperelastic. */
+void ReadDeformationPlasticity(Reader *r)
+{
+  enum { CONSTANTS = 5 };
+  Material *material = CurrentMaterial(r);
+
+  CheckFirstLaw(r, material);
+  if (FindInMaterial(r, "*ELASTIC")) Fail(r, "a material cannot have both *ELASTIC and %s", r->card->title);
+  const Constants table = ReadConstants(r, CONSTANTS);
+  Number         *constant = Keep(NEW(r, Number, CONSTANTS));
+
+  r->place = table.place;
+  FOR_EACH (record, table.records)
+    if (!(record->value[2] > 0 && record->value[3] >= 1 && record->value[4] > 0))
+      Fail(r, "*DEFORMATION PLASTICITY needs a positive yield stress and offset, and an exponent of at least 1");
+  for (int k = 0; k < CONSTANTS; k++) constant[k] = Column(r, &table, k);
+  material->law = "ramberg-osgood", material->hyperelastic = true;
+  material->constants = CONSTANTS, material->constant = constant;
+  material->young = constant[0], material->poisson = constant[1];
+}
+
 /* ---- Hyperelasticity ---- */
 
 enum { C10, C01, C20, C11, C02, C30, D1 = 9, POLYNOMIAL = 12, NONE = -1 };

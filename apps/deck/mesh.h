@@ -142,6 +142,7 @@ void AddFaces(Reader *r, const Set *elements, int face, Faces *faces);
 const Faces *SurfaceFind(Reader *r, const char *name);
 /* False for a surface of nodes too. */
 bool SurfaceHasFaces(Reader *r, const char *name);
+bool SurfaceListsNodes(Reader *r, const char *name);
 /* These are sorted. The surface may be of either kind. */
 Indices SurfaceNodes(Reader *r, const char *name);
 Indices NodesOfFaces(Reader *r, const Faces *faces);
@@ -170,7 +171,7 @@ Material *CurrentMaterial(Reader *r);
 Constants ReadConstants(Reader *r, int constants);
 /* One constant over all temperatures. Column -1 gives the constant zero. */
 Number     Column(Reader *r, const Constants *table, int column);
-CardReader ReadPlastic, CheckFollowsPlastic, ReadHyperelastic;
+CardReader ReadPlastic, CheckFollowsPlastic, ReadDeformationPlasticity, ReadHyperelastic;
 
 CardReader ReadElastic, ReadExpansion, ReadDensity, ReadSpecificHeat, ReadConductivity;
 CardReader ReadOrientation, ReadTransform;

@@ -78,7 +78,7 @@ void ScreenStep(Reader *r)
 void ScreenInelastic(Reader *r)
 {
   r->has_plasticity |= r->card->keyword->read == ReadPlastic;
-  r->always_large |= r->card->keyword->read == ReadHyperelastic;
+  r->always_large |= r->card->keyword->read != ReadPlastic;
 }
 
 /* Programs write a card without lines to clear loads that the deck may never have had. */

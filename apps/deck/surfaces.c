@@ -1,10 +1,11 @@
 /* Surfaces of element faces and of nodes. */
 #include "deck/reader.h"
 
-/* A surface is read when it is first used, since many serve only cards that have no effect. */
+/* A surface is read when it is first used, since many serve only cards that have no effect. One name may stand for
+ * both faces and nodes. */
 typedef struct {
   LIST(Use) uses;
-  bool  read;
+  bool  read, has_faces, has_nodes;
   Faces faces;
 } DeckSurface;
 
@@ -28,6 +29,7 @@ void ReadSurface(Reader *r)
   DeckSurface *surface = DictionaryFind(&r->surfaces, name);
 
   if (!surface) surface = DictionaryAdd(r, &r->surfaces, name, NEW(r, DeckSurface, 1));
+  *(ValueIs(r->card, "TYPE", "NODE") ? &surface->has_nodes : &surface->has_faces) = true;
   PUSH(r, surface->uses, (Use){r->card, r->scope});
   SkipRows(r);
 }
@@ -56,7 +58,7 @@ static void HandleRepeatedFaces(Reader *r, const char *name, Faces *faces)
 {
   Map    seen = NULL;
   size_t count = 0;
-  bool   noted = false;
+  bool   noted = r->card->keyword->read == ReadContactPair; /* which takes each face once */
 
   FOR_EACH (face, *faces) {
     const uint64_t key = 8 * (uint64_t)face->element + face->face;
@@ -94,7 +96,7 @@ const Faces *SurfaceFind(Reader *r, const char *name)
 
     FOR_EACH (use, surface->uses) {
       Enter(r, *use);
-      ReadFaces(r, &surface->faces);
+      if (!surface->has_faces || !ValueIs(use->card, "TYPE", "NODE")) ReadFaces(r, &surface->faces);
     }
     surface->read = true;
     Return(r, user, row);
@@ -108,7 +110,14 @@ bool SurfaceHasFaces(Reader *r, const char *name)
 {
   const DeckSurface *surface = Resolve(r, &r->surfaces, name);
 
-  return surface && !ValueIs(surface->uses.item->card, "TYPE", "NODE");
+  return surface && surface->has_faces;
+}
+
+bool SurfaceListsNodes(Reader *r, const char *name)
+{
+  const DeckSurface *surface = Resolve(r, &r->surfaces, name);
+
+  return surface && surface->has_nodes;
 }
 
 Indices NodesOfFaces(Reader *r, const Faces *faces)
@@ -133,9 +142,9 @@ Indices SurfaceNodes(Reader *r, const char *name)
   Indices            nodes = {0};
 
   if (!surface) Fail(r, "surface '%s' is not defined", name);
-  if (SurfaceHasFaces(r, name)) return NodesOfFaces(r, SurfaceFind(r, name));
+  if (!surface->has_nodes) return NodesOfFaces(r, SurfaceFind(r, name));
   FOR_EACH (use, surface->uses)
-    for (Enter(r, *use); NextRow(r);) {
+    for (Enter(r, *use); ValueIs(use->card, "TYPE", "NODE") && NextRow(r);) {
       const Set *set = Target(r, NODES, Word(r, 0));
 
       FieldsAtMost(r, Given(r, 1) && (r->abaqus || !IsInteger(Word(r, 1))) ? 2 : 1);

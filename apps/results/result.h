@@ -101,6 +101,7 @@ typedef struct {
   const double *value;       /* [last] squares of angular frequencies, or buckling factors */
   bool          counted;     /* as in CofemModesInfo */
   /* Only of a solid's frequencies: */
+  bool with_friction;                           /* in the preload */
   const double (*participation)[RIGID_MOTIONS]; /* [last] their squares are the effective masses */
   double total_mass[RIGID_MOTIONS];             /* of what is free to move */
 } Spectrum;
@@ -151,7 +152,7 @@ typedef struct Result {
   FlowRate            *flow_rate;
   int                  ties, sections, contacts;
   ContactForce        *contact;
-  bool                 unstable; /* a nonlinear static step has ended so */
+  bool                 unstable; /* an equilibrium of this nonlinear static step was */
   TieForce            *tie;
   SectionForce        *section;
   /* The sums of the loads, and of what equations and springs take from the ground, as in a Reaction */

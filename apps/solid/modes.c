@@ -79,8 +79,11 @@ PetscErrorCode SolveFrequencies(void *state, PETSC_UNUSED Increment *increment)
   PetscFunctionBegin;
   recipe.density = SolidMass;
   PetscCall(ModesFindFrequencies(problem, recipe, &modal->modes));
-  const Spectrum *spectrum = &modal->modes->spectrum;
+  Spectrum       *spectrum = &modal->modes->spectrum;
+  const Assembly *assembly = &problem->model->assembly;
 
+  for (int c = 0; modal->preload && c < assembly->contacts; c++)
+    spectrum->with_friction |= assembly->contact[c].law.friction > 0;
   PetscCall(NoteIfAny(
       modal->preload && spectrum->value[0] < -1e-6 * fabs(spectrum->value[spectrum->last - 1]), problem->step->place,
       "the first eigenvalue is negative, so the preloaded body is unstable; its frequency is given as 0"));

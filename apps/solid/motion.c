@@ -17,7 +17,7 @@ static FormRecipe RecipeOf(Solid *solid)
 {
   FormRecipe recipe = SolidRecipe(solid);
 
-  recipe.density = SolidMass;
+  recipe.density = SolidMass, recipe.full_mass = true;
   return recipe;
 }
 

@@ -58,6 +58,7 @@ typedef struct {
   Solid         start; /* the temperatures at the step's start */
   const double *live;  /* temperatures that a step of heat keeps up to date, or NULL */
   bool          ramps;
+  bool          unstable;             /* the last attempt has ended in such an equilibrium */
   double       *first, *last;         /* [size] the displacement at the start, and the prescribed values at the end */
   double       *released;             /* [size] the reactions of supports that this step has let go */
   double       *internal, *following; /* [size] as accepted */

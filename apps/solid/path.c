@@ -9,6 +9,8 @@
 
 /* At large strain the return to the yield surface errs by about half the increment's plastic strain, of that strain. */
 static const double most_flow = 0.02;
+/* The share of a step to within which a loss of stability is found. */
+static const double least_to_buckle = 1. / 256;
 /* After more iterations than this, the next increment is no longer. */
 enum { EASY_ITERATIONS = 10 };
 
@@ -104,7 +106,7 @@ static PetscErrorCode CreateNewton(Path *path, bool density)
 
   PetscFunctionBegin;
   PetscCall(BodyCreateForm(path->body, problem, &path->form));
-  if (density) PetscCall(CofemFormSetMass(path->form, SolidMass, path->solid));
+  if (density) PetscCall(CofemFormSetFullMass(path->form, SolidMass, path->solid));
   if (density) PetscCall(CofemFormSetShift(path->form, 1 / PetscSqr(step->period)));
   PetscCall(JointsListLinked(problem->pool, problem, step->large ? path->first : NULL, &constraints, &path->links));
   const CofemNewtonSettings settings = {step->balance, path->links ? Equation : NULL,
@@ -259,6 +261,24 @@ PetscErrorCode SolidBeginPath(Problem *problem, const double *temperature, void 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Too long an increment can leave a stable path for an unstable one. If a short one does too, the path itself has
+ * become unstable: without an imperfection, a body stays straight beyond its buckling load. */
+static PetscErrorCode JudgeStability(Path *path, Increment *increment)
+{
+  const Problem         *problem = path->solid->problem;
+  const CofemNewtonInfo *info;
+  bool                   stable = true;
+
+  PetscFunctionBegin;
+  PetscCall(CofemNewtonGetInfo(path->newton, &info));
+  if (problem->step->large && !problem->result->unstable && info->converged &&
+      (info->indefinite || increment->end == 1))
+    PetscCall(CofemNewtonCheckStability(path->newton, &stable));
+  path->unstable = !stable;
+  if (!stable && path->size > least_to_buckle) increment->error = 8;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* A load that turns back between two times would leave no trace. */
 PetscErrorCode SolvePath(void *state, Increment *increment)
 {
@@ -275,26 +295,9 @@ PetscErrorCode SolvePath(void *state, Increment *increment)
   PetscCall(PathFollow(path));
   PetscCall(CofemNewtonSolve(path->newton, problem->load,
                              path->accepted_size > 0 ? path->size / path->accepted_size : 0, problem->u));
+  PetscCall(JudgeStability(path, increment));
   PetscCall(PathJudge(path, increment));
   if (increment->failed) path->accepted_size = 0;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Without an imperfection, a body may stay straight beyond its buckling load. */
-static PetscErrorCode NoteInstability(Path *path)
-{
-  const Problem         *problem = path->solid->problem;
-  const CofemNewtonInfo *info;
-  bool                   stable = true;
-
-  PetscFunctionBegin;
-  PetscCall(CofemNewtonCheckStability(path->newton, &stable));
-  PetscCall(CofemNewtonGetInfo(path->newton, &info));
-  AccountingAdd(&problem->domain->accounting, &info->linear);
-  problem->result->unstable = !stable;
-  PetscCall(NoteIfAny(!stable, problem->step->place,
-                      "the equilibrium at this step's end is unstable, so a real body would have buckled; give the "
-                      "shape or the load an imperfection"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -308,7 +311,12 @@ PetscErrorCode AcceptPath(void *state)
   PetscCall(CofemNewtonGetForces(path->newton, path->body->reactions, path->internal, NULL));
   PetscCall(CofemNewtonAccept(path->newton));
   PetscCall(PathKeep(path));
-  if (problem->step->large && problem->time == problem->step->period) PetscCall(NoteInstability(path));
+  problem->result->unstable |= path->unstable;
+  PetscCall(
+      NoteIfAny(path->unstable, problem->step->place,
+                "from %.3g%% of this step on the equilibrium is unstable, so a real body would buckle there; give "
+                "the shape or the load an imperfection",
+                100 * problem->time / problem->step->period));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,6 +1,9 @@
 /* A contact's life, its forces, and what it commits. */
 #include "contact/contact.h"
 
+/* A node's overclosure may be this many times the deepest at its faces' integration points. */
+static const double OVERSHOOT = 2;
+
 static int CompareIds(const void *first, const void *second)
 {
   const int64_t a = *(const int64_t *)first, b = *(const int64_t *)second;
@@ -63,7 +66,10 @@ static PetscErrorCode ListSlaves(CofemContact c, const CofemContactSettings *set
       const PetscInt     j = c->slave_of[face->local[a]];
       const SurfaceNode *node = &c->node[face->local[a]];
 
-      c->slave[j] = (SlaveNode){face->local[a], face->local[(a + 1) % face->corners], .touches = !settings->nodes};
+      c->slave[j] =
+          (SlaveNode){face->local[a],
+                      {face->local[(a + 1) % face->corners], face->local[(a + face->corners - 1) % face->corners]},
+                      .touches = !settings->nodes};
       c->result[j] = (CofemContactNode){node->id, node->local, .gap = INFINITY};
     }
   for (PetscInt i = 0; i < settings->nodes; i++) {
@@ -147,11 +153,15 @@ static PetscErrorCode PairFirst(CofemContact c)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Where the master has a kink, a weighted gap can be below all true ones. Surfaces that only touch must start with no
+ * force all the same. */
 static PetscErrorCode Adjust(CofemContact c, const CofemContactSettings *settings)
 {
   PetscFunctionBegin;
   if (settings->adjusted_nodes || settings->adjust > c->least_size)
     PetscCall(ContactPair(c, settings->adjusted_nodes ? c->extent : fmin(settings->adjust, c->extent)));
+  for (SlaveNode *slave = c->slave; slave < c->slave + c->slaves; slave++)
+    slave->offset = fmax(0, -slave->pairing.gap - OVERSHOOT * slave->pairing.deepest);
   for (PetscInt i = 0; i < settings->adjusted_nodes; i++) {
     const PetscInt k = FindNode(c, settings->adjusted_id[i]), j = k < 0 ? -1 : c->slave_of[k];
 

@@ -39,6 +39,7 @@ typedef struct {
   double   area;    /* 0 if there is no master */
   Vector3  axis[3]; /* the normal, out of the slave, and two tangents that move with the material */
   double   gap;     /* at the displacement of the search */
+  double   deepest; /* overclosure then at any point of the node's faces, or 0 */
   double   stiffness, size;
   PetscInt first, weights;
 } Pairing;
@@ -56,10 +57,10 @@ typedef struct {
 } Response;
 
 typedef struct {
-  PetscInt node, neighbour; /* surface nodes; the edge between them turns the tangents */
-  bool     touches;         /* it is among the nodes that may */
-  double   offset;          /* is added to its gap */
-  double   depth;           /* to which it is known to have gone into the master */
+  PetscInt node, neighbour[2]; /* surface nodes. The way to the first neighbour turns the tangents. */
+  bool     touches;            /* it is among the nodes that may */
+  double   offset;             /* is added to its gap */
+  double   depth;              /* to which it is known to have gone into the master */
   Pairing  pairing;
   double   traction[3], gap; /* as committed */
   Response linearized;       /* as the matrix has it */
@@ -125,7 +126,8 @@ typedef struct {
 } Contribution;
 
 /* Local. Integrates the slave faces from `first` to before `end`, as they now lie. */
-PetscErrorCode ContactSearch(CofemContact c, PetscInt first, PetscInt end, NodeSums *sums, PetscSegBuffer shares);
+PetscErrorCode ContactSearch(CofemContact c, PetscInt first, PetscInt end, NodeSums *sums, double *deepest,
+                             PetscSegBuffer shares);
 
 /* ---- pairing.c ---- */
 

@@ -47,20 +47,30 @@ static double Normalize(Vector3 v)
   return length;
 }
 
-/* Where an edge or a corner meets a smooth surface, the force is normal to the smooth one. */
-static void FindAxes(CofemContact c, const SlaveNode *slave, NodeSums *sum, Vector3 axis[3])
+/* Where an edge or a corner meets a smooth surface, the force is normal to the smooth one. The way to a neighbour may
+ * then lie along that normal. */
+static void FindAxes(CofemContact c, SlaveNode *slave, NodeSums *sum, Vector3 axis[3])
 {
   const double own = 1 - Normalize(sum->own_normal) / sum->faces + fmax(0, 1 - sum->turn);
   const double other = 1 - Normalize(sum->other_normal) / sum->covered + 1 - sum->whole / sum->faces;
+  Vector3      way[2];
 
   for (int d = 0; d < 3; d++) {
     axis[0][d] = (fabs(other) + 1e-6) * sum->own_normal[d] - (fabs(own) + 1e-6) * sum->other_normal[d];
-    axis[1][d] =
-        c->node[slave->neighbour].x[d] + c->u[slave->neighbour][d] - c->node[slave->node].x[d] - c->u[slave->node][d];
+    axis[2][d] = d == 2;
+    for (int k = 0; k < 2; k++)
+      way[k][d] = c->node[slave->neighbour[k]].x[d] + c->u[slave->neighbour[k]][d] - c->node[slave->node].x[d] -
+                  c->u[slave->node][d];
   }
-  (void)Normalize(axis[0]);
-  Cross(axis[0], axis[1], axis[2]);
-  (void)Normalize(axis[2]);
+  (void)Normalize(axis[0]), (void)Normalize(way[0]), (void)Normalize(way[1]);
+  if (c->mesh->info.dimension == 3) {
+    const bool     swaps = fabs(Dot(way[0], axis[0])) > fmax(0.9, fabs(Dot(way[1], axis[0])));
+    const PetscInt first = slave->neighbour[0];
+
+    if (swaps) slave->neighbour[0] = slave->neighbour[1], slave->neighbour[1] = first;
+    Cross(axis[0], way[swaps], axis[2]);
+    (void)Normalize(axis[2]);
+  }
   Cross(axis[2], axis[0], axis[1]);
 }
 
@@ -85,7 +95,8 @@ static void Pair(CofemContact c, SlaveNode *slave, NodeSums *sum, const Contribu
   }
 }
 
-static PetscErrorCode SearchInParallel(CofemContact c, NodeSums *sums, PetscInt *count, Contribution **all)
+static PetscErrorCode SearchInParallel(CofemContact c, NodeSums *sums, double *deepest, PetscInt *count,
+                                       Contribution **all)
 {
   const int64_t  faces = c->slave_faces.count;
   PetscMPIInt    rank, ranks;
@@ -97,7 +108,8 @@ static PetscErrorCode SearchInParallel(CofemContact c, NodeSums *sums, PetscInt 
   PetscCallMPI(MPI_Comm_rank(c->mesh->info.comm, &rank));
   PetscCallMPI(MPI_Comm_size(c->mesh->info.comm, &ranks));
   PetscCall(PetscSegBufferCreate(sizeof(Contribution), 1024, &shares));
-  PetscCall(ContactSearch(c, (PetscInt)(faces * rank / ranks), (PetscInt)(faces * (rank + 1) / ranks), sums, shares));
+  PetscCall(ContactSearch(c, (PetscInt)(faces * rank / ranks), (PetscInt)(faces * (rank + 1) / ranks), sums, deepest,
+                          shares));
   PetscCall(PetscSegBufferGetSize(shares, &found));
   PetscCall(PetscIntCast((PetscInt64)found, count));
   PetscCall(PetscSegBufferExtractInPlace(shares, &own));
@@ -107,6 +119,7 @@ static PetscErrorCode SearchInParallel(CofemContact c, NodeSums *sums, PetscInt 
   if (ranks > 1) PetscCall(Merge(c, count, *all));
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sums, (int)(c->slaves * (sizeof *sums / sizeof(double))), MPI_DOUBLE,
                              MPI_SUM, c->mesh->info.comm));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, deepest, (int)c->slaves, MPI_DOUBLE, MPI_MAX, c->mesh->info.comm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -115,6 +128,7 @@ PetscErrorCode ContactPair(CofemContact c, double reach)
   PetscInt      count, used = 0;
   NodeSums     *sums;
   Contribution *all;
+  double       *deepest;
 
   PetscFunctionBegin;
   c->reach = reach, c->deferred = 0, c->paired_anew = true;
@@ -122,20 +136,20 @@ PetscErrorCode ContactPair(CofemContact c, double reach)
   MoveFaces(c, &c->slave_faces);
   MoveFaces(c, &c->master_faces);
   PetscCall(SurfaceIndex(&c->master_faces, 0.2));
-  PetscCall(PetscCalloc1(c->slaves + 1, &sums));
-  PetscCall(SearchInParallel(c, sums, &count, &all));
+  PetscCall(PetscCalloc2(c->slaves + 1, &sums, c->slaves + 1, &deepest));
+  PetscCall(SearchInParallel(c, sums, deepest, &count, &all));
   PetscCall(PetscFree(c->weight));
   PetscCall(PetscMalloc1(count + 1, &c->weight));
   for (PetscInt j = 0, first = 0, end = 0; j < c->slaves; j++, first = end) {
     SlaveNode *slave = &c->slave[j];
 
     while (end < count && all[end].slave == j) end++;
-    slave->pairing = (Pairing){.first = used};
+    slave->pairing = (Pairing){.deepest = deepest[j], .first = used};
     if (slave->touches && sums[j].area > 0) Pair(c, slave, &sums[j], all + first, all + end);
     used += slave->pairing.weights;
   }
   PetscCall(PetscFree(all));
-  PetscCall(PetscFree(sums));
+  PetscCall(PetscFree2(sums, deepest));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,12 +1,14 @@
 /* What each slave face sees of the master along its normal, and the integrals of their functions' products there.
  *
  * A face that is all covered takes dual test functions, which leave a slave node's gap without the other slave nodes.
- * They are negative in places, so a face that is covered in part takes positive ones. Both add up to 1, so a uniform
- * pressure passes exactly. */
+ * If the covered part is a smaller face of the same shape, as it is in 2D, they are dual to that face's functions, so
+ * the master's edge bears where it is. They are negative in places, so any other part takes positive ones. All add up
+ * to 1, so a uniform pressure passes exactly. */
 #include "contact/contact.h"
 
-/* Between these shares of a face that are covered, and cosines between the normals, the test functions become dual. */
-static const double DUAL_COVER[2] = {0.96, 0.999}, DUAL_COSINE[2] = {0.7, 0.9};
+/* The test functions become dual between these shares of the smaller face that are covered, between these cosines of
+ * the normals, and between these widths of that face. */
+static const double DUAL_COVER[2] = {0.96, 0.999}, DUAL_COSINE[2] = {0.7, 0.9}, DUAL_WIDTH[2] = {0.1, 0.2};
 
 /* The part of a master face within the slave's outline. */
 typedef struct {
@@ -14,6 +16,7 @@ typedef struct {
   Polygon  part;
   Vector3  centre;
   double   gap;
+  bool     seen;
 } Piece;
 
 typedef struct {
@@ -34,7 +37,7 @@ typedef struct {
   size_t      pieces, piece_room, columns, column_room;
   Piece      *piece;
   Column     *column; /* the slave's own nodes come first */
-  double      covered, least_cosine, stiffness, positive[FACE_NODES];
+  double      covered, least_cosine, deepest, stiffness, positive[FACE_NODES];
   Vector3     other_normal[FACE_NODES];
 
   /* The master face in hand */
@@ -162,6 +165,7 @@ static void AddPoint(const FacePoint *own, const FacePoint *other, double weight
   double      test[FACE_NODES], radius = 0;
 
   s->covered += weight / s->outline.measure;
+  s->deepest = fmax(s->deepest, Dot(own->x, slave->normal) - Dot(other->x, slave->normal));
   s->least_cosine = fmin(s->least_cosine, -Dot(own->normal, other->normal));
   for (int a = 0; slave->ring && a < slave->nodes; a++)
     radius += own->value[a] * (s->contact->large ? slave->x[a][0] : s->contact->node[slave->local[a]].x[0]);
@@ -195,12 +199,13 @@ static PetscErrorCode IntegratePieces(Search *s)
 {
   PetscFunctionBegin;
   s->columns = 0;
-  s->covered = 0, s->least_cosine = 1;
+  s->covered = s->deepest = 0, s->least_cosine = 1;
   PetscCall(PetscArrayzero(s->positive, FACE_NODES));
   PetscCall(PetscArrayzero(s->other_normal, FACE_NODES));
   PetscCall(ProvideColumns(s, s->slave));
-  for (const Piece *piece = s->piece; piece < s->piece + s->pieces; piece++) {
-    if (!IsSeen(s, piece)) continue;
+  for (Piece *piece = s->piece; piece < s->piece + s->pieces; piece++) {
+    piece->seen = IsSeen(s, piece);
+    if (!piece->seen) continue;
     s->master = &s->contact->master_faces.face[piece->face];
     s->stiffness = fmin(s->stiffness, s->contact->master_data[piece->face].stiffness);
     PetscCall(ProvideColumns(s, s->master));
@@ -217,15 +222,51 @@ static double Ramp(const double ends[2], double x)
   return PetscClipInterval((x - ends[0]) / (ends[1] - ends[0]), 0, 1);
 }
 
-/* Row k has the moments of the slave's function k. A quadratic face's corner functions have no positive integral, so
+/* The least face of the slave's shape and orientation around its covered part, in reference coordinates. */
+typedef struct {
+  double origin[2], scale[2];
+} Frame;
+
+static Frame FindFrame(const Search *s)
+{
+  const Face *slave = s->slave;
+  double      low[2] = {1, 1}, high[3] = {0};
+  Frame       frame = {{0, 0}, {1, 1}};
+
+  if (s->covered > 1 - 1e-9) return frame;
+  for (const Piece *piece = s->piece; piece < s->piece + s->pieces; piece++)
+    for (int a = 0; piece->seen && a < piece->part.corners; a++) {
+      const double   *x = piece->part.x[a];
+      const FacePoint at = FaceProject(
+          slave, (Vector3){slave->x[0][0] + x[0], slave->x[0][1] + x[1], slave->x[0][2] + x[2]}, slave->normal);
+      const double t[3] = {at.xi[0], at.xi[1], at.xi[0] + at.xi[1]};
+
+      for (int d = 0; d < 3; d++) high[d] = fmax(high[d], fmin(t[d], 1));
+      for (int d = 0; d < 2; d++) low[d] = fmin(low[d], fmax(t[d], 0));
+    }
+  for (int d = 0; d < (slave->corners == 2 ? 1 : 2); d++) {
+    frame.origin[d] = low[d];
+    frame.scale[d] = fmax(1e-9, slave->corners == 3 ? high[2] - low[0] - low[1] : high[d] - low[d]);
+  }
+  return frame;
+}
+
+/* Row k has the moments of the frame's function k. A quadratic face's corner functions have no positive integral, so
  * each takes a share of those of its edges. */
-static void FindGram(const Search *s, double gram[FACE_NODES][2 * FACE_NODES])
+static void FindGram(const Search *s, Frame frame, double gram[FACE_NODES][2 * FACE_NODES])
 {
   const Face  *face = s->slave;
   const double share = face->nodes == 8 ? 0.25 : face->nodes == 9 ? 0 : 0.125;
 
-  for (int k = 0; k < face->nodes; k++)
-    for (int i = 0; i < face->nodes; i++) gram[k][i] = -s->column[k].moment[i];
+  for (int a = 0; a < face->nodes; a++) {
+    const double *own = ShapeGet(face->shape)->reference[a];
+    double        xi[3] = {0}, value[SHAPE_MAX_NODES];
+
+    for (int d = 0; d < 2; d++) xi[d] = (own[d] - frame.origin[d]) / frame.scale[d];
+    ShapeEvaluate(face->shape, xi, value, NULL);
+    for (int k = 0; k < face->nodes; k++)
+      for (int i = 0; value[k] != 0 && i < face->nodes; i++) gram[k][i] -= value[k] * s->column[a].moment[i];
+  }
   for (int a = 0, m = face->corners; a < face->corners && m < face->nodes; a++, m++)
     for (int i = 0; i < face->nodes; i++) {
       gram[a][i] += share * gram[m][i];
@@ -237,14 +278,18 @@ static void FindGram(const Search *s, double gram[FACE_NODES][2 * FACE_NODES])
 /* Column j gets the coefficients of node j's test function in the positive ones. */
 static void FindTestFunctions(const Search *s, double coefficient[FACE_NODES][FACE_NODES])
 {
-  const int n = s->slave->nodes;
-  double    dual = Ramp(DUAL_COVER, s->covered) * Ramp(DUAL_COSINE, s->least_cosine);
-  double    a[FACE_NODES][2 * FACE_NODES] = {{0}};
+  const int   n = s->slave->nodes;
+  const Frame frame = FindFrame(s);
+  double dual = Ramp(DUAL_COVER, s->covered / (frame.scale[0] * frame.scale[1])) * Ramp(DUAL_COSINE, s->least_cosine) *
+                Ramp(DUAL_WIDTH, fmin(frame.scale[0], frame.scale[1]));
+  double mean = 0;
+  double a[FACE_NODES][2 * FACE_NODES] = {{0}};
 
-  FindGram(s, a);
+  FindGram(s, frame, a);
+  for (int k = 0; k < n; k++) mean += s->positive[k] / n;
   for (int k = 0; k < n; k++) {
     for (int i = 0; i < n; i++) a[k][n + k] += a[k][i];
-    if (!(a[k][n + k] > 0.1 * s->positive[k])) dual = 0;
+    if (!(a[k][n + k] > 0.1 * mean)) dual = 0;
   }
   for (int k = 0; k < n && dual > 0; k++)
     for (int i = 0; i < n; i++) {
@@ -298,7 +343,8 @@ static PetscErrorCode GiveShares(const Search *s, NodeSums *sums, PetscSegBuffer
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ContactSearch(CofemContact c, PetscInt first, PetscInt end, NodeSums *sums, PetscSegBuffer shares)
+PetscErrorCode ContactSearch(CofemContact c, PetscInt first, PetscInt end, NodeSums *sums, double *deepest,
+                             PetscSegBuffer shares)
 {
   const int dimension = c->mesh->info.dimension;
   Search    s = {.contact = c};
@@ -316,6 +362,8 @@ PetscErrorCode ContactSearch(CofemContact c, PetscInt first, PetscInt end, NodeS
     s.stiffness = data->stiffness;
     PetscCall(FindPieces(&s));
     PetscCall(IntegratePieces(&s));
+    for (const PetscInt *k = s.slave->local; k < s.slave->local + s.slave->nodes; k++)
+      deepest[c->slave_of[*k]] = fmax(deepest[c->slave_of[*k]], s.deepest);
     if (s.covered > 1e-9) PetscCall(GiveShares(&s, sums, shares));
   }
   PetscCall(PetscFree(s.column_of));

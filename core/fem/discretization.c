@@ -15,12 +15,12 @@ PetscErrorCode NodeHaloCreate(CofemMesh mesh, Halo *nodes)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static uint8_t Classify(CofemMesh mesh, PetscInt index)
+static uint8_t Classify(CofemMesh mesh, PetscInt index, Purpose purpose)
 {
   Cell cell;
 
   CellGet(mesh, index, NULL, &cell);
-  return (uint8_t)(4 * (int)cell.shape + 2 * MeshIsReduced(mesh, index) + CellIsAffine(&cell));
+  return (uint8_t)(4 * (int)cell.shape + 2 * CellIsReducedFor(mesh, index, purpose) + CellIsAffine(&cell));
 }
 
 static PetscErrorCode CreateBatches(Purpose purpose, Discretization *d)
@@ -33,7 +33,7 @@ static PetscErrorCode CreateBatches(Purpose purpose, Discretization *d)
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(members + 1, &class));
   for (PetscInt e = 0; e < members; e++) {
-    class[e] = Classify(d->mesh, d->group ? d->group->cell[e] : e);
+    class[e] = Classify(d->mesh, d->group ? d->group->cell[e] : e, purpose);
     count[class[e]]++;
   }
   PetscCallMPI(MPI_Allreduce(count, most, CLASSES, MPIU_INT, MPI_MAX, info->comm));

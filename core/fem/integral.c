@@ -5,7 +5,7 @@ PetscErrorCode IntegralCreate(CofemMesh mesh, PetscInt group, Purpose purpose, I
 {
   PetscFunctionBegin;
   *integral =
-      (Integral){.mesh = mesh, .purpose = purpose, .gradients = purpose != FOR_LOAD, .elements = mesh->info.cells};
+      (Integral){.mesh = mesh, .purpose = purpose, .gradients = purpose >= FOR_STIFFNESS, .elements = mesh->info.cells};
   if (group == COFEM_ALL_CELLS) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MeshGetGroup(mesh, group, &integral->group));
   integral->elements = integral->group->members;
@@ -24,7 +24,7 @@ PetscErrorCode IntegralDestroy(Integral *integral)
 void QuadratureOfCell(CofemShape shape, bool reduced, bool affine, Purpose purpose, Quadrature *rule)
 {
   if (reduced) QuadratureReduced(shape, rule);
-  else if (purpose != FOR_LOAD) QuadratureOfStiffness(shape, affine || purpose == FOR_RECOVERY, rule);
+  else if (purpose >= FOR_STIFFNESS) QuadratureOfStiffness(shape, affine || purpose == FOR_RECOVERY, rule);
   else QuadratureOfDegree(shape, ShapeGet(shape)->order == 1 ? 3 : 5, rule);
 }
 
@@ -72,7 +72,7 @@ static bool IsReduced(const Integral *integral, PetscInt cell)
 
   if (integral->group && integral->group->first_point) return false;
   if (integral->dimension == integral->mesh->info.dimension)
-    return MeshIsReduced(integral->mesh, cell) || (asked && integral->purpose == FOR_RECOVERY);
+    return CellIsReducedFor(integral->mesh, cell, integral->purpose) || (asked && integral->purpose == FOR_RECOVERY);
   if (integral->dimension == 0 || (integral->cell.shape == COFEM_QUAD4 && !integral->affine)) return false;
   return asked && !(bits & INTEGRATION_CURVED_AXISYMMETRIC);
 }

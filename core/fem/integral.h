@@ -9,9 +9,15 @@
  * so do most of their sides. */
 typedef enum {
   FOR_LOAD,      /* exact for a uniform density on any linear cell, and for a uniform pressure on any face */
+  FOR_MOTION,    /* the same, but only a folded cell is reduced */
   FOR_STIFFNESS, /* also for fluxes, so that the flux of a field in the space gives exactly that field */
   FOR_RECOVERY   /* the rule of the stiffness, with a curved cell sampled like a straight one */
 } Purpose;
+
+static inline bool CellIsReducedFor(CofemMesh mesh, PetscInt cell, Purpose purpose)
+{
+  return purpose == FOR_MOTION ? MeshIntegration(mesh, cell) & INTEGRATION_FOLDED : MeshIsReduced(mesh, cell);
+}
 
 typedef struct {
   Quadrature rule;

@@ -45,13 +45,14 @@ static double *StateAt(const FormTerm *term, PetscInt element, int q)
   return term->state + (term->first_point[element] + q) * term->law.states;
 }
 
-/* Adds a share of the mean diagonal entry between derivatives to each of those. */
+/* Adds a share of the mean diagonal entry between derivatives to each of those. A load loses its stiffness. */
 static void Stiffen(const FormTerm *term, double *tangent)
 {
   const int dimension = term->mesh->info.dimension, count = dimension * term->components;
   const int stride = TERMS * term->components + 1;
   double    sum = 0;
 
+  if (term->law.is_load) memset(tangent, 0, PetscSqr(stride - 1) * sizeof *tangent);
   for (int k = 0; k < count; k++) sum += fabs(tangent[(TERMS * (k / dimension) + k % dimension) * stride]);
   for (int k = 0; k < count; k++)
     tangent[(TERMS * (k / dimension) + k % dimension) * stride] += term->stiffening * sum / count;

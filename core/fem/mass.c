@@ -43,14 +43,14 @@ static PetscErrorCode AddModes(CofemForm mass, Density density)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateMass(CofemMesh mesh, int components, CofemPointFunction *density, void *context,
-                                 CofemForm *mass)
+static PetscErrorCode CreateMass(CofemMesh mesh, int components, Purpose rule, CofemPointFunction *density,
+                                 void *context, CofemForm *mass)
 {
   FormTerm *term;
 
   PetscFunctionBegin;
   PetscCall(CofemFormCreate(mesh, components, mass));
-  PetscCall(FormAppendTerm(*mass, (FormTerm){.kind = TERM_LINEAR, .group = COFEM_ALL_CELLS}, &term));
+  PetscCall(FormAppendTerm(*mass, (FormTerm){.kind = TERM_LINEAR, .group = COFEM_ALL_CELLS, .mass_rule = rule}, &term));
   const PetscErrorCode error = TermStoreMass(term, density, context);
   if (error == PETSC_ERR_USER_INPUT) PetscCall(CofemFormDestroy(mass));
   PetscCall(error);
@@ -69,7 +69,7 @@ static PetscErrorCode ScaleMass(CofemForm form, bool reshaped, FormTerm *shift)
   PetscFunctionBegin;
   shift->storage = mass->storage;
   if (!tangent->matrix_free)
-    PetscCall(DiscretizationCreate(form->mesh, NULL, FOR_LOAD, form->components, &tangent->matrix_free));
+    PetscCall(DiscretizationCreate(form->mesh, NULL, mass->mass_rule, form->components, &tangent->matrix_free));
   if (reshaped)
     PetscCall(DiscretizationLayOut(tangent->matrix_free, 1,
                                    &(ElementKind){.law = LAW_MASS, .affine = !(mass->storage & STORE_MASS_AT_POINTS)}));
@@ -89,7 +89,7 @@ static PetscErrorCode ScaleMass(CofemForm form, bool reshaped, FormTerm *shift)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode CofemFormSetMass(CofemForm form, CofemPointFunction *density, void *context)
+static PetscErrorCode SetMass(CofemForm form, Purpose rule, CofemPointFunction *density, void *context)
 {
   FormTerm *shift = FindShift(form);
   CofemForm mass;
@@ -97,12 +97,25 @@ PetscErrorCode CofemFormSetMass(CofemForm form, CofemPointFunction *density, voi
   PetscFunctionBegin;
   PetscCheck(!form->elements, form->mesh->info.comm, PETSC_ERR_USER_INPUT,
              "a form of element matrices takes no mass; add that to its elements");
-  PetscCall(CreateMass(form->mesh, form->components, density, context, &mass));
-  const bool reshaped = !form->mass || form->mass->terms->storage != mass->terms->storage;
+  PetscCall(CreateMass(form->mesh, form->components, rule, density, context, &mass));
+  const bool other_rule = shift && form->mass->terms->mass_rule != rule;
+
+  if (other_rule) PetscCall(TangentDestroy(&shift->tangent));
+  const bool reshaped = !form->mass || other_rule || form->mass->terms->storage != mass->terms->storage;
   PetscCall(CofemFormDestroy(&form->mass));
   form->mass = mass;
   if (shift) PetscCall(ScaleMass(form, reshaped, shift));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CofemFormSetMass(CofemForm form, CofemPointFunction *density, void *context)
+{
+  return SetMass(form, FOR_LOAD, density, context);
+}
+
+PetscErrorCode CofemFormSetFullMass(CofemForm form, CofemPointFunction *density, void *context)
+{
+  return SetMass(form, FOR_MOTION, density, context);
 }
 
 PetscErrorCode FormCheckMass(CofemForm form)

@@ -270,7 +270,7 @@ static PetscErrorCode Store(Pass *pass)
 
 static PetscErrorCode Run(FormTerm *term, const double *u, CofemPointFunction *density, void *context)
 {
-  const Purpose purpose = density ? FOR_LOAD : FOR_STIFFNESS;
+  const Purpose purpose = density ? term->mass_rule : FOR_STIFFNESS;
   CofemMesh     mesh = term->mesh;
   Pass         *pass;
 

@@ -42,6 +42,7 @@ struct FormTerm {
   int       components;
   CofemLaw  law;
   bool      of_modes;    /* of a mass: it has only what incompatible modes add to the law's matrix */
+  Purpose   mass_rule;   /* of a mass */
   size_t   *first_point; /* [elements + 1] the index of each element's first point; NULL if the law has no state */
   double   *state;       /* [points][law.states] */
   unsigned  storage;     /* the STORE_ bits that its tangents have needed so far, on any rank */

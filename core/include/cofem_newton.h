@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
   bool            converged;
   char            cause[256]; /* if not; it names a place */
+  bool            indefinite; /* the last tangent was, so the equilibrium may be unstable */
   int             iterations;
   double          residual; /* as in the tolerance */
   CofemSolverInfo linear;   /* summed over the linear solves and their set-ups */
@@ -45,7 +46,8 @@ COFEM_API PetscErrorCode CofemNewtonAccept(CofemNewton newton);
  * force; and the loads that depend on the field. Any of the results may be NULL. */
 COFEM_API PetscErrorCode CofemNewtonGetForces(CofemNewton newton, double *reactions, double *internal,
                                               double *following);
-/* Whether the tangent of the last solution is positive definite, as far as solves with random loads show. */
+/* Whether the last solution is stable, as far as solves with a random load show. It comes before CofemNewtonAccept, and
+ * its solves add to the info's. */
 COFEM_API PetscErrorCode CofemNewtonCheckStability(CofemNewton newton, bool *stable);
 /* Local. The result lives as long as `newton`. */
 COFEM_API PetscErrorCode CofemNewtonGetInfo(CofemNewton newton, const CofemNewtonInfo **info);

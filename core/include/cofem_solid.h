@@ -40,6 +40,7 @@ typedef struct {
  * anisotropic  The same with the upper triangle of the 6 x 6 stiffness, by rows.
  * plastic      lambda and mu, and then rows of a plastic strain, the true yield stress, and the back stress in tension.
  *              The strains ascend, and both stresses are constant beyond the ends.
+ * ramberg-osgood  Young's modulus, Poisson's ratio, the yield stress, the exponent and the yield offset.
  * polynomial   C10, C01, C20, C11, C02, C30, C21, C12, C03, D1, D2, D3. It includes neo-Hooke, Mooney-Rivlin and Yeoh.
  * ogden        Rows of mu, alpha and D.
  * foam         Rows of mu, alpha and Poisson's ratio.

@@ -1,13 +1,12 @@
-/* The tangent, and the linear solve for a step. A tangent that is not definite is stiffened until it is, so that the
- * step still leads downhill, towards a stable equilibrium. */
+/* The tangent, and the linear solve for a step. A tangent that is not definite serves as it is at first. If that leads
+ * nowhere, it is stiffened until it is definite, so that the step leads downhill, towards a stable equilibrium. */
 #include "newton/newton.h"
 
-#include "backend/rows.h"
 #include "solid/cell.h"
 
-/* The first that is positive only takes away the stiffness of compressive stresses. */
+/* The first that is positive only takes away the stiffness of loads and of compressive stresses. */
 static const double stiffenings[] = {0, 1e-12, 1e-4, 1e-2, 1};
-enum { STIFFENINGS = PETSC_STATIC_ARRAY_LENGTH(stiffenings) };
+enum { STIFFENINGS = PETSC_STATIC_ARRAY_LENGTH(stiffenings), MOST_INDEFINITE_STEPS = 12 };
 
 /* Anchors let the imbalance move a loose part by some times its size, within these shares of the cells' modulus over
  * that size. */
@@ -37,14 +36,15 @@ static bool IsOutdated(CofemNewton n, const FormTerm *term, double stiffening)
   return TermIsNonlinear(term) && !(n->fresh && term->linear && term->stiffening == stiffening);
 }
 
-static PetscErrorCode Linearize(CofemNewton n, double stiffening)
+PetscErrorCode NewtonLinearize(CofemNewton n, double of_body, bool with_loads)
 {
   CofemForm form = n->form;
   bool      changed = false, reshaped = false;
 
   PetscFunctionBegin;
   for (FormTerm *term = form->terms; term; term = term->next) {
-    bool own = false;
+    const double stiffening = term->law.is_load ? !with_loads : of_body;
+    bool         own = false;
 
     if (!IsOutdated(n, term, stiffening)) continue;
     term->stiffening = stiffening;
@@ -54,7 +54,7 @@ static PetscErrorCode Linearize(CofemNewton n, double stiffening)
     changed = true, reshaped |= own;
   }
   if (changed) PetscCall(FormSumTerms(form, reshaped));
-  n->fresh = true;
+  n->fresh = true, n->stiffness_of_loads = with_loads;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -77,8 +77,7 @@ static PetscErrorCode Book(CofemNewton n)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* `failure` gets the errors that a tangent can cause by being indefinite or singular. */
-static PetscErrorCode TrySolve(CofemNewton n, double tolerance, const double *load, double *u, PetscErrorCode *failure)
+PetscErrorCode NewtonTrySolve(CofemNewton n, double tolerance, const double *load, double *u, PetscErrorCode *failure)
 {
   PetscFunctionBegin;
   SolverSetInexact(n->solver->solver, tolerance);
@@ -110,6 +109,21 @@ static PetscErrorCode LeadsDownhill(CofemNewton n, bool *downhill)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The first step goes without the stiffness of pressures, since it also lacks that of the stresses that they cause. */
+static PetscErrorCode TryLevel(CofemNewton n, int level, double tolerance, PetscErrorCode *failure, bool *downhill)
+{
+  const bool without = level > 0 || (n->has_pressure && (n->doubts_loads || n->info.iterations == 0));
+
+  PetscFunctionBegin;
+  *downhill = false;
+  PetscCall(NewtonLinearize(n, stiffenings[level], !without));
+  for (size_t k = 0; k < n->length; k++) n->step[k] = n->held[k] ? n->step[k] : 0;
+  PetscCall(NewtonTrySolve(n, tolerance, n->trial, n->step, failure));
+  if (!*failure) PetscCall(LeadsDownhill(n, downhill));
+  if (level == 0) n->info.indefinite = !*downhill || SolverIsIndefinite(n->solver->solver);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* If even the stiffest tangent is refused, the model is at fault, and the solver is left to say how. */
 PetscErrorCode NewtonFindStep(CofemNewton n, double tolerance, bool *found)
 {
@@ -120,71 +134,17 @@ PetscErrorCode NewtonFindStep(CofemNewton n, double tolerance, bool *found)
   for (size_t k = 0; k < n->length; k++) n->trial[k] = -n->residual[k];
   for (*found = false; !*found && level < STIFFENINGS; level++) {
     if (level == 1 && !n->large) continue;
-    PetscCall(Linearize(n, stiffenings[level]));
-    for (size_t k = 0; k < n->length; k++) n->step[k] = n->held[k] ? n->step[k] : 0;
-    PetscCall(TrySolve(n, tolerance, n->trial, n->step, &failure));
-    if (!failure) PetscCall(LeadsDownhill(n, found));
+    PetscCall(TryLevel(n, level, tolerance, &failure, found));
+    if (level == 0 && n->info.indefinite && n->has_pressure && n->stiffness_of_loads) {
+      n->doubts_loads = true, *found = false;
+      PetscFunctionReturn(PETSC_SUCCESS);
+    }
+    if (level == 0 && !failure && n->info.indefinite) *found = n->large && n->info.iterations < MOST_INDEFINITE_STEPS;
     if (!*found)
       PetscCall(PetscInfo(NULL, "the tangent is not definite with a stiffening of %g\n", stiffenings[level]));
   }
   n->stiffened = level > 1;
   if (failure == PETSC_ERR_USER_INPUT && n->info.iterations == 0)
     PetscCall(CofemSolverSolve(n->solver, n->trial, n->step));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* ---- Stability ---- */
-
-enum { MOST_PROBES = 8, CHEAP_ITERATIONS = 3 };
-
-typedef struct {
-  double *load, *u, energy;
-} Probe;
-
-/* Takes out of a solution and its load what the earlier ones have, so that its energy is a pivot of their matrix. */
-static PetscErrorCode Conjugate(CofemNewton n, const Probe *first, Probe *last)
-{
-  PetscFunctionBegin;
-  for (const Probe *earlier = first; earlier < last; earlier++) {
-    double product;
-
-    PetscCall(NewtonWork(n, earlier->load, last->u, &product));
-    for (size_t k = 0; k < n->length; k++)
-      last->u[k] -= product / earlier->energy * earlier->u[k],
-          last->load[k] -= product / earlier->energy * earlier->load[k];
-  }
-  PetscCall(NewtonWork(n, last->load, last->u, &last->energy));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Conjugate gradients meet a direction of negative energy if there is one. An exact preconditioner hides that, but then
- * a few steps of Lanczos's method with the inverse are cheap. */
-PetscErrorCode CofemNewtonCheckStability(CofemNewton n, bool *stable)
-{
-  const CofemMeshInfo *mesh = &n->form->mesh->info;
-  Probe                probe[MOST_PROBES] = {{0}};
-  PetscErrorCode       failure;
-  double               whole, size = 1;
-  bool                 more = true;
-
-  PetscFunctionBegin;
-  n->info.linear = (CofemSolverInfo){.method = "", .escalation = n->escalation, .backend = n->backend};
-  if (n->stiffened) PetscCall(Linearize(n, 0));
-  for (Probe *p = probe; p < probe + MOST_PROBES && more; p++) {
-    PetscCall(PetscCalloc2(n->length + 1, &p->load, n->length + 1, &p->u));
-    if (p > probe) PetscCall(NewtonDistance(n, p[-1].u, NULL, &size));
-    for (size_t k = 0; k < n->form->op.unknowns; k++)
-      p->load[k] = p > probe
-                       ? p[-1].u[k] / size
-                       : RandomOfIndex(3 * mesh->node_id[k / n->form->components] + (int64_t)(k % n->form->components));
-    PetscCall(TrySolve(n, 1e-3, p->load, p->u, &failure));
-    more = *stable = !failure;
-    if (failure) break;
-    PetscCall(NewtonWork(n, p->load, p->u, &whole));
-    PetscCall(Conjugate(n, probe, p));
-    *stable = p->energy >= -1e-4 * fabs(whole);
-    more = p->energy > 1e-4 * fabs(whole) && SolverInfo(n->solver->solver)->iterations <= CHEAP_ITERATIONS;
-  }
-  for (int k = 0; k < MOST_PROBES; k++) PetscCall(PetscFree2(probe[k].load, probe[k].u));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -6,6 +6,8 @@
 /* A solve's relative tolerance lies in this range. Prescribed values give a first residual far above the true forces.
  */
 static const double LOOSEST = 2e-2, TIGHTEST = 1e-4;
+/* Where the tangent may be all but singular, a solve's error can lead far off a symmetric path. */
+static const double CAREFUL = 1e-7;
 /* Forces count as at least these shares of the largest so far, and of the increment's first imbalance. */
 static const double LEAST_OF_EARLIER = 1e-4, LEAST_OF_FIRST = 1e-6;
 
@@ -67,7 +69,7 @@ static PetscErrorCode Judge(CofemNewton n, const Course *course)
   n->info.residual = residual > 0 ? residual / force : 0;
   n->info.converged =
       course->whole &&
-      (residual <= fmax(1e-3 * tolerance * force, rounding) || (settled && residual <= tolerance * force)) &&
+      (residual <= 1e-3 * tolerance * force || (settled && residual <= fmax(tolerance * force, rounding))) &&
       n->equations.violation <= 1e-2 * tolerance * scale + 1e-13 * n->extent;
   EACH_CONTACT (n, term) n->info.converged &= !((CofemContact)term->object)->deferred;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -78,6 +80,7 @@ static double ChooseTolerance(CofemNewton n, const Course *course, bool prescrib
 {
   const double needed = 0.2 * n->settings.tolerance * ForceScale(n, course) / n->imbalance.largest;
 
+  if (n->doubts_loads || n->info.indefinite) return CAREFUL;
   if (prescribed) return TIGHTEST;
   if (course->last_norm == 0) return LOOSEST;
   return PetscClipInterval(fmax(PetscSqr(n->imbalance.norm / course->last_norm), needed), TIGHTEST, LOOSEST);
@@ -154,7 +157,7 @@ static PetscErrorCode TakeStep(CofemNewton n, const double *target, Course *cour
   if (!found) PetscFunctionReturn(GiveUp(n, "the stiffness is lost, with the largest imbalance at", n->residual, true));
   if (n->equations.nonlinear) n->step[n->given] = 0;
   PetscCall(NewtonDistance(n, n->step, NULL, &size));
-  search.descends = !prescribed && n->equations.violation < 1e-3 * size;
+  search.descends = !prescribed && (n->stiffened || !n->info.indefinite) && n->equations.violation < 1e-3 * size;
   course->last_norm = prescribed ? 0 : n->imbalance.norm;
   EACH_CONTACT (n, term) PetscCall(ContactAim(term->object, n->step));
   PetscCall(NewtonSearchLine(n, &search));

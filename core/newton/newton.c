@@ -43,24 +43,24 @@ static PetscErrorCode FindExtent(const CofemMeshInfo *mesh, double *extent)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A model that its supports do not hold gets another chance with its contacts' anchors. */
+/* A model that its supports do not hold may hang by its stresses, as a pendulum does, or else rest on its contacts. */
 static PetscErrorCode CreateFirstSolver(CofemNewton n)
 {
-  PetscErrorCode refusal = PETSC_ERR_USER_INPUT;
+  bool hangs = false;
 
   PetscFunctionBegin;
-  if (n->has_contact) {
-    PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
-    refusal = NewtonCreateSolver(n);
-    PetscCall(PetscPopErrorHandler());
-    if (!refusal) PetscFunctionReturn(PETSC_SUCCESS);
-    if (refusal != PETSC_ERR_USER_INPUT) PetscCall(refusal);
-    PetscCall(CofemSolverDestroy(&n->solver));
-    n->loose = true;
-    NewtonAnchor(n);
-    EACH_CONTACT (n, term) PetscCall(FormEvaluateTerm(n->form, term, n->u, &(bool){false}));
-    PetscCall(FormSumTerms(n->form, true));
-  }
+  PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
+  const PetscErrorCode refusal = NewtonCreateSolver(n);
+
+  PetscCall(PetscPopErrorHandler());
+  if (!refusal) PetscFunctionReturn(PETSC_SUCCESS);
+  if (n->large && !n->has_contact && refusal == PETSC_ERR_USER_INPUT) PetscCall(NewtonCheckHanging(n, &hangs));
+  if (hangs) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(CofemSolverDestroy(&n->solver));
+  n->loose = n->has_contact;
+  NewtonAnchor(n);
+  EACH_CONTACT (n, term) PetscCall(FormEvaluateTerm(n->form, term, n->u, &(bool){false}));
+  if (n->loose) PetscCall(FormSumTerms(n->form, true));
   PetscCall(NewtonCreateSolver(n));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -75,7 +75,10 @@ static PetscErrorCode SetUp(CofemNewton n, const bool *held, const CofemConstrai
   n->local = form->mesh->info.nodes * size;
   n->given = n->local + (constraints ? constraints->extra_nodes : 0) * size;
   n->length = n->local + n->equations.linear.extra_nodes * size;
-  for (const FormTerm *term = form->terms; term; term = term->next) n->large |= term->large || term->kind == TERM_LAW;
+  for (const FormTerm *term = form->terms; term; term = term->next) {
+    n->large |= term->large || term->kind == TERM_LAW;
+    n->has_pressure |= term->law.is_load && term->law.along_sides;
+  }
   EACH_CONTACT (n, term) n->has_contact = ((CofemContact)term->object)->iterating = true;
   PetscCall(Allocate(n));
   for (size_t k = 0; k < n->length; k++) n->held[k] = k >= n->given || held[k];
@@ -115,11 +118,16 @@ PetscErrorCode CofemNewtonSolve(CofemNewton n, const double *load, double extrap
   PetscFunctionBegin;
   n->info = (CofemNewtonInfo){.linear = {.method = "", .escalation = n->escalation, .backend = n->backend}};
   PetscCall(MeshUpdateNodes(n->form->mesh, bytes, u));
-  for (size_t k = 0; k < n->given; k++) {
-    n->load[k] = k < n->form->op.unknowns || k >= n->local ? load[k] : 0;
-    n->u[k] = n->accepted[k] + extrapolation * n->increment[k];
+  for (size_t k = 0; k < n->given; k++) n->load[k] = k < n->form->op.unknowns || k >= n->local ? load[k] : 0;
+  for (bool again = true; again;) {
+    const bool doubted = n->doubts_loads;
+
+    for (size_t k = 0; k < n->given; k++) n->u[k] = n->accepted[k] + extrapolation * n->increment[k];
+    n->info.iterations = 0, n->info.indefinite = false, *n->info.cause = '\0';
+    PetscCall(NewtonIterate(n, u));
+    again = n->doubts_loads != doubted;
   }
-  PetscCall(NewtonIterate(n, u));
+  if (!n->info.converged) n->doubts_loads = n->has_pressure && !n->doubts_loads;
   if (n->info.converged) PetscCall(PetscArraycpy(u, n->u, n->given));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -129,6 +137,7 @@ PetscErrorCode CofemNewtonAccept(CofemNewton n)
   PetscFunctionBegin;
   PetscCheck(n->info.converged, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE, "there is no solution to accept");
   PetscCall(CofemFormCommit(n->form, n->u));
+  PetscCall(NewtonAddInertia(n, n->u, -1, n->residual));
   for (size_t k = 0; k < n->length; k++) n->increment[k] = n->u[k] - n->accepted[k], n->accepted[k] = n->u[k];
   n->largest_force = fmax(n->largest_force, n->imbalance.force);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -156,13 +165,11 @@ PetscErrorCode NewtonReact(CofemNewton n, const double *force, double *reactions
 PetscErrorCode CofemNewtonGetForces(CofemNewton n, double *reactions, double *internal, double *following)
 {
   const Lumps *lumps = n->solver->constraints.lumps;
-  const double shift = n->form->shift;
 
   PetscFunctionBegin;
   PetscCall(NewtonReact(n, n->residual, reactions));
-  if (shift != 0) PetscCall(HostOperatorApply(&n->form->mass->op, n->u, n->work));
-  for (size_t k = 0; k < n->form->op.unknowns; k++)
-    n->work[k] = n->residual[k] + n->load[k] - n->following[k] - (shift != 0 ? shift * n->work[k] : 0);
+  for (size_t k = 0; k < n->form->op.unknowns; k++) n->work[k] = n->residual[k] + n->load[k] - n->following[k];
+  PetscCall(NewtonAddInertia(n, n->u, -1, n->work));
   for (size_t k = n->local; k < n->given; k++) n->work[k] = lumps ? lumps->stiffness[k - n->local] * n->u[k] : 0;
   PetscCall(Give(n, internal));
   for (size_t k = 0; k < n->length; k++) n->work[k] = -n->following[k];

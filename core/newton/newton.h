@@ -48,8 +48,12 @@ struct CofemNewtonData {
   CofemSolver         solver;
   double              damping_shift; /* as in Lumps */
   bool                large, has_contact;
-  bool                loose;  /* only contact holds some part */
-  double              extent; /* of the mesh */
+  /* The symmetric part of a pressure's stiffness can be far from all of it, where the surface has a free rim. So it is
+   * left out once it has made the tangent indefinite, and the increment starts again. A failure turns that round. */
+  bool   has_pressure, doubts_loads;
+  bool   stiffness_of_loads; /* is in the present tangent */
+  bool   loose;              /* only contact holds some part */
+  double extent;             /* of the mesh */
 
   double *accepted, *increment; /* the second led to the first */
   double *u, *step, *trial, *load;
@@ -95,7 +99,9 @@ PetscErrorCode EquationsDestroy(Equations *e);
 
 /* Computes the residual at u, with the contacts' present pairing and the solver's present equations. */
 PetscErrorCode NewtonEvaluate(CofemNewton n, const double *u);
-/* The same after only the contacts have changed. */
+/* Adds a multiple of the tangent's share of the mass times the change from the accepted displacement to u. */
+PetscErrorCode NewtonAddInertia(CofemNewton n, const double *u, double factor, double *force);
+/* NewtonEvaluate after only the contacts have changed. */
 PetscErrorCode NewtonEvaluateContact(CofemNewton n, const double *u);
 /* Sets the imbalance from the residual. */
 PetscErrorCode NewtonMeasure(CofemNewton n);
@@ -108,10 +114,20 @@ PetscErrorCode NewtonLocate(CofemNewton n, const double *field, bool free_only, 
 
 /* ---- direction.c ---- */
 
+/* Gives the form its tangent at n->u, with a stiffening as in FormTerm, and with or without that of loads. */
+PetscErrorCode NewtonLinearize(CofemNewton n, double of_body, bool with_loads);
+/* `failure` gets the errors that a tangent can cause by being indefinite or singular. */
+PetscErrorCode NewtonTrySolve(CofemNewton n, double tolerance, const double *load, double *u, PetscErrorCode *failure);
 /* Solves with the tangent at n->u for the step, which has its prescribed values, to this relative tolerance. */
 PetscErrorCode NewtonFindStep(CofemNewton n, double tolerance, bool *found);
 /* Sets the anchors of a loose model from the present imbalance. */
 void NewtonAnchor(CofemNewton n);
+
+/* ---- stability.c ---- */
+
+/* After the check of supports has failed: whether the stresses at n->u resist every motion, as a weight does that of a
+ * pendulum. It leaves a solver that makes no such check. */
+PetscErrorCode NewtonCheckHanging(CofemNewton n, bool *hangs);
 
 /* ---- line_search.c ---- */
 

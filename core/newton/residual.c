@@ -14,7 +14,21 @@ PetscErrorCode NewtonEvaluateContact(CofemNewton n, const double *u)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The tangent's multiple of the mass is in the residual too, as a time step needs. */
+/* A short time step multiplies the mass by so much that the rounding of its product with all of u would show. */
+PetscErrorCode NewtonAddInertia(CofemNewton n, const double *u, double factor, double *force)
+{
+  double *change, *product;
+
+  PetscFunctionBegin;
+  if (n->form->shift == 0) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscMalloc2(n->local + 1, &change, n->local + 1, &product));
+  for (size_t k = 0; k < n->local; k++) change[k] = u[k] - n->accepted[k];
+  PetscCall(HostOperatorApply(&n->form->mass->op, change, product));
+  for (size_t k = 0; k < Owned(n); k++) force[k] += factor * n->form->shift * product[k];
+  PetscCall(PetscFree2(change, product));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode NewtonEvaluate(CofemNewton n, const double *u)
 {
   CofemForm form = n->form;
@@ -28,8 +42,7 @@ PetscErrorCode NewtonEvaluate(CofemNewton n, const double *u)
     if (term->type != &contact_term)
       PetscCall(FormAddResidual(form, term, u, n->work, term->law.is_load ? n->following : sum));
   for (size_t k = 0; k < n->length; k++) sum[k] += n->following[k];
-  if (form->shift != 0) PetscCall(HostOperatorApply(&form->mass->op, u, n->work));
-  for (size_t k = 0; form->shift != 0 && k < Owned(n); k++) sum[k] += form->shift * n->work[k];
+  PetscCall(NewtonAddInertia(n, u, 1, sum));
   LumpsAddForces(&n->solver->constraints, form, u, sum);
   PetscCall(NewtonEvaluateContact(n, u));
   PetscFunctionReturn(PETSC_SUCCESS);

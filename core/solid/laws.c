@@ -5,6 +5,7 @@ static const CofemMaterialLaw laws[] = {
     {"elastic", LawElastic, 0, true},
     {"anisotropic", LawAnisotropic, 0, true},
     {"plastic", LawPlastic, PLASTIC_STATES, false},
+    {"ramberg-osgood", LawRambergOsgood, 0, false},
     {"polynomial", LawPolynomial, 0, false},
     {"ogden", LawOgden, 0, false},
     {"foam", LawFoam, 0, false},

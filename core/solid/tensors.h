@@ -153,8 +153,8 @@ static inline void PushForward(double shift, Matrix h, double (*moduli)[SYMMETRI
   }
 }
 
-/* In elastic.c, plastic.c and rubber.c */
-CofemMaterialFunction LawElastic, LawAnisotropic, LawPlastic, LawPolynomial, LawOgden, LawFoam;
+/* In elastic.c, plastic.c, ramberg_osgood.c and rubber.c */
+CofemMaterialFunction LawElastic, LawAnisotropic, LawPlastic, LawRambergOsgood, LawPolynomial, LawOgden, LawFoam;
 
 enum { PLASTIC_STATES = 2 * SYMMETRIC + 1 };
 

@@ -114,6 +114,14 @@ void SolverSetInexact(Solver *solver, double tolerance)
   solver->outer.inexact = tolerance;
 }
 
+bool SolverIsIndefinite(const Solver *solver)
+{
+  const Fallbacks *f = &solver->fallbacks;
+  const Factor    *whole = FallbacksAreDirect(f) ? f->state[FALLBACK_DIRECT].factor : NULL;
+
+  return solver->outer.indefinite || (whole && FactorGetInertia(whole).negative > 0);
+}
+
 PetscErrorCode SolverSuggest(Solver *solver, const double *x)
 {
   PetscFunctionBegin;

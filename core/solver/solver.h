@@ -18,8 +18,10 @@ PetscErrorCode SolverSetUp(Solver *solver);
  * the KSP's flag says so, and are not used otherwise. */
 PetscErrorCode SolverSolve(Solver *solver, const double *load, double *u);
 /* From now on a solve is a step of Newton's method: it only reduces the residual by this factor, starts from zero, and
- * fails at once if the system shows itself to be indefinite. */
+ * takes a system that has a few negative eigenvalues. */
 void SolverSetInexact(Solver *solver, double tolerance);
+/* Whether the last such solve has shown that the system has one. */
+bool SolverIsIndefinite(const Solver *solver);
 /* Adds the free unknowns of x to the vectors that solves combine for their first guess. */
 PetscErrorCode SolverSuggest(Solver *solver, const double *x);
 /* Says that a program's own Krylov method will call SolverPrecondition. */

@@ -41,6 +41,15 @@ PetscErrorCode StepperApplyStiffness(CofemStepper s, const double *x, const doub
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* M x. Newton's method counts the mesh's nodes from their accepted places. */
+static PetscErrorCode Move(CofemStepper s, const double *x, double *moved)
+{
+  PetscFunctionBegin;
+  for (size_t i = 0; s->newton && i < s->length; i++) s->rate[i] = x[i] - (i < s->local ? s->x[0][i] : 0);
+  PetscCall(StepperApplyMass(s, s->newton ? s->rate : x, moved));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Computes the products that depend on K and M, unless those are as they were. */
 static PetscErrorCode FollowForm(CofemStepper s)
 {
@@ -50,7 +59,7 @@ static PetscErrorCode FollowForm(CofemStepper s)
   if (s->version == form->version) PetscFunctionReturn(PETSC_SUCCESS);
   if (!s->newton) PetscCall(StepperApplyMass(s, s->origin, s->moved));
   if (!s->newton) PetscCall(StepperApplyStiffness(s, s->origin, s->moved, s->origin_force));
-  PetscCall(StepperApplyMass(s, s->x[0], s->moved));
+  PetscCall(Move(s, s->x[0], s->moved));
   s->version = form->version;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -204,7 +213,7 @@ PetscErrorCode CofemStepperTry(CofemStepper stepper, double length, const double
   PetscCall(SolveStep(s));
   *error = 0;
   if (s->newton && !s->newton->info.converged) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(StepperApplyMass(s, s->trial, s->trial_moved));
+  PetscCall(Move(s, s->trial, s->trial_moved));
   for (size_t i = 0; i < s->length; i++)
     if (i >= s->solver->form->op.unknowns || !s->solver->constraints.held[i]) u[i] = s->origin[i] + s->trial[i];
   PetscCall(HistoryEstimateError(s, error));
@@ -241,6 +250,7 @@ PetscErrorCode CofemStepperAccept(CofemStepper stepper)
   }
   Swap(&s->x[0], &s->trial);
   Swap(&s->moved, &s->trial_moved);
+  if (s->newton) PetscCall(PetscArrayzero(s->moved, s->local));
   s->step[0] = s->trial_step;
   s->largest_change = fmax(s->largest_change, s->trial_change);
   s->accepted = PetscMin(s->accepted + 1, REMEMBERED);

@@ -13,7 +13,11 @@ enum { CHAINS = 8 };
 /* A step of refinement has to leave at most this share of the residual. Then CG's step would be hardly better. */
 static const double MOST_LEFT = 0.03;
 
+/* A solve gets this many times the iterations that it took to meet a negative energy, and some more. */
+enum { INDEFINITE_FACTOR = 6, INDEFINITE_MORE = 60 };
+
 typedef struct {
+  bool            *met_negative;
   Refinement       refinement;
   PetscObjectState refined;        /* the state of the solution's vector when its residual was last computed afresh */
   Vec              r;              /* the refinement's, or own_r */
@@ -143,8 +147,9 @@ static PetscErrorCode ConjugateGradients(KSP ksp, FlexibleCG *cg, Mat a, bool pr
   PetscCall(Provide(ksp, &cg->p));
   PetscCall(Provide(ksp, &cg->q));
 
-  Vec    x = ksp->vec_sol, r = cg->r, z = cg->z, p = cg->p, q = cg->q;
-  double pq = 1, dots[2];
+  Vec      x = ksp->vec_sol, r = cg->r, z = cg->z, p = cg->p, q = cg->q;
+  double   pq = 1, dots[2];
+  PetscInt most = PETSC_MAX_INT;
 
   for (bool first = true; !ksp->reason; first = false) {
     if (!first || !preconditioned) PetscCall(KSP_PCApply(ksp, r, z));
@@ -152,7 +157,9 @@ static PetscErrorCode ConjugateGradients(KSP ksp, FlexibleCG *cg, Mat a, bool pr
     PetscCall(first ? VecCopy(z, p) : VecAYPX(p, -dots[1] / pq, z));
     PetscCall(KSP_MatMult(ksp, a, p, q));
     PetscCall(Reduce(p, q, &pq));
-    if (!(pq > 0) || !isfinite(pq)) {
+    if (pq < 0 && cg->met_negative)
+      *cg->met_negative = true, most = PetscMin(most, INDEFINITE_FACTOR * ksp->its + INDEFINITE_MORE);
+    if (!(pq > 0 || (pq < 0 && cg->met_negative)) || !isfinite(pq) || ksp->its > most) {
       ksp->reason = isfinite(pq) ? KSP_DIVERGED_INDEFINITE_MAT : KSP_DIVERGED_NANORINF;
       break;
     }
@@ -241,6 +248,11 @@ PetscErrorCode FlexibleCGRegister(void)
 void FlexibleCGSetRefinement(KSP ksp, Refinement refinement)
 {
   if (ksp->ops->solve == Solve) ((FlexibleCG *)ksp->data)->refinement = refinement;
+}
+
+void FlexibleCGPassNegative(KSP ksp, bool *met)
+{
+  if (ksp->ops->solve == Solve) ((FlexibleCG *)ksp->data)->met_negative = met;
 }
 
 /* A monitor may have changed x since. */

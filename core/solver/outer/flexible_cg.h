@@ -18,6 +18,9 @@ typedef struct {
 
 /* For the solves that follow. A KSP of another type ignores it. */
 void FlexibleCGSetRefinement(KSP ksp, Refinement refinement);
+/* For the solves that follow, unless `met` is NULL: a direction of negative energy sets *met, and the method goes on
+ * past it for a while. With few such directions it still converges, as Lanczos's method does. */
+void FlexibleCGPassNegative(KSP ksp, bool *met);
 /* Whether refinement has ended the last solve, so that `r` holds the fresh residual of its solution x. */
 PetscErrorCode FlexibleCGHasFreshResidual(KSP ksp, Vec x, bool *has);
 

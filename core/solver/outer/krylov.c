@@ -159,6 +159,7 @@ static PetscErrorCode RunKrylov(Solve *s, double reduction)
 
   PetscFunctionBegin;
   FlexibleCGSetRefinement(outer->ksp, (Refinement){outer->residual, s, MayRefine(s) ? ComputeCorrectedResidual : NULL});
+  FlexibleCGPassNegative(outer->ksp, outer->inexact > 0 ? &outer->indefinite : NULL);
   const PetscErrorCode error =
       ShellKSPCorrect(outer->ksp, correction, outer->rhs, outer->correction, &iterations, &s->reason);
   FlexibleCGSetRefinement(outer->ksp, (Refinement){0});

@@ -100,6 +100,7 @@ PetscErrorCode OuterSolve(Outer *outer, const double *load, double *u)
 
   PetscFunctionBegin;
   outer->iterations = 0;
+  outer->indefinite = false;
   outer->relative_residual = NAN;
   PetscCall(KSPGetTolerances(outer->ksp, &s.rtol, &s.atol, NULL, &most_iterations));
   if (outer->inexact > 0) s.rtol = outer->inexact, outer->basis.limit = 0;

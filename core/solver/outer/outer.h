@@ -27,6 +27,7 @@ typedef struct {
   /* Of the last solve */
   PetscInt iterations;
   double   relative_residual;
+  bool     indefinite; /* an inexact one has met a negative energy */
 } Outer;
 
 /* On a failure, the result is still to be destroyed. */
