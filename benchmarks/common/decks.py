@@ -14,7 +14,7 @@ def nodes_of(mesh: Any, group: str) -> Any:
 
 
 def write_deck(mesh: Any, path: Path, copies: int = 1, procedure: str = "*STATIC", elastic: str = STEEL,
-               cards: str = "", loading: str = PULLED) -> None:
+               cards: str = "", loading: str = PULLED, step: str = "*STEP") -> None:
     """`cards` are added to the model, before its step. `loading` has the step's supports, loads and requests."""
     points, cells = mesh.points, mesh.cells_dict["tetra10"] + 1
     firsts = [copy * len(points) for copy in range(copies)]
@@ -31,7 +31,7 @@ def write_deck(mesh: Any, path: Path, copies: int = 1, procedure: str = "*STATIC
             deck.write(f"*NSET, NSET={group.upper()}\n")
             np.savetxt(deck, np.add.outer(firsts, nodes_of(mesh, group)).ravel(), "%d,")
         deck.write(f"*MATERIAL, NAME=STEEL\n{elastic}*SOLID SECTION, ELSET=EALL, MATERIAL=STEEL\n{cards}"
-                   f"*STEP\n{procedure}\n{loading}*END STEP\n")
+                   f"{step}\n{procedure}\n{loading}*END STEP\n")
 
 
 def write_modal_deck(mesh: Any, path: Path, modes: int) -> None:
@@ -47,6 +47,34 @@ def write_heating_deck(mesh: Any, path: Path, solver: str = "", steps: int = 100
                loading="*BOUNDARY\nBOLTS, 11, 11, 20\n*CFLUX\nPIN, 11, 50\n*NODE FILE, FREQUENCY=10\nNT\n")
 
 
+def pulled(mesh: Any, newtons: float, supports: str = "BOLTS, 1, 3") -> str:
+    return (f"*BOUNDARY\n{supports}\n*CLOAD\nPIN, 1, {-newtons / len(nodes_of(mesh, 'pin')):.9g}\n"
+            "*NODE FILE, FREQUENCY=1000\nU\n*EL FILE, FREQUENCY=1000\nS\n")
+
+
+def write_plastic_deck(mesh: Any, path: Path) -> None:
+    """At large strain, with a plastic zone that goes through the foot between the rib and the bolts."""
+    write_deck(mesh, path, step="*STEP, NLGEOM", procedure="*STATIC\n0.5, 1.", loading=pulled(mesh, 8000),
+               elastic=STEEL + "*PLASTIC\n250, 0\n450, 0.1\n")
+
+
+def surface(mesh: Any, group: str) -> str:
+    cells = mesh.cells_dict["tetra10"]
+    inside = np.isin(cells[:, :4] + 1, nodes_of(mesh, group))
+    lines = [f"{cell + 1}, S{face + 1}\n" for face, corners in enumerate([[0, 1, 2], [0, 1, 3], [1, 2, 3], [0, 2, 3]])
+             for cell in np.flatnonzero(inside[:, corners].all(axis=1))]
+    return f"*SURFACE, NAME={group.upper()}\n" + "".join(lines)
+
+
+def write_contact_deck(mesh: Any, path: Path) -> None:
+    """Of meshes/bracket_on_plate.geo. The bracket's heel presses on the plate and slips, and the foot lifts off."""
+    cards = (surface(mesh, "foot") + surface(mesh, "top") + "*NSET, NSET=GROUND\n"
+             + "".join(f"{node},\n" for node in nodes_of(mesh, "ground"))
+             + "*SURFACE INTERACTION, NAME=DRY\n*SURFACE BEHAVIOR, PRESSURE-OVERCLOSURE=LINEAR\n1e6\n*FRICTION\n0.2, 1e5\n"
+             "*CONTACT PAIR, INTERACTION=DRY, TYPE=SURFACE TO SURFACE\nFOOT, TOP\n")
+    write_deck(mesh, path, cards=cards, loading=pulled(mesh, 5000, "BOLTS, 1, 3\nGROUND, 1, 3"))
+
+
 def read_frequencies(dat: Path) -> Any:
     return np.array([float(row[39:55]) for row in dat.read_text().split("\n\n")[2].splitlines()])
 
@@ -58,7 +86,7 @@ def read_temperatures(frd: Path) -> Any:
 
 
 def read_displacements(frd: Path) -> Any:
-    """The first DISP block, a row for each node in the order of their ids."""
-    block = frd.read_text().partition(" -4  DISP")[2].partition("\n -3")[0]
+    """The last DISP block, a row for each node in the order of their ids."""
+    block = frd.read_text().rpartition(" -4  DISP")[2].partition("\n -3")[0]
     rows = sorted(line for line in block.splitlines() if line.startswith(" -1"))
     return np.array([[float(row[k:k + 12]) for k in (13, 25, 37)] for row in rows])

@@ -45,6 +45,9 @@ static void FindPressure(CofemContact c, const Pairing *p, double multiplier, Re
   if (closure > (c->eager ? -TOUCHING * p->size : 0) || law->kind == COFEM_CONTACT_TIED) r->normal_slope = slope;
 }
 
+/* A slip has no stiffness along itself, so Newton's steps would jump to and fro across the state of sticking. The
+ * tangent is that of Chan, Golub and Mulet's primal-dual method: it loses that stiffness only as far as the slip agrees
+ * with the drag that was foretold. */
 static void FindFriction(CofemContact c, const SlaveNode *slave, const double *multiplier, Response *r)
 {
   const CofemContactLaw *law = &c->law;
@@ -61,11 +64,12 @@ static void FindFriction(CofemContact c, const SlaveNode *slave, const double *m
   const bool   slips = size > (1 + 1e-9) * bound && c->iterating;
   const double share = slips ? bound / size : 1;
 
+  r->bound = bound;
   if (r->status != OPEN && !slips) r->status = STICKS;
   for (int k = 0; k < 2; k++) {
     r->traction[SHEAR + k] = share * trial[k];
     for (int l = 0; l < 2; l++)
-      r->shear_slope[k][l] = slope * share * ((k == l) - (slips ? trial[k] * trial[l] / (size * size) : 0));
+      r->shear_slope[k][l] = slope * share * ((k == l) - (slips ? (slave->drag[k] * trial[l] + trial[k] * slave->drag[l]) / (2 * size) : 0));
   }
 }
 
@@ -87,27 +91,60 @@ Response ContactRespond(CofemContact c, PetscInt j, const double *further)
   return r;
 }
 
+static void SetDrag(SlaveNode *slave, double first, double second, double bound)
+{
+  const double size = fmax(bound, hypot(first, second));
+
+  slave->drag[0] = size > 0 ? first / size : 0, slave->drag[1] = size > 0 ? second / size : 0;
+}
+
 void ContactRestart(CofemContact c)
 {
+  c->settled = false;
   for (PetscInt j = 0; j < c->slaves; j++) {
     double *multiplier = c->multiplier + MULTIPLIERS * (size_t)j;
 
     memcpy(multiplier, c->slave[j].traction, sizeof c->slave[j].traction);
     multiplier[BOUND] = multiplier[PRESSURE];
+    SetDrag(&c->slave[j], multiplier[SHEAR], multiplier[SHEAR + 1], c->law.friction * multiplier[BOUND]);
   }
 }
 
-/* A node that the step has closed unawares has far too high a pressure, so it gets its multiplier a step later. */
-PetscInt ContactUpdate(CofemContact c, double share)
+/* Where supports hold a surface, some multipliers move hardly anything, and would creep for ever. */
+static bool AreSettled(CofemContact c, double tolerance)
+{
+  double largest = 0, lack = 0;
+
+  for (PetscInt j = 0; j < c->slaves; j++) {
+    const Response r = ContactRespond(c, j, NULL);
+
+    for (int k = 0; k < 3; k++) {
+      largest = fmax(largest, c->slave[j].pairing.area * fabs(r.traction[k]));
+      lack = fmax(lack, c->slave[j].pairing.area * fabs(r.traction[k] - c->multiplier[MULTIPLIERS * (size_t)j + k]));
+    }
+  }
+  return lack <= tolerance * largest;
+}
+
+/* A node that the step has closed unawares has far too high a pressure, so it gets its multipliers a step later. */
+PetscInt ContactUpdate(CofemContact c, double share, double tolerance)
 {
   PetscInt changed = 0;
 
+  if (AreSettled(c, (c->settled ? 3 : 1) * NORMAL_FACTOR * tolerance)) share = 0;
+  c->settled = share == 0;
   for (PetscInt j = 0; j < c->slaves; j++) {
     const Status foreseen = c->slave[j].linearized.status;
     double      *multiplier = c->multiplier + MULTIPLIERS * (size_t)j;
     Response     r = ContactRespond(c, j, NULL);
 
-    multiplier[BOUND] = r.traction[PRESSURE];
+    const Response *then = &c->slave[j].linearized;
+    double foretold[2];
+
+    for (int k = 0; k < 2; k++)
+      foretold[k] = then->traction[SHEAR + k] + then->shear_slope[k][0] * (r.slip[0] - then->slip[0]) + then->shear_slope[k][1] * (r.slip[1] - then->slip[1]);
+    SetDrag(&c->slave[j], foretold[0], foretold[1], then->bound);
+    multiplier[BOUND] = foreseen == OPEN ? 0 : r.traction[PRESSURE];
     if (c->law.friction > 0) r = ContactRespond(c, j, NULL);
     for (int k = 0; k < 3; k++) multiplier[k] += (foreseen == OPEN ? 0 : share) * (r.traction[k] - multiplier[k]);
     for (int k = 0; k < 3 && r.status == OPEN; k++) multiplier[k] = 0;

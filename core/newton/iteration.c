@@ -118,7 +118,7 @@ static PetscErrorCode Advance(CofemNewton n, Course *course, LineSearch search)
 
   PetscFunctionBegin;
   PetscCall(PetscArraycpy(n->u, n->trial, n->given));
-  EACH_CONTACT (n, term) changed += ContactUpdate(term->object, search.share);
+  EACH_CONTACT (n, term) changed += ContactUpdate(term->object, search.share, n->settings.tolerance);
   course->last_step = course->step;
   PetscCall(NewtonDistance(n, n->step, NULL, &course->step));
   course->whole = search.share == 1;
