@@ -195,7 +195,7 @@ PetscErrorCode PathJudge(Path *path, Increment *increment)
                                   "forces, or let the step be dynamic"
                                 : "Check the loads and the materials"));
   } else if (path->body->plastic && problem->step->large && increment->reducible)
-    PetscCall(CofemSolidMeasureFlow(path->body->solid, problem->u, &flow));
+    PetscCall(CofemSolidGetFlow(path->body->solid, &flow));
   increment->error =
       fmax(increment->error, fmax(pow(flow / most_flow, 3), info->iterations > EASY_ITERATIONS ? 0.5 : 0));
   PetscCall(Book(path, info));

@@ -52,9 +52,9 @@ def pulled(mesh: Any, newtons: float, supports: str = "BOLTS, 1, 3") -> str:
             "*NODE FILE, FREQUENCY=1000\nU\n*EL FILE, FREQUENCY=1000\nS\n")
 
 
-def write_plastic_deck(mesh: Any, path: Path) -> None:
+def write_plastic_deck(mesh: Any, path: Path, solver: str = "") -> None:
     """At large strain, with a plastic zone that goes through the foot between the rib and the bolts."""
-    write_deck(mesh, path, step="*STEP, NLGEOM", procedure="*STATIC\n0.5, 1.", loading=pulled(mesh, 8000),
+    write_deck(mesh, path, step="*STEP, NLGEOM", procedure=f"*STATIC{solver}\n0.5, 1.", loading=pulled(mesh, 8000),
                elastic=STEEL + "*PLASTIC\n250, 0\n450, 0.1\n")
 
 
@@ -66,13 +66,14 @@ def surface(mesh: Any, group: str) -> str:
     return f"*SURFACE, NAME={group.upper()}\n" + "".join(lines)
 
 
-def write_contact_deck(mesh: Any, path: Path) -> None:
+def write_contact_deck(mesh: Any, path: Path, solver: str = "") -> None:
     """Of meshes/bracket_on_plate.geo. The bracket's heel presses on the plate and slips, and the foot lifts off."""
     cards = (surface(mesh, "foot") + surface(mesh, "top") + "*NSET, NSET=GROUND\n"
              + "".join(f"{node},\n" for node in nodes_of(mesh, "ground"))
-             + "*SURFACE INTERACTION, NAME=DRY\n*SURFACE BEHAVIOR, PRESSURE-OVERCLOSURE=LINEAR\n1e6\n*FRICTION\n0.2, 1e5\n"
-             "*CONTACT PAIR, INTERACTION=DRY, TYPE=SURFACE TO SURFACE\nFOOT, TOP\n")
-    write_deck(mesh, path, cards=cards, loading=pulled(mesh, 5000, "BOLTS, 1, 3\nGROUND, 1, 3"))
+             + "*SURFACE INTERACTION, NAME=DRY\n*SURFACE BEHAVIOR, PRESSURE-OVERCLOSURE=LINEAR\n1e6\n"
+             "*FRICTION\n0.2, 1e5\n*CONTACT PAIR, INTERACTION=DRY, TYPE=SURFACE TO SURFACE\nFOOT, TOP\n")
+    write_deck(mesh, path, procedure=f"*STATIC{solver}", cards=cards,
+               loading=pulled(mesh, 5000, "BOLTS, 1, 3\nGROUND, 1, 3"))
 
 
 def read_frequencies(dat: Path) -> Any:

@@ -92,6 +92,8 @@ EX45 = [BOOMER + AGGRESSIVE, BOOMER + AGGRESSIVE + TWO_PATHS, BOOMER, GAMG + SOR
 CALCULIX = [Setting("CalculiX", "SPOOLES", "*STATIC, SOLVER=SPOOLES"),
             Setting("CalculiX", "iterative", "*STATIC, SOLVER=ITERATIVE CHOLESKY", rough=True)]
 CALCULIX_MODES = [Setting("CalculiX", "ARPACK on SPOOLES", "")]
+CALCULIX_NEWTON = [Setting("CalculiX", "SPOOLES", ", SOLVER=SPOOLES"),
+                   Setting("CalculiX", "iterative", ", SOLVER=ITERATIVE CHOLESKY", rough=True)]
 CALCULIX_HEAT = [Setting("CalculiX", "iterative, scaled", ", SOLVER=ITERATIVE SCALING", rough=True),
                  Setting("CalculiX", "iterative", ", SOLVER=ITERATIVE CHOLESKY", rough=True),
                  Setting("CalculiX", "SPOOLES", ", SOLVER=SPOOLES")]

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import meshio
 import numpy as np
-from common import tutorials
+from common import decks, tutorials
 
 from . import peers
 from .bench import Bench
 from .peers import Setting
-from .programs import Deck, HeatingDeck, ModalDeck, Model, Plugged, Program, complaint
+from .programs import Deck, HeatingDeck, ModalDeck, Model, NewtonDeck, Plugged, Program, complaint
 from .race import Fault, Progress, alone, race
 from .results import OURS, Record
 
@@ -94,6 +94,15 @@ def heating(bench: Bench) -> Program:
     return HeatingDeck(bench, bracket_mesh(bench, 3))
 
 
+def plastic(h: float) -> Make:
+    return lambda bench: NewtonDeck(bench, bracket_mesh(bench, h), decks.write_plastic_deck)
+
+
+def contact(h: float) -> Make:
+    return lambda bench: NewtonDeck(bench, bench.mesh("bracket_on_plate", h=16 if bench.small else h),
+                                    decks.write_contact_deck)
+
+
 def against(make: Make, settings: list[Setting]) -> Measure:
     def measure(bench: Bench, record: Record, show: Progress) -> None:
         program = make(bench)
@@ -114,6 +123,13 @@ def on_one_rank(*sizes: tuple[float, float]) -> Measure:
         meshes = {h: bench.mesh("bracket", h=h) for h in (small if bench.small else full for full, small in sizes)}
         for h, mesh in meshes.items():
             add_alone(Model(bench, 1, "-mesh", mesh), Setting(OURS, f"h = {h}", ""), record, show)
+    return measure
+
+
+def at_sizes(make: Callable[[float], Make], *sizes: float) -> Measure:
+    def measure(bench: Bench, record: Record, show: Progress) -> None:
+        for h in sizes:
+            add_alone(make(h)(bench), Setting(OURS, f"h = {h}", ""), record, show)
     return measure
 
 
@@ -147,12 +163,16 @@ PROBLEMS = {
     "deck": Problem("Bracket deck", against(deck, peers.CALCULIX)),
     "frequencies": Problem("Bracket deck, 10 frequencies", against(frequencies, peers.CALCULIX_MODES)),
     "heating": Problem("Bracket deck, 100 steps of heat", against(heating, peers.CALCULIX_HEAT)),
+    "plastic": Problem("Bracket deck, large plastic strains", against(plastic(4), peers.CALCULIX_NEWTON)),
+    "contact": Problem("Bracket deck, with friction on a plate", against(contact(4.6), peers.CALCULIX_NEWTON)),
     "coarse": Problem("Coarse bracket", against(bracket(12), peers.DIRECT_FIRST_3D)),
     "membrane": Problem("2D membrane, tri6", against(membrane, peers.DIRECT_FIRST)),
     "beam": Problem("Beam of 200:1, hex20", against(beam, peers.DIRECT_FIRST_3D)),
     "rubber": Problem("Bracket, ν = 0.4999", against(bracket(4, "-poisson", 0.4999), peers.DIRECT_FIRST_3D)),
     "memory": Problem("Bracket on one rank", on_one_rank((1.6, 16))),
     "growth": Problem("Bracket at ten times the size", on_one_rank((1.6, 16), (0.71, 7))),
+    "plastic-growth": Problem("Plastic bracket at ten times the size", at_sizes(plastic, 4, 1.62)),
+    "contact-growth": Problem("Bracket on a plate at ten times the size", at_sizes(contact, 4.6, 1.9)),
     "modes": Problem("Twenty frequencies of the bracket", many_modes),
     "reuse": Problem("ex56 with new values", new_values),
     "products": Problem("Products of the bracket", products),

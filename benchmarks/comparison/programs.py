@@ -2,6 +2,7 @@
 import json
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -116,6 +117,7 @@ class Deck(Program):
     """The command or CalculiX, from the bracket's deck to displacements and stresses in an .frd file."""
     timed = "whole process"
     tolerance = 2e-5  # the file has six digits
+    unknowns_at_node = 3
 
     def __init__(self, bench: Bench, mesh: Path):
         super().__init__(bench, 1)
@@ -133,7 +135,12 @@ class Deck(Program):
     def figures(self, done: Finished) -> dict[str, Any]:
         if "*ERROR" in done.output:
             raise ValueError(complaint(done))
-        return {"seconds": done.seconds}
+        figures = {"seconds": done.seconds, "unknowns": self.unknowns_at_node * len(self.mesh.points)}
+        if "Summary " not in done.output:
+            return figures
+        summary = json.loads(self.answer.with_suffix(".json").read_text())
+        return figures | {"bytes": summary["accounting"]["memory"]["largest_rank"],
+                          "note": summary["method"]}
 
     def read_answer(self) -> Any:
         return decks.read_displacements(self.answer)
@@ -149,11 +156,6 @@ class ModalDeck(Deck):
     def write(self, path: Path, options: str) -> None:
         decks.write_modal_deck(self.mesh, path, self.modes)
 
-    def figures(self, done: Finished) -> dict[str, Any]:
-        summary = self.answer.with_suffix(".json")
-        memory = json.loads(summary.read_text())["accounting"]["memory"] if "Summary " in done.output else {}
-        return super().figures(done) | {"unknowns": 3 * len(self.mesh.points), "bytes": memory.get("largest_rank")}
-
     def read_answer(self) -> Any:
         return decks.read_frequencies(self.answer.with_suffix(".dat"))
 
@@ -161,9 +163,22 @@ class ModalDeck(Deck):
 class HeatingDeck(Deck):
     """Fixed steps of transient heat."""
     tolerance = 1e-4
+    unknowns_at_node = 1
 
     def write(self, path: Path, options: str) -> None:
         decks.write_heating_deck(self.mesh, path, options, 10 if self.bench.small else 100)
 
     def read_answer(self) -> Any:
         return decks.read_temperatures(self.answer)
+
+
+class NewtonDeck(Deck):
+    """Large plastic strains, or contact. CalculiX ends its iterations at an imbalance of 0.5%."""
+    tolerance = 1e-2
+
+    def __init__(self, bench: Bench, mesh: Path, writer: Callable[[Any, Path, str], None]):
+        super().__init__(bench, mesh)
+        self.writer = writer
+
+    def write(self, path: Path, options: str) -> None:
+        self.writer(self.mesh, path, options)

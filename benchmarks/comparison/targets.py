@@ -10,7 +10,7 @@ def lead(record: Record) -> float | None:
 
 
 def bytes_per_unknown(record: Record) -> float | None:
-    return record.runs[0].bytes and record.runs[0].bytes / record.runs[0].unknowns
+    return record.runs[-1].bytes and record.runs[-1].bytes / record.runs[-1].unknowns
 
 
 def growth(cost: Callable[[Run], float | None]) -> Callable[[Record], float | None]:
@@ -63,6 +63,7 @@ class Target:
         return [self.title, bound, self.form.format(value), "" if results.small else "yes" if met else "**no**"]
 
 
+TIME_GROWTH = growth(lambda run: run.seconds)
 TARGETS = [
     Target("Bracket against the best peer", "bracket", lead, 20),
     Target("Its peak memory on one rank, bytes per unknown", "memory", bytes_per_unknown, 400, "{:.0f}", True),
@@ -71,6 +72,12 @@ TARGETS = [
     Target("Bracket deck against CalculiX", "deck", lead, 15),
     Target("Its ten lowest frequencies", "frequencies", lead, 20),
     Target("Its 100 steps of transient heat", "heating", lead, 15),
+    Target("Its large plastic strains", "plastic", lead, 20),
+    Target("Their time per unknown at ten times the size", "plastic-growth", TIME_GROWTH, 50, "{:+.0f}%", True),
+    Target("Their bytes per unknown there", "plastic-growth", bytes_per_unknown, 1200, "{:.0f}", True),
+    Target("Its contact with a plate", "contact", lead, 8),
+    Target("The contact's time per unknown at ten times the size", "contact-growth", TIME_GROWTH, 50, "{:+.0f}%", True),
+    Target("Its bytes per unknown there", "contact-growth", bytes_per_unknown, 1200, "{:.0f}", True),
     Target("Twenty frequencies at full size, bytes per unknown", "modes", bytes_per_unknown, 2500, "{:.0f}", True),
     Target("Plugin in ex56 against the best peer", "ex56", lead, 5),
     Target("Plugin in ex45 against the best peer", "ex45", lead, 2),
@@ -81,7 +88,7 @@ TARGETS = [
     Target("fp32 tet10 product against PETSc's AIJ, which GAMG needs", "products", product_lead("PETSc AIJ"), 15),
     Target("The same against its BAIJ", "products", product_lead("PETSc BAIJ"), 15),
     Target("Block-sparse product over the memory's bandwidth", "products", share_of_bandwidth, 80, "{:.0f}%"),
-    Target("Time per unknown at ten times the size", "growth", growth(lambda run: run.seconds), 25, "{:+.0f}%", True),
+    Target("Time per unknown at ten times the size", "growth", TIME_GROWTH, 25, "{:+.0f}%", True),
     Target("The same without the operating system's time", "growth", growth(own_seconds), 25, "{:+.0f}%", True),
     Target("Memory per unknown at ten times the size", "growth", growth(lambda run: run.bytes), 25, "{:+.0f}%", True),
 ]

@@ -47,7 +47,8 @@ def ex56(program: Path, library: str, nodes: int) -> Problem:
 # which the bracket heats up, and one of motion a twentieth of its first period.
 DYNAMICS = {"frequencies": ("10 frequencies", "-modes 10", 5, 7_300_000),
             "heating": ("100 steps of heat", "-heat -steps 100 -length 3e-4", 6, 2_400_000),
-            "motion": ("20 steps of motion", "-steps 20 -length 1.25", 6, 7_300_000)}
+            "motion": ("20 steps of motion", "-steps 20 -length 1.25", 6, 7_300_000),
+            "plastic": ("large plastic strains", "-steps 2 -force -8000", 3, 7_300_000)}
 
 
 def dynamics(name: str, build: Path, mesh: Path) -> Problem:

@@ -90,8 +90,8 @@ typedef struct {
 
 /* Local. The committed solid at a point of CofemFieldRecover, CofemFieldIntegrate or CofemLoadAddFlux. */
 COFEM_API void CofemSolidEvaluate(CofemSolid solid, const CofemPoint *point, CofemSolidResult *result);
-/* By how much the plastic strain would grow if u were committed: the mean over the body, weighted by that growth. */
-COFEM_API PetscErrorCode CofemSolidMeasureFlow(CofemSolid solid, const double *u, double *growth);
+/* By how much the plastic strain has grown at the last residual: the mean over the body, weighted by that growth. */
+COFEM_API PetscErrorCode CofemSolidGetFlow(CofemSolid solid, double *growth);
 COFEM_API PetscErrorCode CofemSolidDestroy(CofemSolid *solid);
 
 /* Local. For a law with `along_sides`: makes a pressure follow its side. It adds what the load at u lacks of that on

@@ -33,7 +33,7 @@ void NewtonAnchor(CofemNewton n)
 static bool IsOutdated(CofemNewton n, const FormTerm *term, double stiffening)
 {
   if (term->type == &contact_term) return !ContactMatrixFits(term->object);
-  return TermIsNonlinear(term) && !(n->fresh && term->linear && term->stiffening == stiffening);
+  return TermIsNonlinear(term) && !((term->current || (n->fresh && term->linear)) && term->stiffening == stiffening);
 }
 
 PetscErrorCode NewtonLinearize(CofemNewton n, double of_body, bool with_loads)

@@ -126,12 +126,12 @@ static PetscErrorCode Advance(CofemNewton n, Course *course, LineSearch search)
     double moved;
 
     PetscCall(NewtonDistance(n, n->u, n->accepted, &moved));
-    const bool slow = course->step > 0.1 * course->last_step || n->anderson.count > 1;
+    const bool slow = course->step > (n->anderson.count > 1 ? 0.02 : 0.1) * course->last_step;
 
-    PetscCall(AndersonRecord(n, slow && (course->step < 0.01 * moved || n->info.iterations > 6), &mixed));
+    PetscCall(AndersonRecord(n, slow && (n->approximate ? course->step < 0.01 * moved || n->info.iterations > 6 : n->info.iterations > 12), &mixed));
   } else n->anderson.count = 0;
   PetscCall(Follow(n, false));
-  PetscCall((mixed ? NewtonEvaluate : NewtonEvaluateContact)(n, n->u));
+  PetscCall(mixed ? NewtonEvaluate(n, n->u, true) : NewtonEvaluateContact(n, n->u));
   PetscCall(Measure(n));
   PetscCall(PetscInfo(
       NULL, "iteration %d: %.3g of a step of %.3g%s%s; %d changes of contact; imbalance %.3g of %.3g; %d linear its\n",
@@ -179,7 +179,7 @@ static PetscErrorCode Start(CofemNewton n)
   for (int attempt = 0; attempt == 0 || (attempt == 1 && !isfinite(n->imbalance.norm)); attempt++) {
     if (attempt) PetscCall(PetscArraycpy(n->u, n->accepted, n->length));
     PetscCall(Follow(n, true));
-    PetscCall(NewtonEvaluate(n, n->u));
+    PetscCall(NewtonEvaluate(n, n->u, true));
     PetscCall(Measure(n));
   }
   if (!isfinite(n->imbalance.norm)) PetscCall(GiveUp(n, "there is no stress near", n->residual, false));

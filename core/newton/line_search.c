@@ -9,12 +9,12 @@ typedef struct {
   double share, slope;
 } Point;
 
-static PetscErrorCode Visit(CofemNewton n, double share, Point *point)
+static PetscErrorCode Visit(CofemNewton n, double share, bool likely, Point *point)
 {
   PetscFunctionBegin;
   point->share = share;
   for (size_t k = 0; k < n->length; k++) n->trial[k] = n->u[k] + share * n->step[k];
-  PetscCall(NewtonEvaluate(n, n->trial));
+  PetscCall(NewtonEvaluate(n, n->trial, likely));
   PetscCall(NewtonWork(n, n->residual, n->step, &point->slope));
   PetscCall(PetscInfo(NULL, "at %g of the step the slope is %g\n", share, point->slope));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -63,17 +63,17 @@ PetscErrorCode NewtonSearchLine(CofemNewton n, LineSearch *search)
   const bool   shortens = search->descends && first < 0;
 
   search->overshot = false;
-  PetscCall(Visit(n, shortens ? SearchContact(n, first) : 1, &high));
+  PetscCall(Visit(n, shortens ? SearchContact(n, first) : 1, true, &high));
   for (; shortens && !isfinite(high.slope) && evaluations < MOST_EVALUATIONS; evaluations++)
-    PetscCall(Visit(n, high.share / 3, &high));
+    PetscCall(Visit(n, high.share / 3, false, &high));
   search->share = isfinite(high.slope) ? high.share : 0;
   if (!shortens || !(high.slope > -ENOUGH * first)) PetscFunctionReturn(PETSC_SUCCESS);
   for (bool halves = search->bold; evaluations < MOST_EVALUATIONS; evaluations++, halves = false) {
     const double fraction = halves ? 0.5 : PetscClipInterval(low.slope / (low.slope - high.slope), 0.15, 0.85);
 
-    PetscCall(Visit(n, low.share + fraction * (high.share - low.share), &point));
+    PetscCall(Visit(n, low.share + fraction * (high.share - low.share), false, &point));
     search->overshot = halves && IsOfRotation(first, high, point);
-    if (search->overshot) PetscFunctionReturn(Visit(n, high.share, &high));
+    if (search->overshot) PetscFunctionReturn(Visit(n, high.share, true, &high));
     search->share = isfinite(point.slope) ? point.share : 0;
     if (!(fabs(point.slope) > -ENOUGH * first)) break;
     *(point.slope > 0 ? &high : &low) = point;

@@ -80,6 +80,7 @@ static PetscErrorCode SetUp(CofemNewton n, const bool *held, const CofemConstrai
     n->has_pressure |= term->law.is_load && term->law.along_sides;
   }
   EACH_CONTACT (n, term) n->has_contact = ((CofemContact)term->object)->iterating = true;
+  n->approximate = n->has_contact || n->has_pressure || n->equations.nonlinear;
   PetscCall(Allocate(n));
   for (size_t k = 0; k < n->length; k++) n->held[k] = k >= n->given || held[k];
   if (u) PetscCall(PetscArraycpy(n->u, u, n->given));

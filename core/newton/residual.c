@@ -1,6 +1,8 @@
 /* The residual of an iterate, and its norms. */
 #include "newton/newton.h"
 
+#include "solid/cell.h"
+
 static size_t Owned(CofemNewton n)
 {
   return n->form->op.unknowns;
@@ -29,7 +31,39 @@ PetscErrorCode NewtonAddInertia(CofemNewton n, const double *u, double factor, d
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode NewtonEvaluate(CofemNewton n, const double *u)
+/* Leaves the residual in n->work. A cell that fails, or that needs another storage, spoils it. */
+static PetscErrorCode LinearizeWithResidual(CofemNewton n, FormTerm *term, const double *u, bool *done)
+{
+  bool reshaped = true;
+
+  PetscFunctionBegin;
+  PetscCall(PetscArrayzero(n->work, n->length));
+  term->residual = n->work, term->visits = 0, term->stiffening = 0, term->linear = true;
+  PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
+  const PetscErrorCode error = FormEvaluateTerm(n->form, term, u, &reshaped);
+
+  PetscCall(PetscPopErrorHandler());
+  term->residual = NULL;
+  if (error != PETSC_ERR_USER_INPUT) PetscCall(error);
+  PetscCall(FormSumTerms(n->form, reshaped));
+  bool flag[2] = {!error && term->visits == n->form->mesh->info.cells, !error && term->linear};
+
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, flag, 2, MPI_C_BOOL, MPI_LAND, n->form->mesh->info.comm));
+  *done = flag[0], term->linear = flag[1];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddTerm(CofemNewton n, FormTerm *term, const double *u, bool with_tangent, double *sum)
+{
+  PetscFunctionBegin;
+  term->current = false;
+  if (with_tangent && term->type == &solid_term && !(term->linear && n->fresh)) PetscCall(LinearizeWithResidual(n, term, u, &term->current));
+  if (!term->current) PetscCall(FormAddResidual(n->form, term, u, n->work, sum));
+  for (size_t k = 0; term->current && k < Owned(n); k++) sum[k] += n->work[k];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode NewtonEvaluate(CofemNewton n, const double *u, bool with_tangent)
 {
   CofemForm form = n->form;
   double   *sum = n->without_contact;
@@ -40,7 +74,7 @@ PetscErrorCode NewtonEvaluate(CofemNewton n, const double *u)
   for (size_t k = 0; k < n->length; k++) sum[k] = -n->load[k], n->following[k] = -n->following[k];
   for (FormTerm *term = form->terms; term; term = term->next)
     if (term->type != &contact_term)
-      PetscCall(FormAddResidual(form, term, u, n->work, term->law.is_load ? n->following : sum));
+      PetscCall(AddTerm(n, term, u, with_tangent, term->law.is_load ? n->following : sum));
   for (size_t k = 0; k < n->length; k++) sum[k] += n->following[k];
   PetscCall(NewtonAddInertia(n, u, 1, sum));
   LumpsAddForces(&n->solver->constraints, form, u, sum);

@@ -49,9 +49,9 @@ static PetscErrorCode IsConservative(CofemNewton n, bool *conservative)
   PetscFunctionBegin;
   PetscCall(PetscCalloc2(n->length + 1, &change, n->length + 1, &back));
   for (size_t k = 0; k < n->length; k++) n->trial[k] = n->u[k] + size * n->step[k];
-  PetscCall(NewtonEvaluate(n, n->trial));
+  PetscCall(NewtonEvaluate(n, n->trial, false));
   PetscCall(PetscArraycpy(change, n->residual, n->length));
-  PetscCall(NewtonEvaluate(n, n->u));
+  PetscCall(NewtonEvaluate(n, n->u, false));
   for (size_t k = 0; k < n->length; k++) change[k] = (change[k] - n->residual[k]) / size;
   PetscCall(NewtonTrySolve(n, 1e-4, change, back, &failure));
   if (!failure) PetscCall(NewtonDistance(n, back, n->step, &lack));
@@ -70,7 +70,7 @@ PetscErrorCode NewtonCheckHanging(CofemNewton n, bool *hangs)
   *hangs = size > 0;
   if (!*hangs) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(NewtonCreateSolver(n));
-  PetscCall(NewtonEvaluate(n, n->u));
+  PetscCall(NewtonEvaluate(n, n->u, false));
   PetscCall(NewtonMeasure(n));
   PetscCall(Probe(n, hangs, &energy));
   *hangs &= energy > LEAST_HANGING * n->imbalance.force / n->extent;

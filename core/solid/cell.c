@@ -97,6 +97,8 @@ SPECIALIZED void Respond(SolidCell *cell, int q)
   cell->linear &= given.law->linear;
   if (given.plane_stress && cell->dimension == 2 && !cell->ring) SolvePlaneStress(cell, at, &given, new_state);
   else CallLaw(cell, at, &given, cell->with_moduli, new_state);
+  at->flow = solid->remembers ? fabs(at->material.plastic_strain - state[solid->states - 1]) : 0;
+  if (new_state && solid->remembers) new_state[solid->states - 1] = at->material.plastic_strain;
   if (cell->commits) memcpy(state, new_state, solid->states * sizeof *state);
   if (cell->with_moduli) at->modulus = 2 * fabs(at->moduli[3][3]);
   if (cell->with_moduli && cell->dimension == 3)

@@ -29,6 +29,7 @@ typedef struct {
   CofemMaterialPoint material; /* its stress and moduli are per volume without thermal strain */
   Symmetric          moduli[SYMMETRIC];
   double             modulus; /* about twice the shear modulus */
+  double flow; /* the growth of the plastic strain since the last commit */
   double             carried; /* the part of the mean stress that this point passes to the nodes, if that is fitted */
 } SolidPoint;
 
@@ -60,7 +61,8 @@ struct CofemSolidData {
   size_t            *first_state;    /* [cells + 1] the points' states are followed by any modes' amplitudes */
   double            *state, *new_state;
   SolidCell         *cell;
-  int64_t            inverted; /* the id of a cell on this rank that the last residual has failed in, or INT64_MAX */
+  bool remembers; /* some law has a state, so each point's ends with its plastic strain */
+  double flow[2]; /* the integrals of its growth, and of the square of that, in the last residual */
 
   /* For results */
   Integral         integral;

@@ -62,7 +62,7 @@ SPECIALIZED void FindTrial(CofemMaterialPoint *at, double mu, Trial *t)
   *t = (Trial){.scale = 1, .shear = mu};
   if (at->large) {
     t->change = VolumeChange(at->gradient);
-    t->scale = 1 / PetscSqr(cbrt(1 + t->change));
+    t->scale = IsochoricScale(t->change);
     LeftStrain(at->gradient, t->stress);
     if (state[EQUIVALENT] > 0) Transform(1, at->gradient, state + METRIC, metric);
     if (state[EQUIVALENT] > 0) Transform(1, at->gradient, state + BACK_STRESS, t->back);

@@ -25,7 +25,8 @@ static PetscErrorCode LayOutStates(CofemSolid solid)
     }
   }
   PetscCall(FaultShare(solid->mesh->info.comm, &fault));
-  solid->states += solid->mesh->info.dimension == 2;
+  solid->remembers = solid->states > 0;
+  solid->states += solid->remembers + (solid->mesh->info.dimension == 2);
   for (PetscInt e = 0; e < integral->elements; e++)
     solid->first_state[e + 1] = solid->first_state[e] + solid->first_state[e + 1] * solid->states +
                                 (MeshIntegration(solid->mesh, e) & INTEGRATION_INCOMPATIBLE ? MODES_ROOM : 0);
@@ -105,11 +106,17 @@ static SolidCell *Prepare(CofemSolid solid, bool large, bool with_moduli, bool c
   return cell;
 }
 
-SPECIALIZED void AddForces(const SolidCell *cell, const PetscInt *node, double *residual, GrossForce *gross)
+SPECIALIZED void AddForces(const SolidCell *cell, const PetscInt *node, FormTerm *term, double *residual)
 {
+  GrossForce *gross = &term->gross;
   const size_t dimension = cell->dimension;
   double       sum = 0;
 
+  if (term->visits++ == 0) *gross = (GrossForce){0}, cell->solid->flow[0] = cell->solid->flow[1] = 0;
+  for (const SolidPoint *at = cell->at; cell->index < cell->solid->mesh->info.owned_cells && at < cell->at + cell->points; at++) {
+    cell->solid->flow[0] += at->point.measure * at->width * at->flow;
+    cell->solid->flow[1] += at->point.measure * at->width * at->flow * at->flow;
+  }
   for (int a = 0; a < cell->nodes; a++) {
     if (node[a] >= cell->solid->mesh->info.owned_nodes) continue;
     EACH_AXIS (c)
@@ -127,15 +134,12 @@ static PetscErrorCode AddResidual(FormTerm *term, const double *u, double *resid
   Integral  *integral = &solid->integral;
 
   PetscFunctionBegin;
-  solid->inverted = INT64_MAX;
-  term->gross = (GrossForce){0};
+  term->visits = 0;
   for (PetscInt e = 0; e < integral->elements; e++) {
     PetscCall(IntegralEnter(integral, e));
-    if (!CellMeasure(cell, integral, u) || !CellRespond(cell)) {
-      solid->inverted = PetscMin(solid->inverted, solid->mesh->info.cell_id[e]);
+    if (!CellMeasure(cell, integral, u) || !CellRespond(cell)) 
       for (int a = 0; a < cell->nodes; a++) cell->force[a] = (DenseQuad){NAN, NAN, NAN};
-    }
-    AddForces(cell, integral->cell.node, residual, &term->gross);
+    AddForces(cell, integral->cell.node, term, residual);
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -159,12 +163,13 @@ static PetscErrorCode Commit(FormTerm *term, const double *u)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static const char *Linearize(FormTerm *term, Integral *integral, const double *u)
+VECTORIZED static const char *Linearize(FormTerm *term, Integral *integral, const double *u)
 {
   SolidCell *cell = Prepare(term->object, term->large, true, false);
 
   if (!CellMeasure(cell, integral, u)) return INVERTED_IN_PLACES;
   if (!CellRespond(cell)) return NO_STRESS;
+  if (term->residual) AddForces(cell, integral->cell.node, term, term->residual);
   cell->stiffening = term->stiffening;
   term->linear &= cell->linear;
   term->tangent.modulus[cell->index] = cell->at[0].width * cell->at[0].modulus;
@@ -200,29 +205,12 @@ static const char *GiveMatrix(FormTerm *term, Integral *integral, const double *
 
 const TermType solid_term = {AddResidual, Commit, .sample = Sample, .cell_matrix = GiveMatrix};
 
-PetscErrorCode CofemSolidMeasureFlow(CofemSolid solid, const double *u, double *growth)
+PetscErrorCode CofemSolidGetFlow(CofemSolid solid, double *growth)
 {
-  SolidCell *cell = Prepare(solid, solid->large, false, false);
-  Integral  *integral = &solid->integral;
-  double     sum[2] = {0}, before[BACKEND_MAX_POINTS];
+  double sum[2];
 
   PetscFunctionBegin;
-  for (PetscInt e = 0; e < solid->mesh->info.owned_cells && solid->states; e++) {
-    bool flows = false;
-
-    PetscCall(IntegralEnter(integral, e));
-    if (!CellMeasure(cell, integral, u) || !CellRespond(cell)) continue;
-    for (int q = 0; q < cell->points; q++) flows |= (before[q] = cell->at[q].material.plastic_strain) > 0;
-    if (!flows || !CellMeasure(cell, integral, solid->u) || !CellRespond(cell)) continue;
-    for (int q = 0; q < cell->points; q++) {
-      const SolidPoint *at = &cell->at[q];
-      const double      step = fabs(before[q] - at->material.plastic_strain);
-
-      sum[0] += at->point.measure * at->width * step;
-      sum[1] += at->point.measure * at->width * step * step;
-    }
-  }
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sum, 2, MPI_DOUBLE, MPI_SUM, solid->mesh->info.comm));
+  PetscCallMPI(MPI_Allreduce(solid->flow, sum, 2, MPI_DOUBLE, MPI_SUM, solid->mesh->info.comm));
   *growth = sum[0] > 0 ? sum[1] / sum[0] : 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -55,6 +55,15 @@ SPECIALIZED double VolumeChange(Matrix h)
          h[0][1] * (h[1][0] * h[2][2] - h[1][2] * h[2][0]) + h[0][2] * (h[1][0] * h[2][1] - h[1][1] * h[2][0]);
 }
 
+/* (1 + change) to the power -2/3. Metals change their volume so little that its series is exact, and faster. */
+SPECIALIZED double IsochoricScale(double change)
+{
+  const double c = change, square = c * c;
+
+  if (!(fabs(c) < 5e-3)) return 1 / PetscSqr(cbrt(1 + c));
+  return 1 + c * (-2. / 3 + c * (5. / 9) + square * (-40. / 81 + c * (110. / 243) + square * (-308. / 729 + c * (2618. / 6561))));
+}
+
 /* The inverse of I + h, whose determinant is given. */
 SPECIALIZED void InvertDeformation(Matrix h, double determinant, Matrix inverse)
 {

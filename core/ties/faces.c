@@ -1,5 +1,7 @@
 #include "ties/faces.h"
 
+#include "backend/blocks.h"
+#include "backend/unrolled.h"
 #include "mesh/mesh.h"
 
 static bool IsTriangle(const Face *face)
@@ -7,21 +9,42 @@ static bool IsTriangle(const Face *face)
   return face->corners == 3;
 }
 
-/* An edge's second tangent is z. */
-static FacePoint Evaluate(const Face *face, const double xi[3], double tangent[2][3])
-{
-  double    value[SHAPE_MAX_NODES], gradient[SHAPE_MAX_NODES][3];
-  FacePoint point = {.xi = {xi[0], xi[1]}};
+/* A face's functions are at most quadratic in each coordinate, so their values on a grid of 3 x 3 points give them.
+ * That is several times faster than ShapeEvaluate. */
+typedef double Grid[9][SHAPE_MAX_NODES];
 
-  ShapeEvaluate(face->shape, xi, value, gradient);
-  memset(tangent, 0, 2 * sizeof *tangent);
-  for (int a = 0; a < face->nodes; a++) {
-    point.value[a] = value[a];
-    for (int d = 0; d < 3; d++) {
-      point.x[d] += value[a] * (face->x[a][d] - face->x[0][d]);
-      for (int r = 0; r < 2; r++) tangent[r][d] += gradient[a][r] * (face->x[a][d] - face->x[0][d]);
-    }
+static Grid *GridOf(CofemShape shape)
+{
+  static Grid grid[SHAPE_COUNT];
+  static bool known[SHAPE_COUNT];
+
+  for (int k = 0, row = 0; !known[shape] && k < 9; k++, row = k / 3) ShapeEvaluate(shape, (double[3]){0.5 * (k % 3), 0.5 * row}, grid[shape][k], NULL);
+  known[shape] = true;
+  return &grid[shape];
+}
+
+/* An edge's second tangent is z. */
+VECTORIZED static FacePoint Evaluate(const Face *face, const double xi[3], double tangent[2][3])
+{
+  Grid     *grid = GridOf(face->shape);
+  FacePoint point = {.xi = {xi[0], xi[1]}};
+  DenseQuad along[2][3], weight[9], sum[3] = {0}; /* the derivatives by both coordinates, and the value */
+
+  for (int r = 0; r < 2; r++) {
+    const double t = xi[r], value[3] = {(1 - t) * (1 - 2 * t), 4 * t * (1 - t), t * (2 * t - 1)};
+    const double slope[3] = {4 * t - 3, 4 - 8 * t, 4 * t - 1};
+
+    FOR_EACH (k, 3) along[r][k] = (DenseQuad){r ? value[k] : slope[k], r ? slope[k] : value[k], value[k]};
   }
+  FOR_EACH (k, 9) weight[k] = along[0][k % 3] * along[1][k / 3];
+  for (int a = 0; a < face->nodes; a++) {
+    DenseQuad function = {0};
+
+    FOR_EACH (k, 9) function += (*grid)[k][a] * weight[k];
+    point.value[a] = function[2];
+    FOR_EACH (d, 3) sum[d] += (face->x[a][d] - face->x[0][d]) * function;
+  }
+  FOR_EACH (d, 3) tangent[0][d] = sum[d][0], tangent[1][d] = face->corners == 2 ? 0 : sum[d][1], point.x[d] = sum[d][2];
   if (face->corners == 2) tangent[1][2] = 1;
   Cross(tangent[0], tangent[1], point.normal);
   point.measure = sqrt(Dot(point.normal, point.normal));
@@ -43,21 +66,31 @@ static void FindCentre(const Face *face, double xi[3])
   xi[2] = 0;
 }
 
-/* Newton's method. A curved face's continuation folds over, so the point stays near the face. */
+static void FindStep(const Face *face, double tangent[2][3], const double along[3], const double from[3], const double to[3], double step[2])
+{
+  const double offset[3] = {to[0] - from[0], to[1] - from[1], to[2] - from[2]};
+  double       dual[2][3];
+
+  Cross(tangent[1], along, dual[0]);
+  Cross(along, tangent[0], dual[1]);
+  for (int r = 0; r < 2; r++) step[r] = r < face->corners - 1 ? Dot(dual[r], offset) / Dot(dual[r], tangent[r]) : 0;
+}
+
+/* Newton's method, from the point in the plane of the first corner's edges. A curved face's continuation folds over, so the point stays near the face. */
 FacePoint FaceProject(const Face *face, const double x[3], const double *direction)
 {
-  double xi[3], tangent[2][3];
+  double xi[3] = {0}, tangent[2][3], step[2];
 
-  FindCentre(face, xi);
+  for (int d = 0; d < 3; d++) {
+    tangent[0][d] = face->x[1][d] - face->x[0][d];
+    tangent[1][d] = face->corners == 2 ? d == 2 : face->x[face->corners - 1][d] - face->x[0][d];
+  }
+  FindStep(face, tangent, direction ? direction : face->normal, face->x[0], x, step);
+  for (int r = 0; r < 2; r++) xi[r] = fmax(0, fmin(1, step[r]));
   for (int iteration = 0;; iteration++) {
     const FacePoint point = Evaluate(face, xi, tangent);
-    const double   *along = direction ? direction : point.normal;
-    const double    offset[3] = {x[0] - point.x[0], x[1] - point.x[1], x[2] - point.x[2]};
-    double          dual[2][3], step[2] = {0};
 
-    Cross(tangent[1], along, dual[0]);
-    Cross(along, tangent[0], dual[1]);
-    for (int r = 0; r < (face->corners == 2 ? 1 : 2); r++) step[r] = Dot(dual[r], offset) / Dot(dual[r], tangent[r]);
+    FindStep(face, tangent, direction ? direction : point.normal, point.x, x, step);
     if (!(fabs(step[0]) + fabs(step[1]) > 1e-12) || iteration == 20) return point;
     for (int r = 0; r < 2; r++) xi[r] = PetscClipInterval(xi[r] + step[r], -0.5, 1.5);
   }

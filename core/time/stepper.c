@@ -137,7 +137,7 @@ PetscErrorCode CofemStepperCreateNonlinear(CofemNewton newton, const CofemSteppe
   CofemStepper s = *stepper;
 
   PetscCall(PetscArrayzero(newton->load, newton->length));
-  PetscCall(NewtonEvaluate(newton, newton->accepted));
+  PetscCall(NewtonEvaluate(newton, newton->accepted, false));
   PetscCall(CofemNewtonGetForces(newton, NULL, s->load, s->stored));
   for (size_t i = 0; i < s->length; i++) s->load[i] = load[i] + s->stored[i] - s->load[i];
   PetscCall(HhtStart(s, velocity, s->load));
