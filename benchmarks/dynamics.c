@@ -4,8 +4,8 @@
 #include <cofem_solid.h>
 
 static const char help[] =
-    "Finds a model's modes, or takes time steps or load steps, and prints what that took as a line of JSON.\n" MODEL_HELP
-    "  -modes N                                    the lowest modes; or else\n"
+    "Finds a model's modes, or takes time steps or load steps, and prints what that took as a line of "
+    "JSON.\n" MODEL_HELP "  -modes N                                    the lowest modes; or else\n"
     "  -steps N -length H                          steps from rest under the load, for a density of 1; or\n"
     "  -steps N -force F                           steps to this force along x, with large plastic strains\n"
     "  -answer FILE                                writes the eigenvalues or the last field as a binary PETSc vector\n";
@@ -14,7 +14,7 @@ typedef struct {
   Model       model;
   CofemSolver solver;
   PetscInt    iterations, values;
-  char backend[256];
+  char        backend[256];
   double     *answer; /* [values] on this rank */
 } Run;
 
@@ -91,7 +91,8 @@ static PetscErrorCode TakeIncrements(PetscInt count, double force, CofemNewton n
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &total, 1, MPI_DOUBLE, MPI_SUM, PETSC_COMM_WORLD));
   PetscCall(PetscMalloc1(model->unknowns, &load));
   for (PetscInt step = 1; step <= count; step++) {
-    for (size_t k = 0; k < model->unknowns; k++) load[k] = model->load[k] * force / total * (double)step / (double)count;
+    for (size_t k = 0; k < model->unknowns; k++)
+      load[k] = model->load[k] * force / total * (double)step / (double)count;
     PetscCall(CofemNewtonSolve(newton, load, 1, run->answer));
     PetscCall(CofemNewtonGetInfo(newton, &info));
     PetscCheck(info->converged, PETSC_COMM_WORLD, PETSC_ERR_NOT_CONVERGED, "%s", info->cause);
@@ -113,7 +114,8 @@ static PetscErrorCode Yield(PetscInt count, double force, Run *run)
   PetscFunctionBegin;
   run->values = model->components * model->mesh->info.owned_nodes;
   PetscCall(PetscCalloc1(model->unknowns, &run->answer));
-  PetscCall(CofemSolidCreate(model->mesh, &(CofemSolidSettings){Steel, (void *)CofemMaterialLawFind("plastic"), NULL}, &solid));
+  PetscCall(CofemSolidCreate(model->mesh, &(CofemSolidSettings){Steel, (void *)CofemMaterialLawFind("plastic"), NULL},
+                             &solid));
   PetscCall(CofemFormCreate(model->mesh, model->components, &form));
   PetscCall(CofemFormAddSolid(form, solid, true));
   PetscCall(CofemNewtonCreate(form, model->held, NULL, NULL, NULL, &newton));
@@ -126,7 +128,7 @@ static PetscErrorCode Yield(PetscInt count, double force, Run *run)
 
 static PetscErrorCode Report(const Run *run, double seconds)
 {
-  Vec                    answer;
+  Vec answer;
 
   PetscFunctionBegin;
   PetscCall(PetscPrintf(
@@ -156,12 +158,12 @@ int main(int argc, char **argv)
   const double start = Now();
 
   if (force != 0) PetscCall(Yield(steps, force, &run));
-else {
-  PetscCall(ModelCreateForm(&run.model, &form));
-  PetscCall(CofemFormSetMass(form, Density, NULL));
-  PetscCall(CofemSolverCreateWithMass(form, run.model.held, NULL, &run.solver));
-  PetscCall(modes ? FindModes(modes, &run) : TakeSteps(steps, length, &run));
-}
+  else {
+    PetscCall(ModelCreateForm(&run.model, &form));
+    PetscCall(CofemFormSetMass(form, Density, NULL));
+    PetscCall(CofemSolverCreateWithMass(form, run.model.held, NULL, &run.solver));
+    PetscCall(modes ? FindModes(modes, &run) : TakeSteps(steps, length, &run));
+  }
   const double seconds = Now() - start;
 
   PetscCall(PetscLogStagePop());

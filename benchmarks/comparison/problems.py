@@ -172,7 +172,7 @@ PROBLEMS = {
     "memory": Problem("Bracket on one rank", on_one_rank((1.6, 16))),
     "growth": Problem("Bracket at ten times the size", on_one_rank((1.6, 16), (0.71, 7))),
     "plastic-growth": Problem("Plastic bracket at ten times the size", at_sizes(plastic, 4, 1.62)),
-    "contact-growth": Problem("Bracket on a plate at ten times the size", at_sizes(contact, 4.6, 1.9)),
+    "contact-growth": Problem("Bracket on a plate at ten times the size", at_sizes(contact, 4.6, 1.75)),
     "modes": Problem("Twenty frequencies of the bracket", many_modes),
     "reuse": Problem("ex56 with new values", new_values),
     "products": Problem("Products of the bracket", products),

@@ -63,8 +63,8 @@ typedef struct {
   double   depth;              /* to which it is known to have gone into the master */
   Pairing  pairing;
   double   traction[3], gap; /* as committed */
-  double drag[2]; /* the shear stress that the last step has foretold, over its bound and within the unit circle */
-  Response linearized;       /* as the matrix has it */
+  double   drag[2];    /* the shear stress that the last step has foretold, over its bound and within the unit circle */
+  Response linearized; /* as the matrix has it */
   bool     in_pattern;
 } SlaveNode;
 
@@ -97,9 +97,9 @@ struct CofemContactData {
 
   /* Newton's method sets these. */
   bool   iterating;
-  bool settled; /* the last update has left the multipliers */
-  bool   eager;  /* nodes that all but touch are closed in the tangent */
-  double anchor; /* per area: springs to the ground in the tangent alone, for a part that nothing else holds */
+  bool   settled; /* the last update has left the multipliers */
+  bool   eager;   /* nodes that all but touch are closed in the tangent */
+  double anchor;  /* per area: springs to the ground in the tangent alone, for a part that nothing else holds */
 
   CofemContactInfo  info;
   CofemContactNode *result; /* [slaves] */
@@ -149,8 +149,8 @@ PetscErrorCode ContactAim(CofemContact c, const double *step);
 Response ContactRespond(CofemContact c, PetscInt slave, const double *further);
 /* The multipliers start from the committed tractions. */
 void ContactRestart(CofemContact c);
-/* Moves the multipliers this share of the way to the tractions, unless those are right to the tolerance. Returns how many nodes differ in status from the
- * tangent then. */
+/* Moves the multipliers this share of the way to the tractions, unless those are right to the tolerance. Returns how
+ * many nodes differ in status from the tangent then. */
 PetscInt ContactUpdate(CofemContact c, double share, double tolerance);
 /* The work along the step of those forces, after a share of it, that the tangent has not foreseen. */
 double ContactExcess(CofemContact c, double share);

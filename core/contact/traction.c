@@ -69,7 +69,9 @@ static void FindFriction(CofemContact c, const SlaveNode *slave, const double *m
   for (int k = 0; k < 2; k++) {
     r->traction[SHEAR + k] = share * trial[k];
     for (int l = 0; l < 2; l++)
-      r->shear_slope[k][l] = slope * share * ((k == l) - (slips ? (slave->drag[k] * trial[l] + trial[k] * slave->drag[l]) / (2 * size) : 0));
+      r->shear_slope[k][l] =
+          slope * share *
+          ((k == l) - (slips ? (slave->drag[k] * trial[l] + trial[k] * slave->drag[l]) / (2 * size) : 0));
   }
 }
 
@@ -139,10 +141,11 @@ PetscInt ContactUpdate(CofemContact c, double share, double tolerance)
     Response     r = ContactRespond(c, j, NULL);
 
     const Response *then = &c->slave[j].linearized;
-    double foretold[2];
+    double          foretold[2];
 
     for (int k = 0; k < 2; k++)
-      foretold[k] = then->traction[SHEAR + k] + then->shear_slope[k][0] * (r.slip[0] - then->slip[0]) + then->shear_slope[k][1] * (r.slip[1] - then->slip[1]);
+      foretold[k] = then->traction[SHEAR + k] + then->shear_slope[k][0] * (r.slip[0] - then->slip[0]) +
+                    then->shear_slope[k][1] * (r.slip[1] - then->slip[1]);
     SetDrag(&c->slave[j], foretold[0], foretold[1], then->bound);
     multiplier[BOUND] = foreseen == OPEN ? 0 : r.traction[PRESSURE];
     if (c->law.friction > 0) r = ContactRespond(c, j, NULL);

@@ -52,10 +52,10 @@ struct FormTerm {
   bool            large;      /* its strain is */
   bool            linear;     /* its tangent did not depend on the field when it was last evaluated */
   double          stiffening; /* if positive, the tangent is made definite, and gains this share of the shear modulus */
-  double *residual; /* if not NULL, a solid adds to it while its tangent is evaluated, and counts the cells */
-  PetscInt visits;
-  bool current; /* its tangent is that of the last residual */
-  GrossForce      gross;      /* on this rank, in the last residual */
+  double         *residual;   /* if not NULL, a solid adds to it while its tangent is evaluated, and counts the cells */
+  PetscInt        visits;
+  bool            current; /* its tangent is that of the last residual */
+  GrossForce      gross;   /* on this rank, in the last residual */
   FormTerm       *next;
 };
 

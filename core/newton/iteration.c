@@ -128,7 +128,9 @@ static PetscErrorCode Advance(CofemNewton n, Course *course, LineSearch search)
     PetscCall(NewtonDistance(n, n->u, n->accepted, &moved));
     const bool slow = course->step > (n->anderson.count > 1 ? 0.02 : 0.1) * course->last_step;
 
-    PetscCall(AndersonRecord(n, slow && (n->approximate ? course->step < 0.01 * moved || n->info.iterations > 6 : n->info.iterations > 12), &mixed));
+    PetscCall(AndersonRecord(
+        n, slow && (n->approximate ? course->step < 0.01 * moved || n->info.iterations > 6 : n->info.iterations > 12),
+        &mixed));
   } else n->anderson.count = 0;
   PetscCall(Follow(n, false));
   PetscCall(mixed ? NewtonEvaluate(n, n->u, true) : NewtonEvaluateContact(n, n->u));

@@ -48,7 +48,7 @@ struct CofemNewtonData {
   CofemSolver         solver;
   double              damping_shift; /* as in Lumps */
   bool                large, has_contact;
-  bool approximate; /* the tangent lacks a part of the derivative */
+  bool                approximate; /* the tangent lacks a part of the derivative */
   /* The symmetric part of a pressure's stiffness can be far from all of it, where the surface has a free rim. So it is
    * left out once it has made the tangent indefinite, and the increment starts again. A failure turns that round. */
   bool   has_pressure, doubts_loads;
@@ -98,8 +98,8 @@ PetscErrorCode EquationsDestroy(Equations *e);
 
 /* ---- residual.c ---- */
 
-/* Computes the residual at u, with the contacts' present pairing and the solver's present equations. Where u is likely to
- * be the next iterate, the solids' tangents come cheaper with it. */
+/* Computes the residual at u, with the contacts' present pairing and the solver's present equations. Where u is likely
+ * to be the next iterate, the solids' tangents come cheaper with it. */
 PetscErrorCode NewtonEvaluate(CofemNewton n, const double *u, bool with_tangent);
 /* Adds a multiple of the tangent's share of the mass times the change from the accepted displacement to u. */
 PetscErrorCode NewtonAddInertia(CofemNewton n, const double *u, double factor, double *force);

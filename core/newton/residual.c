@@ -57,7 +57,8 @@ static PetscErrorCode AddTerm(CofemNewton n, FormTerm *term, const double *u, bo
 {
   PetscFunctionBegin;
   term->current = false;
-  if (with_tangent && term->type == &solid_term && !(term->linear && n->fresh)) PetscCall(LinearizeWithResidual(n, term, u, &term->current));
+  if (with_tangent && term->type == &solid_term && !(term->linear && n->fresh))
+    PetscCall(LinearizeWithResidual(n, term, u, &term->current));
   if (!term->current) PetscCall(FormAddResidual(n->form, term, u, n->work, sum));
   for (size_t k = 0; term->current && k < Owned(n); k++) sum[k] += n->work[k];
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -108,12 +108,13 @@ static SolidCell *Prepare(CofemSolid solid, bool large, bool with_moduli, bool c
 
 SPECIALIZED void AddForces(const SolidCell *cell, const PetscInt *node, FormTerm *term, double *residual)
 {
-  GrossForce *gross = &term->gross;
+  GrossForce  *gross = &term->gross;
   const size_t dimension = cell->dimension;
   double       sum = 0;
 
   if (term->visits++ == 0) *gross = (GrossForce){0}, cell->solid->flow[0] = cell->solid->flow[1] = 0;
-  for (const SolidPoint *at = cell->at; cell->index < cell->solid->mesh->info.owned_cells && at < cell->at + cell->points; at++) {
+  for (const SolidPoint *at = cell->at;
+       cell->index < cell->solid->mesh->info.owned_cells && at < cell->at + cell->points; at++) {
     cell->solid->flow[0] += at->point.measure * at->width * at->flow;
     cell->solid->flow[1] += at->point.measure * at->width * at->flow * at->flow;
   }
@@ -137,7 +138,7 @@ static PetscErrorCode AddResidual(FormTerm *term, const double *u, double *resid
   term->visits = 0;
   for (PetscInt e = 0; e < integral->elements; e++) {
     PetscCall(IntegralEnter(integral, e));
-    if (!CellMeasure(cell, integral, u) || !CellRespond(cell)) 
+    if (!CellMeasure(cell, integral, u) || !CellRespond(cell))
       for (int a = 0; a < cell->nodes; a++) cell->force[a] = (DenseQuad){NAN, NAN, NAN};
     AddForces(cell, integral->cell.node, term, residual);
   }

@@ -61,7 +61,8 @@ SPECIALIZED double IsochoricScale(double change)
   const double c = change, square = c * c;
 
   if (!(fabs(c) < 5e-3)) return 1 / PetscSqr(cbrt(1 + c));
-  return 1 + c * (-2. / 3 + c * (5. / 9) + square * (-40. / 81 + c * (110. / 243) + square * (-308. / 729 + c * (2618. / 6561))));
+  return 1 + c * (-2. / 3 + c * (5. / 9) +
+                  square * (-40. / 81 + c * (110. / 243) + square * (-308. / 729 + c * (2618. / 6561))));
 }
 
 /* The inverse of I + h, whose determinant is given. */

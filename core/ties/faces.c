@@ -18,7 +18,8 @@ static Grid *GridOf(CofemShape shape)
   static Grid grid[SHAPE_COUNT];
   static bool known[SHAPE_COUNT];
 
-  for (int k = 0, row = 0; !known[shape] && k < 9; k++, row = k / 3) ShapeEvaluate(shape, (double[3]){0.5 * (k % 3), 0.5 * row}, grid[shape][k], NULL);
+  for (int k = 0, row = 0; !known[shape] && k < 9; k++, row = k / 3)
+    ShapeEvaluate(shape, (double[3]){0.5 * (k % 3), 0.5 * row}, grid[shape][k], NULL);
   known[shape] = true;
   return &grid[shape];
 }
@@ -66,7 +67,8 @@ static void FindCentre(const Face *face, double xi[3])
   xi[2] = 0;
 }
 
-static void FindStep(const Face *face, double tangent[2][3], const double along[3], const double from[3], const double to[3], double step[2])
+static void FindStep(const Face *face, double tangent[2][3], const double along[3], const double from[3],
+                     const double to[3], double step[2])
 {
   const double offset[3] = {to[0] - from[0], to[1] - from[1], to[2] - from[2]};
   double       dual[2][3];
@@ -76,7 +78,8 @@ static void FindStep(const Face *face, double tangent[2][3], const double along[
   for (int r = 0; r < 2; r++) step[r] = r < face->corners - 1 ? Dot(dual[r], offset) / Dot(dual[r], tangent[r]) : 0;
 }
 
-/* Newton's method, from the point in the plane of the first corner's edges. A curved face's continuation folds over, so the point stays near the face. */
+/* Newton's method, from the point in the plane of the first corner's edges. A curved face's continuation folds over, so
+ * the point stays near the face. */
 FacePoint FaceProject(const Face *face, const double x[3], const double *direction)
 {
   double xi[3] = {0}, tangent[2][3], step[2];
