@@ -44,6 +44,7 @@ command_sources += files(
   'model/case_procedures.c', 'results/step_summary.c', 'solid/integrals.c', 'solid/modes.c', 'solid/motion.c', 'solid/prestress.c',
 )
 command_sources += files(
+  'analysis/contacts.c',
   'analysis/couplings.c', 'analysis/joints.c', 'analysis/resultants.c', 'analysis/ties.c', 'calculix/loose_nodes.c',
   'model/case_assembly.c', 'solid/floating.c', 'solid/invariants.c', 'solid/sections.c', 'solid/totals.c',
 )

@@ -43,7 +43,8 @@ typedef struct {
   PetscInt              ungrouped_boundary; /* of a flow: the mesh's last group, with the faces that are in no other */
   IdIndex               nodes, cells;       /* only if the model names some by their ids */
   const struct Joints  *joints;
-  struct PlacedSection *cross_sections; /* of a solid */
+  int                   contact_changes; /* so far, of where heat passes */
+  struct PlacedSection *cross_sections;  /* of a solid */
   /* These two are nodal fields, or NULL until a step needs them: */
   double             *initial_temperature, *temperature;
   bool                keeps_solutions; /* for a support that keeps the value of an earlier step, or for a motion */

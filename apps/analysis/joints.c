@@ -37,12 +37,15 @@ static PetscErrorCode ListExtras(const Domain *domain, Physics physics, Extras *
   const PlacedTie        *first = domain->joints->tie, *end = first + domain->model->assembly.ties;
   const size_t            components = physics == PHYSICS_HEAT ? 1 : domain->mesh->dimension;
   PetscInt                count = own->extra_nodes;
+  const PlacedContact    *contact = domain->joints->contact;
+  const int               contacts = physics == PHYSICS_HEAT ? domain->model->assembly.contacts : 0;
   bool                    has_lumps = own->stiffness;
   int64_t                *id;
   double                 *stiffness, *mass, *damping;
 
   PetscFunctionBegin;
   for (const PlacedTie *tie = first; tie < end; tie++) count += CountOfTie(tie, physics);
+  for (int c = 0; c < contacts; c++) count += contact[c].springs;
   PetscCall(PoolArray(domain->pool, count, &id));
   PetscCall(PoolArray(domain->pool, count, &extras->node));
   for (PetscInt i = 0; i < own->extra_nodes; i++)
@@ -58,6 +61,9 @@ static PetscErrorCode ListExtras(const Domain *domain, Physics physics, Extras *
       for (size_t c = 0; i >= TIE_SPRINGS && c < components; c++)
         stiffness[count * components + c] = TieSpring(tie, physics, i - TIE_SPRINGS, (int)c);
     }
+  for (int c = 0; c < contacts; c++)
+    for (PetscInt j = 0; j < contact[c].springs; j++, count++)
+      id[count] = contact[c].first - j, stiffness[count] = 1, has_lumps = true;
   extras->given = (CofemConstraints){.extra_nodes = count, .extra_id = id};
   if (has_lumps) extras->given.stiffness = stiffness, extras->given.mass = mass, extras->given.damping = damping;
   PetscCall(IdIndexCreate(domain->pool, count, id, &extras->index));
@@ -77,12 +83,18 @@ PetscErrorCode JointsCreate(Domain *domain)
   domain->joints = joints;
   PetscCall(PoolArray(domain->pool, assembly->ties, &joints->tie));
   PetscCall(PoolArray(domain->pool, assembly->couplings, &joints->coupling));
+  PetscCall(PoolArray(domain->pool, assembly->contacts, &joints->contact));
   for (PetscInt i = 0; i < model->constraints[PHYSICS_SOLID].extra_nodes; i++)
     lowest = PetscMin(lowest, model->constraints[PHYSICS_SOLID].extra_id[i]);
   for (int t = 0; t < assembly->ties; t++) {
     PetscCall(TiePlace(domain, &assembly->tie[t], &joints->tie[t]));
     joints->tie[t].first = lowest - 1;
     lowest -= TIE_SPRINGS + joints->tie[t].info->nodes;
+  }
+  for (int c = 0; c < assembly->contacts; c++) {
+    PetscCall(ContactPlace(domain, &assembly->contact[c], &joints->contact[c]));
+    joints->contact[c].first = lowest - 1;
+    lowest -= joints->contact[c].springs;
   }
   PetscCall(GroupsCheckOwnNames(domain->pool, model));
   for (int c = 0; c < assembly->couplings; c++)
@@ -247,6 +259,8 @@ static PetscErrorCode AddAll(EquationList *list)
   for (int c = 0; problem->step->physics == PHYSICS_SOLID && c < problem->model->assembly.couplings; c++)
     PetscCall(CouplingAddEquations(&joints->coupling[c], list));
   for (int t = 0; t < problem->model->assembly.ties; t++) PetscCall(TieAddEquations(&joints->tie[t], list));
+  for (int c = 0; problem->step->physics == PHYSICS_HEAT && c < problem->model->assembly.contacts; c++)
+    PetscCall(ContactAddEquations(&joints->contact[c], list));
   PetscCall(MarkStart(list));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -279,7 +293,7 @@ PetscErrorCode JointsListLinked(Pool *pool, const Problem *problem, const double
   all->equations = own->equations, all->start = own->start, all->term = own->term;
   *constraints = all->equations || all->extra_nodes ? all : NULL;
   *links = NULL;
-  if (!*constraints || !(model->assembly.ties || model->assembly.couplings || linked))
+  if (!*constraints || !(model->assembly.ties || model->assembly.couplings || ContactsConduct(model) || linked))
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PoolAllocate(pool, sizeof *list, DestroyList, &list));
   list->problem = problem, list->pool = pool;

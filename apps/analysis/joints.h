@@ -1,4 +1,4 @@
-/* A model's ties and couplings on its mesh, and all the constraints of a problem: those, and the model's equations. */
+/* A model's ties, couplings and contacts on its mesh, and a problem's constraints: those, and the model's equations. */
 #ifndef APPS_JOINTS_H
 #define APPS_JOINTS_H
 
@@ -43,10 +43,19 @@ typedef struct {
   CoupledNode    *node; /* the same on all ranks */
 } PlacedCoupling;
 
+typedef struct {
+  const ContactPair      *pair;
+  CofemContact            handle;
+  PetscInt                springs; /* for heat, one at each slave node; 0 if the pair does not conduct */
+  int64_t                 first;   /* their extra nodes follow each other from this id down */
+  const CofemContactSpot *spot;    /* [springs] */
+} PlacedContact;
+
 typedef struct Joints {
   Extras          extras[PHYSICS_COUNT];
   PlacedTie      *tie;
   PlacedCoupling *coupling;
+  PlacedContact  *contact;
 } Joints;
 
 /* Every rank goes through all equations, and keeps its share. */
@@ -103,12 +112,14 @@ Fate           EquationsFate(const EquationList *list, int64_t node, int compone
 PetscErrorCode EquationAddLink(EquationList *list, const Link *link, CofemTerm determined);
 /* Gives the list's constraints the coefficients that they have at u. */
 PetscErrorCode LinksCreate(Pool *pool, EquationList *list, const CofemConstraints *constraints, const double *u,
-                           Links **links);
+                           Links **result);
 /* A CofemEquationFunction, whose context is a Links. */
 double LinksEvaluate(PetscInt equation, const double *u, CofemTerm *term, void *context);
 
 /* ---- ties.c ---- */
 
+/* The stiffness or conductance per area, times a face's size, from which a joint is as good as rigid. */
+double         StiffestJoint(const Model *model, Physics physics);
 PetscErrorCode TiePlace(Domain *domain, const Tie *tie, PlacedTie *placed);
 bool           TieIsCompliant(const PlacedTie *tie, Physics physics);
 /* Of unknown `component` of a slave node's elongation. */
@@ -116,6 +127,16 @@ double         TieSpring(const PlacedTie *tie, Physics physics, PetscInt node, i
 PetscErrorCode TieAddEquations(const PlacedTie *tie, EquationList *list);
 /* A tie's equations stay linear. This stops the run once a rotation makes that matter. */
 PetscErrorCode TiesCheckRotation(const Problem *problem);
+
+/* ---- contacts.c ---- */
+
+PetscErrorCode ContactPlace(Domain *domain, const ContactPair *pair, PlacedContact *placed);
+bool           ContactsConduct(const Model *model);
+/* Lets heat pass where the solid's last solution touches. If that is elsewhere now, `domain->contact_changes` grows. */
+PetscErrorCode ContactsFindSpots(Domain *domain);
+PetscErrorCode ContactsNoteOpen(const Domain *domain);
+/* Those of heat. */
+PetscErrorCode ContactAddEquations(const PlacedContact *placed, EquationList *list);
 
 /* ---- couplings.c ---- */
 

@@ -26,9 +26,11 @@ static int PlaceOf(int index, int lead)
   return index == lead ? 0 : index == 0 ? lead : index;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): index is a name that is being declared */
 #define FOR_EACH_TERM(link, dimension, at, index)                                                                      \
   for (int index = (Advance(link, dimension, &(at)), 0); (at).node < (link)->nodes;                                    \
        Advance(link, dimension, &(at)), (index)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 PetscErrorCode EquationAddLink(EquationList *list, const Link *link, CofemTerm determined)
 {

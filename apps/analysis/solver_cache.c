@@ -17,8 +17,10 @@ typedef struct {
   Form        form;
   CofemSolver solver;                      /* NULL in an entry that is not in use */
   int         made_by, used_by, next_step; /* indices of steps: the first and the last to use it so far, and the next */
-  bool        open;                        /* the step `used_by` is still using it */
-  bool       *held, full_mass, has_mass;
+  int         contact_changes;
+  bool        open; /* the step `used_by` is still using it */
+  bool       *held, has_mass;
+  MassSetter *set_mass;
   double     *temperature;
   Progress    progress;
 } SetUp;
@@ -176,7 +178,8 @@ static PetscErrorCode Fits(const SetUp *set_up, const Problem *problem, FormReci
           (set_up->made_by == problem->index || FilmsAreSame(problem->domain, set_up->made_by, problem->index)) &&
           memcmp(set_up->held, problem->held, problem->size * sizeof *problem->held) == 0 &&
           !set_up->temperature == !recipe.temperature && set_up->has_mass == (recipe.density != NULL) &&
-          set_up->full_mass == recipe.full_mass;
+          set_up->set_mass == recipe.set_mass &&
+          (maker->physics != PHYSICS_HEAT || set_up->contact_changes == problem->domain->contact_changes);
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, fits, 1, MPI_C_BOOL, MPI_LAND, problem->mesh->comm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -212,7 +215,8 @@ static PetscErrorCode Remember(SetUp *set_up, const Problem *problem, FormRecipe
 {
   PetscFunctionBegin;
   set_up->made_by = problem->index;
-  set_up->has_mass = recipe.density, set_up->full_mass = recipe.full_mass;
+  set_up->contact_changes = problem->domain->contact_changes;
+  set_up->has_mass = recipe.density, set_up->set_mass = recipe.set_mass;
   PetscCall(PoolArray(&set_up->pool, problem->size, &set_up->held));
   PetscCall(PetscArraycpy(set_up->held, problem->held, problem->size));
   if (!recipe.temperature) PetscFunctionReturn(PETSC_SUCCESS);
@@ -231,8 +235,8 @@ static PetscErrorCode Make(SetUp *set_up, const Problem *problem, FormRecipe rec
   PetscCall(Free(set_up));
   PetscCall(recipe.create(recipe.context, &set_up->form));
   if (recipe.density)
-    PetscCall((recipe.full_mass ? CofemFormSetFullMass : CofemFormSetMass)(set_up->form.handle, recipe.density,
-                                                                           recipe.context));
+    PetscCall(
+        (recipe.set_mass ? recipe.set_mass : CofemFormSetMass)(set_up->form.handle, recipe.density, recipe.context));
   PetscCall(ClockCharge(problem->domain->clock, PHASE_ASSEMBLE));
   PetscCall(PoolCreateNested(&set_up->pool, &scratch));
   PetscCall(JointsListConstraints(scratch, problem, &constraints));

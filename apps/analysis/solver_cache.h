@@ -4,6 +4,8 @@
 
 #include "analysis/form.h"
 
+typedef PetscErrorCode MassSetter(CofemForm form, CofemPointFunction *density, void *context);
+
 /* How a physics makes its form. The form may depend on the step's films, and on nothing else but `temperature`. */
 typedef struct {
   PetscErrorCode (*create)(void *context, Form *form);
@@ -12,7 +14,7 @@ typedef struct {
   const double       *temperature; /* a field, or NULL if it does not matter */
   bool                has_guess;   /* the free unknowns of the problem's `u` are near the solution */
   CofemPointFunction *density;     /* of its mass, which gets the context; NULL for none */
-  bool                full_mass;   /* as by CofemFormSetFullMass */
+  MassSetter         *set_mass;    /* NULL for CofemFormSetMass */
   bool                outdated;    /* it needs an update whatever the temperature */
 } FormRecipe;
 

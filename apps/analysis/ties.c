@@ -110,21 +110,22 @@ static bool FindEnds(const PlacedTie *placed, PetscInt node, PetscInt end[2])
   return false;
 }
 
-/* The stiffest and the most conductive material's constants. */
-static void FindModuli(const Model *model, double modulus[PHYSICS_COUNT])
+double StiffestJoint(const Model *model, Physics physics)
 {
-  for (const Material *m = model->material; m < model->material + model->materials; m++) {
-    modulus[PHYSICS_SOLID] = fmax(modulus[PHYSICS_SOLID], NumberLargest(m->stiffness ? m->stiffness : &m->young));
-    modulus[PHYSICS_HEAT] =
-        fmax(modulus[PHYSICS_HEAT], NumberLargest(m->conductivities ? m->conductivities : &m->conductivity));
-  }
+  double modulus = 0;
+
+  for (const Material *m = model->material; m < model->material + model->materials; m++)
+    modulus = fmax(modulus, NumberLargest(physics == PHYSICS_SOLID ? m->stiffness ? m->stiffness : &m->young
+                                          : m->conductivities      ? m->conductivities
+                                                                   : &m->conductivity));
+  return RIGID * modulus;
 }
 
 static PetscErrorCode SizeSprings(const Domain *domain, PlacedTie *placed)
 {
   const CofemTieInfo *info = placed->info;
   const Tie          *tie = placed->tie;
-  double              size = 0, modulus[PHYSICS_COUNT] = {0};
+  double              size = 0;
   PetscInt            end[2];
 
   PetscFunctionBegin;
@@ -137,10 +138,9 @@ static PetscErrorCode SizeSprings(const Domain *domain, PlacedTie *placed)
     placed->area[i] += in_middle ? (1 - 2 * CORNER_SHARE) * area : area;
     for (int k = 0; in_middle && k < 2; k++) placed->area[end[k]] += CORNER_SHARE * area;
   }
-  FindModuli(domain->model, modulus);
   for (Physics p = PHYSICS_SOLID; p <= PHYSICS_HEAT; p++) {
     const double *given = p == PHYSICS_SOLID ? tie->stiffness : (const double[2]){tie->conductance, tie->conductance};
-    const double  most = RIGID * modulus[p] / size;
+    const double  most = StiffestJoint(domain->model, p) / size;
 
     for (int k = 0; k < 2; k++)
       placed->stiffness[p][k] = given[0] > most && given[1] > most ? INFINITY : fmin(given[k], most);

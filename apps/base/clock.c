@@ -12,3 +12,9 @@ PetscErrorCode ClockCharge(Clock *clock, Phase phase)
   clock->last = now;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+void ClockMove(Clock *clock, double seconds, Phase from, Phase to)
+{
+  seconds = fmin(seconds, clock->seconds[from]);
+  clock->seconds[from] -= seconds, clock->seconds[to] += seconds;
+}

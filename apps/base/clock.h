@@ -15,5 +15,7 @@ typedef struct {
 
 /* Waits for all ranks, then counts the time since the last charge for `phase`. */
 PetscErrorCode ClockCharge(Clock *clock, Phase phase);
+/* Counts a part of one phase's time for another. */
+void ClockMove(Clock *clock, double seconds, Phase from, Phase to);
 
 #endif

@@ -57,7 +57,11 @@ void FinishAssembly(Reader *r);
 /* ---- contact.c, mpcs.c ---- */
 
 CardReader BeginInteraction, ScreenContactPair, ReadContactPair, ScreenChange, ReadChange, ScreenMpc, ReadMpc;
-LinkNode   LinkNodeOf(const Reader *r, int node, LinkRole role);
+/* At the lowest temperature, if it has a table. */
+double FirstValue(const Number *number);
+/* The stiffness of the deck's first material, from which CalculiX takes its defaults. */
+double   FirstModulus(const Reader *r);
+LinkNode LinkNodeOf(const Reader *r, int node, LinkRole role);
 /* Says what the solid's open equation becomes at large strain. */
 void RecordLink(Reader *r, LinkKind kind, const double axis[3], int nodes, const LinkNode *node);
 
@@ -66,6 +70,8 @@ void RecordLink(Reader *r, LinkKind kind, const double axis[3], int nodes, const
 CardReader CutBolt, JoinBolts;
 CardReader ReadCoupling, CheckFollowsCoupling, ReadDistributingCoupling;
 CardReader ReadLumps, CheckLumps;
+/* A stiff spring that pulls once two nodes are further apart than the length. */
+void AddTether(Reader *r, int first, int second, double length);
 /* Gives the lumps' nodes the velocities that follow from the others'. */
 NodeValues WithLumpVelocities(Reader *r, NodeValues velocities);
 void       FinishLumps(Reader *r, ExtraNode *extra);

@@ -67,7 +67,6 @@ void ScreenContactPair(Reader *r)
   if (conductance && (conductance->count != 1 || conductance->parameters.count))
     Unsupported(r, conductance->place, "*GAP CONDUCTANCE that is not constant");
   if (IsTied(r)) return;
-  if (conductance) Unsupported(r, conductance->place, "*GAP CONDUCTANCE in a contact that is not tied");
   if (damping && MayHave(r, FOR_MOTION)) Unsupported(r, damping->place, damping->title);
   for (int k = 0; k < 2; k++)
     if (property[k]) ScreenProperty(r, property[k]);
@@ -88,13 +87,18 @@ static double PropertyValue(Reader *r, Card *card, size_t field, double otherwis
   return value > 0 ? value : otherwise;
 }
 
-static double FirstModulus(const Reader *r)
+double FirstValue(const Number *number)
+{
+  return number->points ? number->at[0][1] : number->value;
+}
+
+double FirstModulus(const Reader *r)
 {
   FOR_EACH (entry, r->materials.entries) {
     const Material *material = &((const DeckMaterial *)entry->thing)->material;
     const Number   *modulus = material->stiffness ? material->stiffness : &material->young;
 
-    if (modulus->place.file) return modulus->points ? modulus->at[0][1] : modulus->value;
+    if (modulus->place.file) return FirstValue(modulus);
   }
   return INFINITY;
 }
@@ -141,14 +145,12 @@ static bool AdjustsByDistance(const Card *card)
 }
 
 /* Abaqus's parameter TIED is rigid. CalculiX's tied contact is a spring. */
-static void ReadTiedPairs(Reader *r, const CofemContactLaw *law)
+static void ReadTiedPairs(Reader *r, const CofemContactLaw *law, double conductance)
 {
   const bool   rigid = Value(r->card, "TIED");
   const double reach = AdjustsByDistance(r->card) ? RealValue(r, "ADJUST", 0) : 0;
-  const double conductance = MayHave(r, FOR_HEAT) ? PropertyValue(r, Property(r, "*GAP CONDUCTANCE"), 0, 0) : 0;
   const double along = PropertyValue(r, Property(r, "*FRICTION"), 1, usual_slope[ALONG_SURFACE] * FirstModulus(r));
 
-  if (r->physics & FOR_HEAT && conductance == 0) Note(r, "no heat passes a contact without a *GAP CONDUCTANCE");
   NeedRow(r);
   do {
     Tie *tie = ReadPair(r, NULL);
@@ -248,11 +250,12 @@ void ReadContactPair(Reader *r)
     Fail(r, "the *SURFACE INTERACTION '%s' is not defined", interaction);
   ReadBehavior(r, Property(r, "*SURFACE BEHAVIOR"), &pair.law);
   ReadFriction(r, Property(r, "*FRICTION"), &pair.law);
+  if (r->physics & FOR_HEAT) pair.conductance = PropertyValue(r, Property(r, "*GAP CONDUCTANCE"), 0, 0);
+  if (r->physics & FOR_HEAT && pair.conductance == 0) Note(r, "no heat passes a contact without a *GAP CONDUCTANCE");
   if (IsTied(r)) {
-    ReadTiedPairs(r, &pair.law);
+    ReadTiedPairs(r, &pair.law, pair.conductance);
     return;
   }
-  if (r->physics & FOR_HEAT) Note(r, "no heat passes a contact without a *GAP CONDUCTANCE");
   if (pair.law.kind == COFEM_CONTACT_LINEAR && pair.law.pressure > 0 && ValueIs(r->card, "TYPE", "NODETOSURFACE"))
     Note(r, "surfaces in contact only push; the tension that rounds CalculiX's linear law is left out");
   if (adjust && *adjust && isnan(pair.adjust)) pair.adjusted = SurfaceOfNodes(r, &NamedSet(r, NODES, adjust)->members);
@@ -267,7 +270,7 @@ void ReadContactPair(Reader *r)
     pair.master = SurfaceOfFaces(r, NeedFaces(r, master));
     ListSurface(r, slave);
     ListSurface(r, master);
-    if (!(r->physics & FOR_SOLID)) continue;
+    if (!(r->physics & FOR_SOLID) && pair.conductance == 0) continue;
     PUSH(r, assembly->contacts, pair);
     PUSH(r, assembly->interaction_of, interaction);
   } while (NextRow(r));

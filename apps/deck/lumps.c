@@ -1,6 +1,9 @@
 /* Springs, dashpots and point masses. Each sits on an extra node, which equations make its elongation or its motion. */
 #include "deck/reader.h"
 
+/* A taut tether is as stiff as this many cubes of its length. */
+static const double TETHER_STIFFNESS = 100;
+
 static const char *const titles[] = {[DISCRETE_SPRING] = "*SPRING",
                                      [DISCRETE_DASHPOT] = "*DASHPOT",
                                      [DISCRETE_MASS] = "*MASS",
@@ -99,16 +102,41 @@ static void AddMass(Reader *r, int element, int lump)
   }
 }
 
+/* Its equations are to follow. */
+static Lump BeginLump(Reader *r, int node)
+{
+  const Equations *equations = &r->equations[PHYSICS_SOLID];
+
+  EndEquation(r, PHYSICS_SOLID);
+  MakeExtraNode(r, node, PHYSICS_SOLID);
+  return (Lump){(int)equations->extra.count - 1, equations->start.count - 1, .equations = 0};
+}
+
+void AddTether(Reader *r, int first, int second, double length)
+{
+  const int node = AddNode(r);
+  Lump      lump = BeginLump(r, node);
+
+  r->roles.item[node].is_inner = true;
+  AddTerms(r, PHYSICS_SOLID, 1, &(CofemTerm){r->id[NODES].item[node], 0, 1});
+  RecordLink(r, LINK_TETHER, (double[3]){length}, 3,
+             (LinkNode[]){LinkNodeOf(r, first, LINK_POINT), LinkNodeOf(r, second, LINK_POINT),
+                          LinkNodeOf(r, node, LINK_SCALAR)});
+  EndEquation(r, PHYSICS_SOLID);
+  lump.stiffness = TETHER_STIFFNESS * FirstModulus(r) * length;
+  PUSH(r, r->assembly.lumps, lump);
+  PUSH(r, r->assembly.attached, first);
+  PUSH(r, r->assembly.attached, second);
+}
+
 static void AddLump(Reader *r, int element, const Property *property)
 {
   const Equations *equations = &r->equations[PHYSICS_SOLID];
   const Discrete   kind = r->elements.item[element].type->discrete;
   const int        node = AddNode(r);
+  Lump             lump = BeginLump(r, node);
 
-  EndEquation(r, PHYSICS_SOLID);
-  MakeExtraNode(r, node, PHYSICS_SOLID);
-  Lump lump = {(int)equations->extra.count - 1, equations->start.count - 1, .element = r->id[ELEMENTS].item[element]};
-
+  lump.element = r->id[ELEMENTS].item[element];
   *(kind == DISCRETE_SPRING    ? &lump.stiffness
     : kind == DISCRETE_DASHPOT ? &lump.damping
                                : &lump.mass) = property->value;

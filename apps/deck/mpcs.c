@@ -81,11 +81,25 @@ static void AddMeanRotation(Reader *r, const Indices *nodes)
   AddMpc(r, LINK_MEAN_ROTATION, axis, (int)all.count, all.item);
 }
 
+static void AddGreatestDistance(Reader *r, const Indices *nodes)
+{
+  const int   *node = nodes->item;
+  const double length = r->x.item[3 * node[6]];
+
+  for (int k = 0; k < 6; k++)
+    if (nodes->count != 7 || node[k] != node[k - k % 3] || node[0] == node[3])
+      Fail(r, "DIST lists two nodes three times each, and then a node whose x is their greatest distance");
+  if (!(length > 0)) Fail(r, "the x of DIST's last node is the greatest distance, so it must be positive");
+  if (!r->roles.item[node[0]].in_cell || !r->roles.item[node[3]].in_cell)
+    LACK(r, "an *MPC of type DIST is supported only between nodes of solid elements");
+  AddTether(r, node[0], node[3], length);
+}
+
 static const struct {
   const char *name;
   size_t      least; /* nodes */
   bool        large; /* it turns NLGEOM on */
-} types[] = {{"PLANE", 4, true}, {"STRAIGHT", 3, true}, {"BEAM", 2, true}, {"MEANROT", 7, false}};
+} types[] = {{"PLANE", 4, true}, {"STRAIGHT", 3, true}, {"BEAM", 2, true}, {"MEANROT", 7, false}, {"DIST", 7, true}};
 
 static int TypeOf(const char *word)
 {
@@ -116,6 +130,7 @@ static void AddOfType(Reader *r, int type, const Indices *nodes)
   if (type == 1) AddStraight(r, nodes);
   if (type == 2) AddMpc(r, LINK_DISTANCE, none, 2, node);
   if (type == 3) AddMeanRotation(r, nodes);
+  if (type == 4) AddGreatestDistance(r, nodes);
 }
 
 /* The nodes may go on over several lines. */

@@ -83,6 +83,9 @@ void ReadProcedure(Reader *r)
   }
   if (history->incremental) ReadStepping(r, &history->stepping);
   history->stepping.steady = procedure == PROCEDURE_STATIC;
+  history->stepping.lumped =
+      Value(r->card, "EXPLICIT") && !ValueIs(r->card, "EXPLICIT", "0") && !ValueIs(r->card, "EXPLICIT", "1");
+  if (history->stepping.lumped) Note(r, "EXPLICIT lumps the mass, but never scales it; the increments stay implicit");
   if (r->deck->model.nonlinear && r->card->keyword->variant == ANALYSIS(PHYSICS_SOLID, PROCEDURE_TRANSIENT) &&
       history->damping.stiffness > 0)
     LACK(r, "*DAMPING with BETA is not supported in nonlinear dynamics");

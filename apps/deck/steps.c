@@ -143,6 +143,33 @@ static void ReadCardsOfStep(Reader *r, const StepCards *cards)
   if (history->procedure == PROCEDURE_TRANSIENT) CheckSuddenLoads(r, cards->card, cards->physics);
 }
 
+/* CalculiX gives the solid of a transient coupled step its inertia. That surely matters if the step is not much longer
+ * than a swing along the model, which takes four crossings of its fastest sound. */
+static void CheckInertia(Reader *r)
+{
+  const Model *model = &r->deck->model;
+  double       speed = 0, extent = 0;
+
+  for (const Material *m = model->material; m < model->material + model->materials; m++)
+    speed =
+        fmax(speed,
+             m->hyperelastic ? 0 : sqrt(FirstValue(m->stiffness ? m->stiffness : &m->young) / FirstValue(&m->density)));
+  Spend(r, r->nodes);
+  for (int d = 0; d < r->dimension; d++) {
+    double low = INFINITY, high = -INFINITY;
+
+    for (int node = 0; node < r->nodes; node++)
+      if (r->roles.item[node].in_cell)
+        low = fmin(low, r->x.item[3 * node + d]), high = fmax(high, r->x.item[3 * node + d]);
+    extent = fmax(extent, high - low);
+  }
+  if (speed > 0 && 4 * extent / speed > r->history.period / 10)
+    LACK(r,
+         "the solid's inertia in a coupled step is not supported, and it matters: the model swings with a period of "
+         "%.2g or more, in a step of %.2g. Check the density's unit",
+         4 * extent / speed, r->history.period);
+}
+
 static void ReadStep(Reader *r, const StepCards *cards, Step *step, StepOutput *output)
 {
   History   *history = &r->history;
@@ -151,6 +178,7 @@ static void ReadStep(Reader *r, const StepCards *cards, Step *step, StepOutput *
   const int  heat = coupled ? model->steps + model->inner_steps++ : 0;
 
   ReadCardsOfStep(r, cards);
+  if (coupled && history->procedure == PROCEDURE_TRANSIENT && !r->abaqus) CheckInertia(r);
   if (coupled) ListStep(r, PHYSICS_HEAT, history->procedure, &model->step[heat]);
   ListStep(r, coupled ? PHYSICS_SOLID : cards->physics, coupled ? PROCEDURE_STATIC : history->procedure, step);
   ListRequests(r, cards->physics, output);

@@ -1,6 +1,7 @@
 /* What all analyses of heat share, and their table. */
 #include "heat/heat.h"
 
+#include "analysis/joints.h"
 #include "analysis/loads.h"
 #include "analysis/temperatures.h"
 #include "base/world.h"
@@ -40,7 +41,8 @@ FormRecipe HeatRecipe(Heat *heat)
                       heat,
                       HeatVaries(heat) ? problem->domain->temperature : NULL,
                       .density = problem->step->procedure == PROCEDURE_STATIC ? NULL : Capacity,
-                      .outdated = heat->exchanges || (heat->transient && HeatVaries(heat))};
+                      .outdated = heat->exchanges ||
+                                  (heat->transient && (HeatVaries(heat) || ContactsConduct(problem->model)))};
 }
 
 PetscErrorCode HeatDuplicate(const Problem *problem, size_t count, const double *values, double **copy)
@@ -67,6 +69,7 @@ PetscErrorCode HeatCreate(Problem *problem, const char *what, Heat **result)
     domain->temperature[node] = FormulaEvaluate(initial, problem->mesh->coordinates + 3 * node);
   PetscCall(ProblemSetSupports(problem));
   PetscCall(ExchangesCreate(heat));
+  PetscCall(ContactsFindSpots(domain));
   if (HeatVaries(heat) || problem->step->procedure != PROCEDURE_STATIC)
     PetscCall(HeatDuplicate(problem, problem->local, domain->temperature, &heat->converged));
   Say("Physics    %sheat in %s, %" PRId64 " unknowns\n", what,
@@ -109,6 +112,7 @@ PetscErrorCode HeatAddFields(const Heat *heat, double *product)
 
   PetscFunctionBegin;
   PetscCall(AddFlows(heat, product));
+  if (result->ends_step) PetscCall(ContactsNoteOpen(problem->domain));
   if (!result->spectrum) PetscCall(PetscArraycpy(problem->domain->temperature, problem->u, problem->local));
   PetscCall(ProblemSample(problem, QUANTITY_HFL, 3, ConductionFlux, problem, &flux, NULL));
   result->quantities.nodal[QUANTITY_NT] = problem->u;

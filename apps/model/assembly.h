@@ -38,6 +38,7 @@ typedef struct {
   Surface         slave, master, adjusted; /* the last has only nodes */
   double          adjust;                  /* as in CofemContactSettings */
   CofemContactLaw law;
+  double          conductance; /* as a tie's, where it touches */
 } ContactPair;
 
 /* A surface and a reference point, whose motion is the surface's mean, or if it is rigid all of the surface's. */

@@ -11,7 +11,7 @@ static const double FIRST_SHARE = 0.1;
 
 typedef struct {
   Name   slave, master;
-  Number friction, stiffness, adjust;
+  Number friction, stiffness, adjust, conductance;
 } ContactKeys;
 
 static PetscErrorCode ReadContact(Entry entry, ContactPair *pair)
@@ -21,20 +21,23 @@ static PetscErrorCode ReadContact(Entry entry, ContactPair *pair)
                              {"friction", ReadNumber, offsetof(ContactKeys, friction), KEY_OPTIONAL},
                              {"stiffness", ReadNumber, offsetof(ContactKeys, stiffness), KEY_OPTIONAL},
                              {"adjust", ReadNumber, offsetof(ContactKeys, adjust), KEY_OPTIONAL},
+                             {"conductance", ReadNumber, offsetof(ContactKeys, conductance), KEY_OPTIONAL},
                              {0}};
-  ContactKeys      given = {.stiffness.value = INFINITY, .adjust.value = NAN};
+  ContactKeys      given = {.stiffness.value = INFINITY, .adjust.value = NAN, .conductance.value = INFINITY};
 
   PetscFunctionBegin;
   PetscCall(ReadKeys(entry, keys, &given));
   REQUIRE(given.friction.value >= 0, given.friction.place, "friction must not be negative");
   REQUIRE(given.stiffness.value > 0, given.stiffness.place, "stiffness must be positive");
   REQUIRE(!(given.adjust.value < 0), given.adjust.place, "adjust must not be negative");
+  REQUIRE(given.conductance.value >= 0, given.conductance.place, "conductance must not be negative");
   *pair = (ContactPair){{entry.place, entry.key},
                         {.group = given.slave},
                         {.group = given.master},
                         .adjust = given.adjust.value,
                         .law = {given.stiffness.place.file ? COFEM_CONTACT_LINEAR : COFEM_CONTACT_HARD,
-                                given.stiffness.value, .friction = given.friction.value}};
+                                given.stiffness.value, .friction = given.friction.value},
+                        .conductance = given.conductance.value};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -50,7 +53,10 @@ static PetscErrorCode ReadContacts(Entry entry, void *target)
           MAX_CONTACTS);
   REQUIRE(!assembly->contacts || ModelHas(model, PHYSICS_SOLID), entry.place, "contacts need a step of a solid");
   PetscCall(PoolArray(entry.source->pool, assembly->contacts, &assembly->contact));
-  for (int c = 0; c < assembly->contacts; c++) PetscCall(ReadContact(item[c], &assembly->contact[c]));
+  for (int c = 0; c < assembly->contacts; c++) {
+    PetscCall(ReadContact(item[c], &assembly->contact[c]));
+    if (!ModelHas(model, PHYSICS_HEAT)) assembly->contact[c].conductance = 0;
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -77,6 +77,18 @@ static double Distance(const Link *link, double (*u)[3], double (*gradient)[3])
   return elongation - u[2][0];
 }
 
+static double Tether(const Link *link, double (*u)[3], double (*gradient)[3])
+{
+  double rest[3], now[3];
+
+  Between(link, u, 1, 0, rest, now);
+  const double excess = Normalize(now) - link->axis[0];
+
+  for (int d = 0; excess > 0 && d < 3; d++) gradient[0][d] = now[d], gradient[1][d] = -now[d];
+  gradient[2][0] = -1;
+  return fmax(excess, 0) - u[2][0];
+}
+
 /* The volume that the edges from node 1 span, over the undeformed area. For a line the third edge is the axis, turned
  * along the shortest way. */
 static double Coplanar(const Link *link, double (*u)[3], double (*gradient)[3])
@@ -179,6 +191,7 @@ double LinkEvaluate(const Link *link, double (*u)[3], double (*gradient)[3])
   static double (*const evaluate[])(const Link *, double(*)[3], double(*)[3]) = {[LINK_RIGID] = Rigid,
                                                                                  [LINK_GUIDED] = Rigid,
                                                                                  [LINK_DISTANCE] = Distance,
+                                                                                 [LINK_TETHER] = Tether,
                                                                                  [LINK_PLANE] = Coplanar,
                                                                                  [LINK_LINE] = Coplanar,
                                                                                  [LINK_MEAN_ROTATION] = MeanRotation,

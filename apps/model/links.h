@@ -10,6 +10,7 @@ typedef enum {
   LINK_RIGID,         /* a node, a reference node and its rotation: the first follows them along the axis */
   LINK_GUIDED,        /* the same, but the axis turns too */
   LINK_DISTANCE,      /* two nodes, and perhaps their elongation */
+  LINK_TETHER,        /* two nodes, and by how much their distance exceeds the axis's first component */
   LINK_PLANE,         /* a node stays in the plane of the next three */
   LINK_LINE,          /* a node stays on the line through the next two, as seen along the axis, which is across it */
   LINK_MEAN_ROTATION, /* an angle, and the nodes whose mean rotation about the axis it is */

@@ -133,6 +133,7 @@ typedef struct {
   const double *time; /* [times] ascending */
 
   double alpha, mass_damping, stiffness_damping; /* as in CofemStepperSettings */
+  bool   lumped;                                 /* the mass is */
 } Stepping;
 
 typedef struct {

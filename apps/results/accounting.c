@@ -47,10 +47,15 @@ PetscErrorCode AccountingMeasureMemory(Accounting *accounting)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+double AccountsSeconds(const CofemAccounts *accounts)
+{
+  return accounts->host_seconds + accounts->device_seconds + accounts->bus_seconds + accounts->network_seconds;
+}
+
 double AccountingFraction(const Accounting *accounting)
 {
   const CofemAccounts *s = &accounting->solves;
-  const double         all = s->host_seconds + s->device_seconds + s->bus_seconds + s->network_seconds;
+  const double         all = AccountsSeconds(s);
 
   return all > 0 ? s->device_seconds / all : 0;
 }

@@ -15,5 +15,6 @@ void           AccountingAdd(Accounting *accounting, const CofemSolverInfo *solv
 PetscErrorCode AccountingMeasureMemory(Accounting *accounting);
 /* The share of the solves' time that was spent in the back end. */
 double AccountingFraction(const Accounting *accounting);
+double AccountsSeconds(const CofemAccounts *accounts);
 
 #endif

@@ -182,9 +182,9 @@ static void SayState(const Model *model, const Result *result)
 void SayResult(const Model *model, const Result *result)
 {
   if (ResultIsTransient(result) && result->ends_step)
-    Say("Solved     by %s in %d increments and %" PetscInt_FMT " iterations, with %d result%s\n\nAt the time %g",
-        *result->method ? result->method : "no solver", result->increments, result->iterations, result->frame,
-        result->frame == 1 ? "" : "s", result->time);
+    Say("Solved     by %s in %d increment%s and %" PetscInt_FMT " iterations, with %d result%s\n\nAt the time %g",
+        *result->method ? result->method : "no solver", result->increments, result->increments == 1 ? "" : "s",
+        result->iterations, result->frame, result->frame == 1 ? "" : "s", result->time);
   if (result->frame == 0 || (!result->spectrum && result->ends_step)) SayState(model, result);
   if (result->spectrum && result->ends_step) SaySpectrum(result->spectrum);
 }

@@ -57,14 +57,7 @@ static void Choose(const CofemPoint *point, CofemMaterial *chosen, void *context
 
 static PetscErrorCode Destroy(void *memory)
 {
-  Body *body = memory;
-
-  PetscFunctionBegin;
-  for (int c = 0; body->contact && c < body->domain->model->assembly.contacts; c++)
-    PetscCall(CofemContactDestroy(&body->contact[c]));
-  PetscCall(PetscFree(body->contact));
-  PetscCall(CofemSolidDestroy(&body->solid));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return CofemSolidDestroy(&((Body *)memory)->solid);
 }
 
 static PetscErrorCode CreateSolid(Body *body)
@@ -105,7 +98,6 @@ PetscErrorCode BodyCreate(Domain *domain)
   }
   PetscCall(PoolArray(domain->pool, most, &body->constant));
   PetscCall(CreateSolid(body));
-  PetscCall(ContactsCreate(body));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -123,7 +115,8 @@ PetscErrorCode BodyCreateForm(Body *body, const Problem *problem, CofemForm *for
   *loaded = (Solid){(Problem *)problem, body->domain, .temperature = body->domain->temperature};
   if (step->large) PetscCall(FollowersAdd(loaded, 1, *form));
   for (int c = 0; c < assembly->contacts; c++)
-    PetscCall(CofemFormAddContact(
-        *form, body->contact[c], step->contact_laws ? &step->contact_laws[c] : &assembly->contact[c].law, step->large));
+    PetscCall(CofemFormAddContact(*form, body->domain->joints->contact[c].handle,
+                                  step->contact_laws ? &step->contact_laws[c] : &assembly->contact[c].law,
+                                  step->large));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

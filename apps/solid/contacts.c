@@ -1,40 +1,5 @@
-/* The model's contact pairs on its mesh, and their results. */
+/* The results of the model's contact pairs. */
 #include "solid/nonlinear.h"
-
-PetscErrorCode ContactsCreate(Body *body)
-{
-  Domain         *domain = body->domain;
-  const Assembly *assembly = &domain->model->assembly;
-  Pool           *scratch;
-  double         *thickness;
-
-  PetscFunctionBegin;
-  if (!assembly->contacts) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscCalloc1(assembly->contacts, &body->contact));
-  PetscCall(PoolCreateNested(domain->pool, &scratch));
-  PetscCall(PoolArray(scratch, domain->mesh->cells, &thickness));
-  for (PetscInt cell = 0; cell < domain->mesh->cells; cell++)
-    thickness[cell] = domain->section[domain->material[cell]].thickness;
-  for (int c = 0; c < assembly->contacts; c++) {
-    const ContactPair *pair = &assembly->contact[c];
-    Group              slave, master;
-
-    PetscCall(GroupOfSurface(scratch, domain->model, &pair->slave, OUTER_FACES, &slave));
-    PetscCall(GroupOfSurface(scratch, domain->model, &pair->master, OUTER_FACES, &master));
-    const CofemContactSettings settings = {master.index,
-                                           slave.index,
-                                           (PetscInt)pair->slave.nodes,
-                                           pair->slave.node,
-                                           (PetscInt)pair->adjusted.nodes,
-                                           pair->adjusted.node,
-                                           pair->adjust,
-                                           thickness};
-
-    PetscCall(CofemContactCreate(domain->model->mesh, &settings, &body->contact[c]));
-  }
-  PetscCall(PoolRelease(scratch));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
 
 enum { GAP, SLIP, PRESSURE = 3, SHEAR, IN_FILE = 6 };
 
@@ -76,7 +41,7 @@ static ContactForce ForceOf(const Domain *domain, const char *name, const CofemC
   return total;
 }
 
-PetscErrorCode ContactsAddResults(const Body *body, const Problem *problem)
+PetscErrorCode ContactsAddResults(const Problem *problem)
 {
   static const struct {
     const char *name;
@@ -98,9 +63,9 @@ PetscErrorCode ContactsAddResults(const Body *body, const Problem *problem)
   for (int c = 0; c < assembly->contacts; c++) {
     const CofemContactInfo *info;
 
-    PetscCall(CofemContactGetInfo(body->contact[c], &info));
+    PetscCall(CofemContactGetInfo(problem->domain->joints->contact[c].handle, &info));
     AddNodes(info, seen, value);
-    result->contact[c] = ForceOf(body->domain, assembly->contact[c].name.text, info);
+    result->contact[c] = ForceOf(problem->domain, assembly->contact[c].name.text, info);
   }
   result->quantities.nodal[QUANTITY_CONTACT] = *value;
   for (size_t f = 0; f < PETSC_STATIC_ARRAY_LENGTH(fields); f++) {

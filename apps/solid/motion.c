@@ -17,7 +17,7 @@ static FormRecipe RecipeOf(Solid *solid)
 {
   FormRecipe recipe = SolidRecipe(solid);
 
-  recipe.density = SolidMass, recipe.full_mass = true;
+  recipe.density = SolidMass, recipe.set_mass = MassOfMotion(solid->problem->step);
   return recipe;
 }
 

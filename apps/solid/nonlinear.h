@@ -10,14 +10,13 @@
 
 /* What lasts from step to step. */
 typedef struct Body {
-  Domain       *domain;
-  CofemSolid    solid;
-  CofemContact *contact; /* [assembly.contacts] */
-  Solid         now;     /* of which only the temperatures count. The arrays are the body's own. */
-  double       *temperature;
-  CellRise     *cell_rise;
-  double       *reactions; /* [problem->size] at the last accepted increment */
-  bool          plastic;
+  Domain    *domain;
+  CofemSolid solid;
+  Solid      now; /* of which only the temperatures count. The arrays are the body's own. */
+  double    *temperature;
+  CellRise  *cell_rise;
+  double    *reactions; /* [problem->size] at the last accepted increment */
+  bool       plastic;
 
   /* The constants of the last point that was asked for */
   const Material         *material;
@@ -25,6 +24,11 @@ typedef struct Body {
   double                  at_temperature, *constant;
   bool                   *varies; /* [materials] with the temperature */
 } Body;
+
+static inline MassSetter *MassOfMotion(const Step *step)
+{
+  return step->stepping.lumped ? CofemFormSetLumpedMass : CofemFormSetFullMass;
+}
 
 /* ---- body.c ---- */
 
@@ -43,8 +47,7 @@ void FollowersAddToExtraNodes(const Problem *problem, const double *u, double *l
 
 /* ---- contacts.c ---- */
 
-PetscErrorCode ContactsCreate(Body *body);
-PetscErrorCode ContactsAddResults(const Body *body, const Problem *problem);
+PetscErrorCode ContactsAddResults(const Problem *problem);
 
 /* ---- path.c: a step's way through its increments ---- */
 
@@ -66,7 +69,7 @@ typedef struct {
 } Path;
 
 /* With a `density` the form has a mass. */
-PetscErrorCode PathCreate(Solid *solid, Timeline *timeline, const double *live, bool density, Path **path);
+PetscErrorCode PathCreate(Solid *solid, Timeline *timeline, const double *live, bool density, Path **result);
 /* Gives the problem and the body the loads, the prescribed values and the temperatures of the problem's time. */
 PetscErrorCode PathFollow(Path *path);
 /* After a solve: tells the increment and the result how that went. */

@@ -106,7 +106,7 @@ static PetscErrorCode CreateNewton(Path *path, bool density)
 
   PetscFunctionBegin;
   PetscCall(BodyCreateForm(path->body, problem, &path->form));
-  if (density) PetscCall(CofemFormSetFullMass(path->form, SolidMass, path->solid));
+  if (density) PetscCall(MassOfMotion(step)(path->form, SolidMass, path->solid));
   if (density) PetscCall(CofemFormSetShift(path->form, 1 / PetscSqr(step->period)));
   PetscCall(JointsListLinked(problem->pool, problem, step->large ? path->first : NULL, &constraints, &path->links));
   const CofemNewtonSettings settings = {step->balance, path->links ? Equation : NULL,
@@ -171,7 +171,9 @@ static PetscErrorCode Book(const Path *path, const CofemNewtonInfo *info)
   }
   problem->result->iterations += info->linear.iterations;
   problem->result->linear_solves += info->iterations;
-  PetscCall(ClockCharge(problem->domain->clock, PHASE_SOLVE));
+  PetscCall(ClockCharge(problem->domain->clock, PHASE_ASSEMBLE));
+  ClockMove(problem->domain->clock, AccountsSeconds(&info->linear.setup), PHASE_ASSEMBLE, PHASE_SETUP);
+  ClockMove(problem->domain->clock, AccountsSeconds(&info->linear.accounts), PHASE_ASSEMBLE, PHASE_SOLVE);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -210,7 +212,7 @@ PetscErrorCode PathKeep(Path *path)
   PetscCall(CofemNewtonGetForces(path->newton, NULL, NULL, path->following));
   PetscCall(PetscArraycpy(problem->domain->history[PHYSICS_SOLID].solution, problem->u, problem->size));
   if (problem->step->large) PetscCall(TiesCheckRotation(problem));
-  PetscCall(ClockCharge(problem->domain->clock, PHASE_SOLVE));
+  PetscCall(ClockCharge(problem->domain->clock, PHASE_ASSEMBLE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -239,7 +241,10 @@ PetscErrorCode PathReport(Path *path, const double *acceleration)
   shown = path->body->now, shown.problem = problem, shown.body = path->body;
   PetscCall(Copy(problem->pool, sizeof shown, &shown, &solid));
   PetscCall(SolidAddFields(solid, path->internal));
-  PetscCall(ContactsAddResults(path->body, problem));
+  if (LeadingStep(problem->model, problem->step)->procedure == PROCEDURE_TRANSIENT && path->live &&
+      problem->result->frame == 1)
+    PetscCall(SolidNoteInertia(solid, problem->time));
+  PetscCall(ContactsAddResults(problem));
   PetscCall(SolidAddSections(solid, acceleration));
   if (problem->result->ends_step) PetscCall(SolidKeepAsPreload(solid));
   PetscFunctionReturn(PETSC_SUCCESS);

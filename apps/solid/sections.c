@@ -242,7 +242,7 @@ static PetscErrorCode FindForce(Pool *pool, Forces *forces, const PlacedSection 
   for (PetscInt i = 0; i < section->group->nodes && section->group->node[i] < part.mesh->owned_nodes; i++)
     for (size_t c = 0, node = section->group->node[i]; c < components; c++) {
       for (int d = 0; d < 3; d++) arm[d] = part.mesh->coordinates[3 * node + d] - result->centre[d];
-      for (size_t d = 0; deformed && d < components; d++) arm[d] += deformed[components * node + d];
+      for (size_t d = 0; deformed && d < PetscMin(components, 3); d++) arm[d] += deformed[components * node + d];
       NodeMotions(arm, part.components, (int)c, motion);
       for (int m = 0; m < RIGID_MOTIONS; m++)
         if (m == 1 || !part.domain->ring)

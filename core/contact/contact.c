@@ -233,6 +233,8 @@ PetscErrorCode CofemContactDestroy(CofemContact *contact)
   PetscCall(PetscFree(c->master_data));
   PetscCall(PetscFree(c->weight));
   PetscCall(PetscFree(c->column));
+  PetscCall(PetscFree(c->spot));
+  PetscCall(PetscFree(c->spot_term));
   PetscCall(PetscFree(*contact));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -349,7 +351,7 @@ static PetscErrorCode AddResidual(FormTerm *term, const double *u, double *resid
     for (const Weight *w = c->weight + p->first; w < c->weight + p->first + p->weights; w++) {
       const PetscInt i = c->node[w->node].local;
 
-      for (int d = 0; i >= 0 && i < c->mesh->info.owned_nodes && d < term->components; d++)
+      for (int d = 0; i >= 0 && i < c->mesh->info.owned_nodes && d < PetscMin(term->components, 3); d++)
         residual[(size_t)i * term->components + d] += w->weight * force[d];
     }
   }

@@ -14,6 +14,9 @@
 
 typedef double Vector3[3];
 
+/* Rounded coordinates leave gaps up to this share of a face between surfaces that are meant to touch. */
+static const double TOUCHING = 1e-4;
+
 /* A node of either surface. The faces' `local` are indices of these. */
 typedef struct {
   int64_t  id;
@@ -103,6 +106,8 @@ struct CofemContactData {
 
   CofemContactInfo  info;
   CofemContactNode *result; /* [slaves] */
+  CofemContactSpot *spot;   /* [slaves] or NULL */
+  CofemTieTerm     *spot_term;
 };
 
 extern const TermType contact_term;
@@ -145,8 +150,8 @@ PetscErrorCode ContactAim(CofemContact c, const double *step);
 
 /* ---- traction.c: all are local, and at c->u ---- */
 
-/* `further` is a motion beyond c->u, or NULL. */
-Response ContactRespond(CofemContact c, PetscInt slave, const double *further);
+/* Of slave node j. `further` is a motion beyond c->u, or NULL. */
+Response ContactRespond(CofemContact c, PetscInt j, const double *further);
 /* The multipliers start from the committed tractions. */
 void ContactRestart(CofemContact c);
 /* Moves the multipliers this share of the way to the tractions, unless those are right to the tolerance. Returns how

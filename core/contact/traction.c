@@ -6,8 +6,6 @@
 /* The stiffest tangent over the cells' stiffness: along the normal and along the surface while Newton's method
  * iterates, and both outside it. */
 static const double NORMAL_FACTOR = 20, SHEAR_FACTOR = 5, SETTLED_FACTOR = 2000;
-/* Rounded coordinates leave gaps up to this share of a face between surfaces that are meant to touch. */
-static const double TOUCHING = 1e-4;
 
 static double Stiffest(CofemContact c, const Pairing *p, double factor)
 {

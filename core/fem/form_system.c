@@ -89,7 +89,7 @@ static PetscErrorCode CreateSubdomain(void *context, Subdomain **subdomain)
   PetscCheck(!solver->constraints.lumps, solver->form->mesh->info.comm, PETSC_ERR_USER_INPUT,
              "the method schur takes no springs or point masses; choose another");
   PetscCheck(!solver->form->tangent.matrix || solver->form->tangent.interface, solver->form->mesh->info.comm,
-             PETSC_ERR_USER_INPUT, "the method schur takes no contact; choose another");
+             PETSC_ERR_USER_INPUT, "the method schur takes no contact or lumped mass; choose another");
   return FormCreateSubdomain(solver->form, &solver->constraints, subdomain);
 }
 

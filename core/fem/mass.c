@@ -43,7 +43,58 @@ static PetscErrorCode AddModes(CofemForm mass, Density density)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateMass(CofemMesh mesh, int components, Purpose rule, CofemPointFunction *density,
+static void LumpCell(Integral *integral, Density density, Tangent *tangent)
+{
+  const Cell *cell = &integral->cell;
+  double      diagonal[SHAPE_MAX_NODES] = {0}, trace = 0, total = 0;
+
+  for (int q = 0; q < integral->table->rule.points; q++) {
+    const double weight = IntegralVisit(integral, q);
+    double       value = 0;
+
+    density.f(&integral->point, &value, density.context);
+    total += weight * value;
+    for (int a = 0; a < cell->nodes; a++) diagonal[a] += weight * value * PetscSqr(integral->table->value[q][a]);
+  }
+  for (int a = 0; a < cell->nodes; a++) trace += diagonal[a];
+  for (int a = 0; a < cell->nodes && trace > 0; a++)
+    for (int c = 0; cell->node[a] < tangent->matrix->rows && c < density.components; c++) {
+      const int entry = c * (density.components + 1);
+
+      BlockMatrixBlock(tangent->matrix, cell->node[a])[entry] += total / trace * diagonal[a];
+      tangent->sums[(size_t)cell->node[a] * PetscSqr(density.components) + entry] += total / trace * diagonal[a];
+    }
+}
+
+/* Replaces a mass's elements by a diagonal matrix. It resists the same rigid motions. */
+static PetscErrorCode Lump(FormTerm *term, Density density)
+{
+  Tangent  *tangent = &term->tangent;
+  Integral  integral;
+  Halo      nodes;
+  PetscInt *index;
+
+  PetscFunctionBegin;
+  PetscCall(DiscretizationDestroy(&tangent->matrix_free));
+  PetscCall(PetscFree(tangent->lumped_mass));
+  term->storage = STORE_MATRIX;
+  PetscCall(NodeHaloCreate(term->mesh, &nodes));
+  PetscCall(PetscMalloc1(nodes.owned + 1, &index));
+  for (PetscInt i = 0; i <= nodes.owned; i++) index[i] = i;
+  PetscCall(BlockMatrixCreateOfCliques(&nodes, term->components, nodes.owned, index, index, &tangent->matrix));
+  PetscCall(PetscCalloc1((size_t)nodes.owned * PetscSqr(term->components) + 1, &tangent->sums));
+  PetscCall(PetscFree(index));
+  PetscCall(HaloDestroy(&nodes));
+  PetscCall(IntegralCreate(term->mesh, COFEM_ALL_CELLS, term->mass_rule, &integral));
+  for (PetscInt e = 0; e < integral.elements; e++) {
+    PetscCall(IntegralEnter(&integral, e));
+    LumpCell(&integral, density, tangent);
+  }
+  PetscCall(IntegralDestroy(&integral));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateMass(CofemMesh mesh, int components, Purpose rule, bool lumped, CofemPointFunction *density,
                                  void *context, CofemForm *mass)
 {
   FormTerm *term;
@@ -54,7 +105,8 @@ static PetscErrorCode CreateMass(CofemMesh mesh, int components, Purpose rule, C
   const PetscErrorCode error = TermStoreMass(term, density, context);
   if (error == PETSC_ERR_USER_INPUT) PetscCall(CofemFormDestroy(mass));
   PetscCall(error);
-  PetscCall(AddModes(*mass, (Density){density, context, components}));
+  if (lumped) PetscCall(Lump(term, (Density){density, context, components}));
+  else PetscCall(AddModes(*mass, (Density){density, context, components}));
   PetscCall(FormSumTerms(*mass, true));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -63,17 +115,17 @@ static PetscErrorCode CreateMass(CofemMesh mesh, int components, Purpose rule, C
 static PetscErrorCode ScaleMass(CofemForm form, bool reshaped, FormTerm *shift)
 {
   const FormTerm        *mass = form->mass->terms;
-  const ElementOperator *from = mass->tangent.matrix_free->elements;
+  const ElementOperator *from = mass->tangent.matrix_free ? mass->tangent.matrix_free->elements : NULL;
   Tangent               *tangent = &shift->tangent;
 
   PetscFunctionBegin;
   shift->storage = mass->storage;
-  if (!tangent->matrix_free)
+  if (from && !tangent->matrix_free)
     PetscCall(DiscretizationCreate(form->mesh, NULL, mass->mass_rule, form->components, &tangent->matrix_free));
-  if (reshaped)
+  if (from && reshaped)
     PetscCall(DiscretizationLayOut(tangent->matrix_free, 1,
                                    &(ElementKind){.law = LAW_MASS, .affine = !(mass->storage & STORE_MASS_AT_POINTS)}));
-  for (int b = 0; b < from->blocks; b++) {
+  for (int b = 0; from && b < from->blocks; b++) {
     const size_t tiles = ((size_t)from->block[b].count + ELEMENT_TILE - 1) / ELEMENT_TILE;
 
     for (size_t k = 0; k < tiles * ELEMENT_TILE * from->block[b].values; k++)
@@ -89,7 +141,7 @@ static PetscErrorCode ScaleMass(CofemForm form, bool reshaped, FormTerm *shift)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SetMass(CofemForm form, Purpose rule, CofemPointFunction *density, void *context)
+static PetscErrorCode SetMass(CofemForm form, Purpose rule, bool lumped, CofemPointFunction *density, void *context)
 {
   FormTerm *shift = FindShift(form);
   CofemForm mass;
@@ -97,8 +149,9 @@ static PetscErrorCode SetMass(CofemForm form, Purpose rule, CofemPointFunction *
   PetscFunctionBegin;
   PetscCheck(!form->elements, form->mesh->info.comm, PETSC_ERR_USER_INPUT,
              "a form of element matrices takes no mass; add that to its elements");
-  PetscCall(CreateMass(form->mesh, form->components, rule, density, context, &mass));
-  const bool other_rule = shift && form->mass->terms->mass_rule != rule;
+  PetscCall(CreateMass(form->mesh, form->components, rule, lumped, density, context, &mass));
+  const bool other_rule =
+      shift && (form->mass->terms->mass_rule != rule || lumped != !form->mass->terms->tangent.matrix_free);
 
   if (other_rule) PetscCall(TangentDestroy(&shift->tangent));
   const bool reshaped = !form->mass || other_rule || form->mass->terms->storage != mass->terms->storage;
@@ -110,12 +163,17 @@ static PetscErrorCode SetMass(CofemForm form, Purpose rule, CofemPointFunction *
 
 PetscErrorCode CofemFormSetMass(CofemForm form, CofemPointFunction *density, void *context)
 {
-  return SetMass(form, FOR_LOAD, density, context);
+  return SetMass(form, FOR_LOAD, false, density, context);
 }
 
 PetscErrorCode CofemFormSetFullMass(CofemForm form, CofemPointFunction *density, void *context)
 {
-  return SetMass(form, FOR_MOTION, density, context);
+  return SetMass(form, FOR_MOTION, false, density, context);
+}
+
+PetscErrorCode CofemFormSetLumpedMass(CofemForm form, CofemPointFunction *density, void *context)
+{
+  return SetMass(form, FOR_MOTION, true, density, context);
 }
 
 PetscErrorCode FormCheckMass(CofemForm form)

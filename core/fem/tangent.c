@@ -35,7 +35,7 @@ PetscErrorCode TangentZeroMatrix(Tangent *tangent)
 
   PetscFunctionBegin;
   PetscCall(BlockMatrixZero(tangent->matrix));
-  PetscCall(BlockMatrixZero(tangent->interface));
+  if (tangent->interface) PetscCall(BlockMatrixZero(tangent->interface));
   PetscCall(PetscArrayzero(tangent->sums, (size_t)a->rows * a->height * a->width));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -85,7 +85,7 @@ static PetscErrorCode AddArray(size_t count, double factor, const double *term, 
 PetscErrorCode TangentAddMatrix(double factor, const Tangent *term, Tangent *sum)
 {
   const BlockMatrix *a = term->matrix;
-  const bool         interfaced = !sum->matrix || sum->interface; /* a contact has no such part */
+  const bool         interfaced = !sum->matrix || sum->interface; /* a contact or a lumped mass has no such part */
 
   PetscFunctionBegin;
   if (!a) PetscFunctionReturn(PETSC_SUCCESS);

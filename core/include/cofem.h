@@ -370,6 +370,8 @@ COFEM_API PetscErrorCode CofemFormVisitState(CofemForm form, const double *u, Co
 COFEM_API PetscErrorCode CofemFormSetMass(CofemForm form, CofemPointFunction *density, void *context);
 /* The same with the full rule in reduced cells too. Their own leaves motions without mass, which ring in time steps. */
 COFEM_API PetscErrorCode CofemFormSetFullMass(CofemForm form, CofemPointFunction *density, void *context);
+/* A diagonal M, by Hinton, Rock and Zienkiewicz: each cell's diagonal is scaled to that cell's mass. */
+COFEM_API PetscErrorCode CofemFormSetLumpedMass(CofemForm form, CofemPointFunction *density, void *context);
 /* Computes the field M u. */
 COFEM_API PetscErrorCode CofemFormApplyMass(CofemForm form, const double *u, double *result);
 /* From now on the tangent includes this multiple of M, as an implicit time step needs. The residual does not. */

@@ -3,7 +3,7 @@
 #ifndef COFEM_CONTACT_H
 #define COFEM_CONTACT_H
 
-#include <cofem.h>
+#include <cofem_ties.h>
 
 typedef struct CofemContactData *CofemContact;
 
@@ -50,6 +50,13 @@ typedef struct {
   double                  area, slipping_area; /* that is in contact */
 } CofemContactInfo;
 
+/* Where a slave node touches. The sum of its terms' weights times a field's values is the jump from slave to master. */
+typedef struct {
+  double              area, size; /* the latter is of its faces; all is zero if the node does not touch */
+  PetscInt            terms;
+  const CofemTieTerm *term;
+} CofemContactSpot;
+
 /* A contact keeps its state, so it can go from one form to the next. */
 COFEM_API PetscErrorCode CofemContactCreate(CofemMesh mesh, const CofemContactSettings *settings,
                                             CofemContact *contact);
@@ -60,6 +67,9 @@ COFEM_API PetscErrorCode CofemFormAddContact(CofemForm form, CofemContact contac
                                              bool large);
 /* Local. The result lives as long as the contact. */
 COFEM_API PetscErrorCode CofemContactGetInfo(CofemContact contact, const CofemContactInfo **info);
+/* Local. A spot for each of the info's nodes, at the last solution of Newton's method, accepted or not. They last until
+ * the next call, which keeps them unless one has changed by 1%. Before the first call nothing touches. */
+COFEM_API PetscErrorCode CofemContactFindSpots(CofemContact contact, const CofemContactSpot **spots, bool *changed);
 COFEM_API PetscErrorCode CofemContactDestroy(CofemContact *contact);
 
 #endif

@@ -78,9 +78,10 @@ static inline FormTerm *NextContact(FormTerm *term)
   return term;
 }
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): term is a name that is being declared */
+/* NOLINTBEGIN(bugprone-macro-parentheses): term is a name that is being declared */
 #define EACH_CONTACT(newton, term)                                                                                     \
   for (FormTerm *term = NextContact((newton)->form->terms); (term); (term) = NextContact((term)->next))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* ---- newton.c ---- */
 

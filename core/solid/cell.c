@@ -99,7 +99,7 @@ SPECIALIZED void Respond(SolidCell *cell, int q)
   else CallLaw(cell, at, &given, cell->with_moduli, new_state);
   at->flow = solid->remembers ? fabs(at->material.plastic_strain - state[solid->states - 1]) : 0;
   if (new_state && solid->remembers) new_state[solid->states - 1] = at->material.plastic_strain;
-  if (cell->commits) memcpy(state, new_state, solid->states * sizeof *state);
+  if (new_state) memcpy(state, new_state, solid->states * sizeof *state);
   if (cell->with_moduli) at->modulus = 2 * fabs(at->moduli[3][3]);
   if (cell->with_moduli && cell->dimension == 3)
     at->modulus = 2. / 3 * fabs(at->moduli[3][3] + at->moduli[4][4] + at->moduli[5][5]);
