@@ -12,6 +12,15 @@ static double LargestPoisson(const Domain *domain, int m)
   return material->stiffness || domain->section[m].plane == PLANE_STRESS ? 0 : NumberLargest(&material->poisson);
 }
 
+/* Plastic flow keeps the volume. */
+static bool Flows(const Domain *domain, int m)
+{
+  const Material *material = &domain->model->material[m];
+
+  return domain->model->nonlinear && material->law && !material->hyperelastic &&
+         domain->section[m].plane != PLANE_STRESS;
+}
+
 static int KindThatLocks(const Domain *domain, int m, CofemShape shape)
 {
   const double poisson = LargestPoisson(domain, m);
@@ -19,7 +28,7 @@ static int KindThatLocks(const Domain *domain, int m, CofemShape shape)
 
   if (multilinear && (domain->section[m].mean_dilatation || domain->model->material[m].assumed_strain)) return 0;
   if (multilinear || shape == COFEM_TRI3 || shape == COFEM_TET4 || shape == COFEM_WEDGE6)
-    return poisson >= LOCKING_POISSON ? LINEAR_CELLS : 0;
+    return poisson >= LOCKING_POISSON || Flows(domain, m) ? LINEAR_CELLS : 0;
   if ((shape == COFEM_QUAD8 || shape == COFEM_HEX20) && domain->model->material[m].reduced) return 0;
   return poisson >= QUADRATIC_LOCKING_POISSON ? QUADRATIC_CELLS : 0;
 }
@@ -28,10 +37,9 @@ static int KindThatLocks(const Domain *domain, int m, CofemShape shape)
 bool SolidFitsVolume(const Domain *domain, int m, CofemShape shape)
 {
   const Material *material = &domain->model->material[m];
-  const bool      flows = material->law && !material->hyperelastic && shape == COFEM_WEDGE6;
 
   if (!domain->model->nonlinear || shape == COFEM_TRI3 || shape == COFEM_TET4) return false;
-  return (material->hyperelastic || !ModelIsDeck(domain->model)) && (flows || KindThatLocks(domain, m, shape));
+  return (material->hyperelastic || !ModelIsDeck(domain->model)) && KindThatLocks(domain, m, shape);
 }
 
 static PetscErrorCode NoteMaterial(const Domain *domain, int m, int kind)
@@ -39,13 +47,15 @@ static PetscErrorCode NoteMaterial(const Domain *domain, int m, int kind)
   const Model    *model = domain->model;
   const Material *material = &model->material[m];
   const char     *remedy = "use quadratic cells with 'formulation: mixed'";
+  char            cause[64] = "in plastic flow";
 
   PetscFunctionBegin;
   if (model->nonlinear) remedy = "use quadratic cells";
   if (ModelIsDeck(model)) remedy = domain->mesh->dimension == 3 ? "use C3D20R" : "use CPE8R or CAX8R";
-  PetscCall(NoteIfAny(true, material->poisson.place, "the %s cells of '%s' lock at a Poisson ratio of %g, so %s; %s",
-                      kind == LINEAR_CELLS ? "linear" : "quadratic", MaterialName(model, material),
-                      LargestPoisson(domain, m),
+  if (LargestPoisson(domain, m) >= LOCKING_POISSON)
+    snprintf(cause, sizeof cause, "at a Poisson ratio of %g", LargestPoisson(domain, m));
+  PetscCall(NoteIfAny(true, material->poisson.place, "the %s cells of '%s' lock %s, so %s; %s",
+                      kind == LINEAR_CELLS ? "linear" : "quadratic", MaterialName(model, material), cause,
                       kind == LINEAR_CELLS ? "they can be many times too stiff, and their stresses wrong"
                                            : "they are somewhat too stiff, and their normal stresses can be far off",
                       remedy));
@@ -60,7 +70,7 @@ PetscErrorCode SolidNoteLocking(const Domain *domain)
   int       m = 0;
 
   PetscFunctionBegin;
-  while (m < materials && LargestPoisson(domain, m) < LOCKING_POISSON) m++;
+  while (m < materials && LargestPoisson(domain, m) < LOCKING_POISSON && !Flows(domain, m)) m++;
   if (m == materials || ModelIsMixed(domain->model)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscCalloc1(materials, &locks));
   for (PetscInt cell = 0; cell < domain->mesh->owned_cells; cell++) {

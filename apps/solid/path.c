@@ -276,8 +276,7 @@ static PetscErrorCode JudgeStability(Path *path, Increment *increment)
 
   PetscFunctionBegin;
   PetscCall(CofemNewtonGetInfo(path->newton, &info));
-  if (problem->step->large && !problem->result->unstable && info->converged &&
-      (info->indefinite || increment->end == 1))
+  if (problem->step->large && !problem->result->unstable && info->converged)
     PetscCall(CofemNewtonCheckStability(path->newton, &stable));
   path->unstable = !stable;
   if (!stable && path->size > least_to_buckle) increment->error = 8;

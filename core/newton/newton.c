@@ -201,6 +201,7 @@ PetscErrorCode CofemNewtonDestroy(CofemNewton *newton)
   PetscCall(EquationsDestroy(&n->equations));
   PetscCall(AndersonDestroy(&n->anderson));
   PetscCall(PetscFree2(n->memory, n->held));
+  PetscCall(PetscFree(n->probe));
   PetscCall(PetscFree(*newton));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

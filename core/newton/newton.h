@@ -60,6 +60,8 @@ struct CofemNewtonData {
   double *u, *step, *trial, *load;
   double *residual, *without_contact, *following, *work;
   double *memory;
+  double *probe;  /* the displacement under a random load, or NULL */
+  int     probes; /* that have been solved for since */
 
   Imbalance imbalance;
   double    largest_force; /* of accepted increments */

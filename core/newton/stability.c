@@ -10,6 +10,9 @@ static const double FAITHFUL = 0.05;
 /* A hanging body's stiffness is at least this share of the mean nodal force over its size. */
 static const double LEAST_HANGING = 0.01;
 
+/* One displacement under a random load serves so many tangents. */
+enum { PROBES_PER_LOAD = 8 };
+
 /* A random load has little of any one mode, so the displacement that it causes is the load of a second solve. The last
  * displacement is left in n->step, scaled to a largest entry of 1, and `energy` is its product with its load. */
 static PetscErrorCode Probe(CofemNewton n, bool *definite, double *energy)
@@ -21,10 +24,11 @@ static PetscErrorCode Probe(CofemNewton n, bool *definite, double *energy)
 
   PetscFunctionBegin;
   PetscCall(PetscArrayzero(n->trial, n->length));
+  if (!n->probe) PetscCall(PetscMalloc1(n->form->op.unknowns + 1, &n->probe));
   for (size_t k = 0; k < n->form->op.unknowns; k++)
-    n->trial[k] = RandomOfIndex(3 * mesh->node_id[k / size] + (int64_t)(k % size));
+    n->trial[k] = n->probes ? n->probe[k] : RandomOfIndex(3 * mesh->node_id[k / size] + (int64_t)(k % size));
   *definite = true;
-  for (int pass = 0; pass < 2; pass++) {
+  for (int pass = n->probes > 0; pass < 2; pass++) {
     PetscCall(PetscArrayzero(n->step, n->length));
     PetscCall(NewtonTrySolve(n, pass ? 1e-2 : 3e-2, n->trial, n->step, &failure));
     *definite &= !failure && !SolverIsIndefinite(n->solver->solver);
@@ -34,6 +38,8 @@ static PetscErrorCode Probe(CofemNewton n, bool *definite, double *energy)
     PetscCall(NewtonWork(n, n->trial, n->step, energy));
     *energy /= largest;
     PetscCall(PetscArraycpy(n->trial, n->step, n->form->op.unknowns));
+    if (pass == 0) PetscCall(PetscArraycpy(n->probe, n->step, n->form->op.unknowns));
+    else n->probes = (n->probes + 1) % PROBES_PER_LOAD;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -72,6 +78,7 @@ PetscErrorCode NewtonCheckHanging(CofemNewton n, bool *hangs)
   PetscCall(NewtonCreateSolver(n));
   PetscCall(NewtonEvaluate(n, n->u, false));
   PetscCall(NewtonMeasure(n));
+  n->probes = 0;
   PetscCall(Probe(n, hangs, &energy));
   *hangs &= energy > LEAST_HANGING * n->imbalance.force / n->extent;
   PetscFunctionReturn(PETSC_SUCCESS);
