@@ -191,11 +191,12 @@ PetscErrorCode PathJudge(Path *path, Increment *increment)
   increment->failed = !info->converged;
   if (increment->failed) {
     PetscCall(PetscStrncpy(increment->cause, info->cause, sizeof increment->cause));
-    PetscCall(PetscSNPrintf(increment->advice, sizeof increment->advice, "%s",
+    PetscCall(PetscSNPrintf(increment->advice, sizeof increment->advice, "%s%s",
                             path->ramps
                                 ? "That is likely the limit load. To go past it, prescribe displacements in place of "
                                   "forces, or let the step be dynamic"
-                                : "Check the loads and the materials"));
+                                : "Check the loads and the materials",
+                            problem->model->assembly.contacts ? ". A part may also slip or lift off its contact" : ""));
   } else if (path->body->plastic && problem->step->large && increment->reducible)
     PetscCall(CofemSolidGetFlow(path->body->solid, &flow));
   increment->error =

@@ -3,6 +3,9 @@
  * rate, this recovers the rest from the last steps, as GMRES would. */
 #include "newton/newton.h"
 
+/* Steps that hardly differ, as those of a part that drifts away, would be extrapolated without end. */
+static const double MOST_WEIGHT = 1e3;
+
 /* Copies the iterate and the multipliers to an image, or back. Returns their length, also with no image. */
 static size_t CopyImage(CofemNewton n, double *image, bool back)
 {
@@ -66,6 +69,9 @@ PetscErrorCode AndersonRecord(CofemNewton n, bool mix, bool *mixed)
   if (!mix) a->count = 1;
   if (!*mixed) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(FindWeights(n, weight));
+  for (int i = 1; i < a->count; i++) *mixed &= fabs(weight[i]) < MOST_WEIGHT;
+  if (!*mixed) a->count = 1;
+  if (!*mixed) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscMalloc1(length + 1, &sum));
   for (size_t k = 0; k < length; k++) {
     sum[k] = image[k];

@@ -11,6 +11,9 @@ static const double CAREFUL = 1e-7;
 /* Forces count as at least these shares of the largest so far, and of the increment's first imbalance. */
 static const double LEAST_OF_EARLIER = 1e-4, LEAST_OF_FIRST = 1e-6;
 
+/* However large the displacement, its rounding excuses no more than this share of the mean force. */
+static const double MOST_ROUNDING = 0.01;
+
 /* Contact finds its nodes by trial, and so gets twice as many. */
 enum { MOST_ITERATIONS = 40, PATIENCE = 7, MOST_OVERSHOOTS = 3 };
 
@@ -60,7 +63,8 @@ static PetscErrorCode Judge(CofemNewton n, const Course *course)
   PetscFunctionBegin;
   PetscCall(NewtonDistance(n, n->u, NULL, &size));
   PetscCall(NewtonDistance(n, n->u, n->accepted, &moved));
-  const double force = ForceScale(n, course), rounding = 20 * DBL_EPSILON * n->stiffest * size;
+  const double force = ForceScale(n, course),
+               rounding = fmin(20 * DBL_EPSILON * n->stiffest * size, MOST_ROUNDING * force);
   const double next =
       course->last_norm > 0 ? course->step * fmin(1, n->imbalance.norm / course->last_norm) : course->step;
   const double scale = fmax(moved, 1e-3 * size);

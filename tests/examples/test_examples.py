@@ -90,6 +90,18 @@ def test_topology(tmp_path: Path) -> None:
     assert density.mean() == pytest.approx(0.2, abs=1e-3) and density.max() > 0.6
 
 
+def test_gent(tmp_path: Path) -> None:
+    """The stretch across is that at which the stress across is zero."""
+    runs, _ = solve("gent", "-n 3", tmp_path)
+    along, across = np.arange(1.25, 3.1, 0.25), np.linspace(0.5, 1, 5001)[:, np.newaxis]
+    stiffening, shear = 1 / (1 - (along ** 2 + 2 * across ** 2 - 3) / 12), 1 - 10 * np.log(along * across ** 2)
+    forces = [np.interp(0, lateral, force) for lateral, force in zip((stiffening * across ** 2 - shear).T,
+                                                                     (stiffening * along - shear / along).T)]
+    for run in runs:
+        assert list(map(float, re.findall(r"force (\S+)", run.output))) == pytest.approx(forces, rel=1e-4)
+        assert max(map(int, re.findall(r"(\d+) iterations", run.output))) <= 5
+
+
 @pytest.mark.parametrize("script, package, size, most", [
     ("diffusion.py", "petsc4py", 20, 15), ("elasticity.py", "dolfinx", 3, 25),
 ])

@@ -3,7 +3,8 @@ lattice = static_library('lattice', 'lattice.c', 'oseen.c', 'tied.c', dependenci
 programs = {}
 foreach name : ['test_assembled', 'test_cells', 'test_constraints', 'test_loads', 'test_fields', 'test_forms', 'test_reduced',
   'test_laws', 'test_operators', 'test_updates', 'test_recovery', 'test_rounding', 'test_shares',
-  'test_schur', 'test_sides', 'test_spaces', 'test_ties', 'test_supports', 'test_solutions', 'write_samples']
+  'test_schur', 'test_sides', 'test_spaces', 'test_ties', 'test_supports', 'test_solutions', 'test_tangents',
+  'write_samples']
   programs += {
     name: executable(name, name + '.c', link_with: lattice, dependencies: core_dep, override_options: quick_build),
   }
@@ -28,6 +29,7 @@ runs = {
   'schur': [['1', '5'], programs['test_schur']],
   'sides': [['1', '3'], programs['test_sides']],
   'spaces': [['1', '3'], programs['test_spaces']],
+  'tangents': [['1', '2'], programs['test_tangents']],
   'ties': [['1', '3'], programs['test_ties']],
   'supports': [['1', '4'], programs['test_supports']],
   'constraints': [['1', '3'], programs['test_constraints']],
