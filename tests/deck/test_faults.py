@@ -175,14 +175,14 @@ def test_fault(parse, text, start, cause):
 def test_all_that_is_unsupported_is_named_at_once(parse):
     text = deck(static(LOADS + "1, P1NU, 1.\n*CLAOD\n*BOUNDARY, SUBMODEL\n*RESTART, READ\n"),
                 static("", "*HEAT TRANSFER\n"), static("*EQUATION\n", "*FREQUENCY\n10\n"),
-                model="*Contact Pair\n*INITIAL CONDITIONS, TYPE=STRESS\n*SHELL SECTION\n*SHELL SECTION\n")
-    text = swap(text, "C3D8", "C3D8H", "*DENSITY", "*PLASTIC\n1, 0\n*DENSITY", "*STEP\n*STATIC",
-                "*STEP, NLGEOM\n*STATIC")
+                model="*Gap\n*INITIAL CONDITIONS, TYPE=STRESS\n*SHELL SECTION\n*SHELL SECTION\n")
+    text = swap(text, "C3D8", "C3D8H", "*DENSITY", "*CREEP\n1, 0\n*DENSITY", "*STEP\n*STATIC",
+                "*STEP, SHOCK\n*STATIC")
     message = parse(text, refused=True)
     shell = line_of(text, "*SHELL")
     expected = {f"{what} (job.inp:{line_of(text, start)})" for what, start in [
-        ("*PLASTIC", "*PLASTIC"), ("*CONTACT PAIR", "*Contact"), ("*INITIAL CONDITIONS, TYPE=STRESS", "*INITIAL"),
-        ("*STEP, NLGEOM", "*STEP, N"), ("*DLOAD of type P1NU", "1, P1NU"), ("*CLAOD", "*CLAOD"),
+        ("*CREEP", "*CREEP"), ("*GAP", "*Gap"), ("*INITIAL CONDITIONS, TYPE=STRESS", "*INITIAL"),
+        ("*STEP, SHOCK", "*STEP, S"), ("*DLOAD of type P1NU", "1, P1NU"), ("*CLAOD", "*CLAOD"),
         ("*BOUNDARY, SUBMODEL", "*BOUNDARY"), ("*RESTART, READ", "*RESTART"),
         ("*EQUATION after the first step", "*EQUATION"),
         ("element type C3D8H", "1, 1, 5")]} | {f"*SHELL SECTION (job.inp:{shell - 1}, job.inp:{shell})"}
@@ -190,12 +190,12 @@ def test_all_that_is_unsupported_is_named_at_once(parse):
 
 
 @pytest.mark.parametrize("text, named", [
-    (deck(swap(static("", "*MODAL DYNAMIC\n"), "*STEP", "*STEP, NLGEOM")), ["*MODAL DYNAMIC", "*STEP, NLGEOM"]),
-    (swap(deck(heat(), swap(static("*DLOAD\n1, P1NU, 1.\n", "*VISCO\n"), "*STEP", "*STEP, NLGEOM")),
-          "*DENSITY", "*CREEP\n*DENSITY"), ["*VISCO", "*STEP, NLGEOM", "*CREEP", "P1NU"]),
+    (deck(swap(static("", "*MODAL DYNAMIC\n"), "*STEP", "*STEP, SHOCK")), ["*MODAL DYNAMIC", "*STEP, SHOCK"]),
+    (swap(deck(heat(), swap(static("*DLOAD\n1, P1NU, 1.\n", "*VISCO\n"), "*STEP", "*STEP, SHOCK")),
+          "*DENSITY", "*CREEP\n*DENSITY"), ["*VISCO", "*STEP, SHOCK", "*CREEP", "P1NU"]),
     (step("*GAP\n*DLOAD\n2\n*CFILM\n2, 1., 20., 0.8\n"), ["*GAP", "*CFILM"]),
     (swap(model("*ELGEN\n*ELSET, ELSET=EALL\n7\n"), "C3D8", "C3D8H"), ["*ELGEN", "C3D8H"]),
-    (swap(step("*GAP\n*MPC\n"), "*END STEP", ""), ["no *END STEP", "*GAP", "*MPC"]),
+    (swap(step("*GAP\n*VIEWFACTOR\n"), "*END STEP", ""), ["no *END STEP", "*GAP", "*VIEWFACTOR"]),
     (step("*DLOAD\n2\n1, P1NU, 1.\n*GAP\n"), ["P1NU", "*GAP"]),
 ], ids=["only dynamic", "after heat", "short load", "missing element", "truncated", "load after a short one"])
 def test_no_unsupported_card_hides_another(parse, text, named):
@@ -210,12 +210,12 @@ def test_no_unsupported_card_hides_another(parse, text, named):
     ("*SURFACE", f"*{'X' * 600}\n1\n*SURFACE", "longer than"), ("*SURFACE", "*CLOAD\n*SURFACE", "inside a step"),
     ("*END STEP", "", "no *END STEP")])
 def test_no_fault_hides_an_unsupported_card(parse, old, new, cause):
-    text = swap(step("*DLOAD\n1, P1NU, 1.\n*GAP\n"), "C3D8", "C3D8H", "*DENSITY", "*PLASTIC\n1, 0\n*DENSITY",
-                "*STEP\n", "*STEP, NLGEOM\n", old, new)
+    text = swap(step("*DLOAD\n1, P1NU, 1.\n*GAP\n"), "C3D8", "C3D8H", "*DENSITY", "*CREEP\n1, 0\n*DENSITY",
+                "*STEP\n", "*STEP, SHOCK\n", old, new)
     fault, _, others = parse(text, refused=True).partition("; also not supported: ")
     assert cause in fault
     assert {name.partition(" (")[0] for name in others.split("; ")} == {
-        "element type C3D8H", "*PLASTIC", "*STEP, NLGEOM", "*GAP", "*DLOAD of type P1NU"}
+        "element type C3D8H", "*CREEP", "*STEP, SHOCK", "*GAP", "*DLOAD of type P1NU"}
 
 
 @pytest.mark.parametrize("kind, nodes", [("C3D8H", 8), ("C3D10M", 10), ("C3D27", 27), ("CPS4H", 4),

@@ -45,7 +45,6 @@ def test_case_files(tmp_path, keys, message):
 
 @pytest.mark.parametrize("step, message", [
     ("*HEAT TRANSFER\n1, 1\n*RADIATE\nEALL, R1CR, 300, 1", "*RADIATE of type R1CR"),
-    ("*DYNAMIC, EXPLICIT\n1, 1", "EXPLICIT"),
     ("*MODAL DYNAMIC\n1, 1", "*MODAL DYNAMIC"),
     ("*FREQUENCY", "number of modes"),
     ("*FREQUENCY\n3, 1e9", "none of the lowest 3"),
