@@ -36,7 +36,7 @@ command_sources = deck_reader_sources + files(
 )
 command_sources += files(
   'analysis/linked.c', 'model/case_materials.c', 'model/case_nonlinear.c', 'solid/body.c', 'solid/contacts.c',
-  'solid/followers.c', 'solid/path.c',
+  'solid/dead_pressures.c', 'solid/followers.c', 'solid/path.c',
 )
 command_sources += files(
   'analysis/modes.c', 'analysis/timeline.c', 'analysis/transient.c', 'calculix/spectrum.c', 'command/outputs.c',

@@ -214,7 +214,8 @@ static void StoreRow(Reader *r, const char *line)
 static void CheckNotKeyword(Reader *r, const char *line)
 {
   const Keyword *keyword = r->card->keyword;
-  const bool     unread = keyword->read ? keyword->read == ReadOutput : !(keyword->flags & UNSUPPORTED);
+  const bool     unread = keyword->read ? keyword->read == ReadOutput || keyword->read == ReadContactRequest
+                                        : !(keyword->flags & UNSUPPORTED);
   const char    *start = line;
 
   if (keyword->read == ReadHeading || keyword->read == BeginStep) return;

@@ -101,22 +101,19 @@ PetscErrorCode BodyCreate(Domain *domain)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BodyCreateForm(Body *body, const Problem *problem, CofemForm *form)
+PetscErrorCode BodyCreateForm(Body *body, const Problem *problem, const bool *dead_pressure, CofemForm *form)
 {
-  const Step     *step = problem->step;
-  const Assembly *assembly = &problem->model->assembly;
-  Solid          *loaded;
+  const Step *step = problem->step;
+  Solid      *loaded;
 
   PetscFunctionBegin;
   PetscCall(CofemFormCreate(problem->model->mesh, problem->components, form));
   PetscCall(CofemFormAddSolid(*form, body->solid, step->large));
   PetscCall(SolidCheckPlane(&body->now));
   PetscCall(PoolArray(problem->pool, 1, &loaded));
-  *loaded = (Solid){(Problem *)problem, body->domain, .temperature = body->domain->temperature};
+  *loaded = (Solid){(Problem *)problem, body->domain, .temperature = body->domain->temperature,
+                    .dead_pressure = dead_pressure};
   if (step->large) PetscCall(FollowersAdd(loaded, 1, *form));
-  for (int c = 0; c < assembly->contacts; c++)
-    PetscCall(CofemFormAddContact(*form, body->domain->joints->contact[c].handle,
-                                  step->contact_laws ? &step->contact_laws[c] : &assembly->contact[c].law,
-                                  step->large));
+  PetscCall(ContactsAdd(problem, *form));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

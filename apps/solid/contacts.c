@@ -1,5 +1,19 @@
-/* The results of the model's contact pairs. */
+/* The model's contact pairs in a solid's form, and their results. */
 #include "solid/nonlinear.h"
+
+PetscErrorCode ContactsAdd(const Problem *problem, CofemForm form)
+{
+  const Step *step = problem->step;
+
+  PetscFunctionBegin;
+  for (int c = 0; c < problem->model->assembly.contacts; c++) {
+    const PlacedContact *placed = &problem->domain->joints->contact[c];
+
+    PetscCall(CofemFormAddContact(form, placed->handle,
+                                  step->contact_laws ? &step->contact_laws[c] : &placed->pair->law, step->large));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
 enum { GAP, SLIP, PRESSURE = 3, SHEAR, IN_FILE = 6 };
 

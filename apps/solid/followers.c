@@ -6,10 +6,11 @@
 #include "analysis/loads.h"
 
 typedef struct {
-  const Solid *solid;
-  const Load  *load;
-  double       factor;
-  double       time, amplitude; /* the last that was evaluated */
+  const Solid  *solid;
+  const Load   *load;
+  double        factor;
+  const double *thinning;        /* as from CofemSolidGetThinning, or NULL */
+  double        time, amplitude; /* the last that was evaluated */
 } Follower;
 
 static double FactorOf(Follower *f)
@@ -26,9 +27,14 @@ static void Pressure(CofemLawPoint *at, void *context)
   const CofemPoint *point = at->point;
   double            value[3];
 
+  if (f->solid->dead_pressure && f->solid->dead_pressure[point->node[0]]) return;
   LoadEvaluate(f->load, (size_t)point->member, point->x, value);
-  CofemPressureFollow(at, domain->mesh->dimension, PlaneAt(domain, point) == PLANE_AXISYMMETRIC,
-                      FactorOf(f) * value[0] * WidthAt(domain, point));
+  const double pressure = FactorOf(f) * value[0] * WidthAt(domain, point);
+  const double loss = f->thinning ? f->thinning[point->cell] : 0;
+
+  CofemPressureFollow(at, domain->mesh->dimension, PlaneAt(domain, point) == PLANE_AXISYMMETRIC, (1 - loss) * pressure);
+  for (int c = 0; c < domain->mesh->dimension; c++)
+    at->residual[TERMS * c + VALUE] -= loss * pressure * point->normal[c];
 }
 
 /* The loads on one cell are a chain. */
@@ -76,6 +82,7 @@ static PetscErrorCode AddSpin(const Problem *problem, Follower *follower, Spin *
 PetscErrorCode FollowersAdd(const Solid *solid, double factor, CofemForm form)
 {
   const Problem *problem = solid->problem;
+  const double  *thinning = problem->deformed ? CofemSolidGetThinning(problem->domain->body->solid) : NULL;
   Spin         **spins = NULL;
 
   PetscFunctionBegin;
@@ -85,7 +92,7 @@ PetscErrorCode FollowersAdd(const Solid *solid, double factor, CofemForm form)
 
     if (load->kind != LOAD_PRESSURE && load->kind != LOAD_CENTRIFUGAL) continue;
     PetscCall(PoolArray(problem->pool, 1, &follower));
-    *follower = (Follower){solid, load, factor, .time = NAN};
+    *follower = (Follower){solid, load, factor, thinning, .time = NAN};
     if (load->kind == LOAD_CENTRIFUGAL) PetscCall(AddSpin(problem, follower, &spins));
     if (load->kind == LOAD_CENTRIFUGAL) continue;
     PetscCall(ProblemGetLoadGroup(problem, load, &group));

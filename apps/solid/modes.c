@@ -61,11 +61,17 @@ static FormRecipe RecipeOf(Modal *modal)
 
 PetscErrorCode BeginFrequencies(Problem *problem, void **state)
 {
-  Modal *modal = NULL;
+  const bool *ends = NULL;
+  Modal      *modal = NULL;
 
   PetscFunctionBegin;
   PetscCall(Create(problem, &modal));
   *state = modal;
+  if (modal->preload) PetscCall(PressuresFindDead(modal->preload->problem, &ends));
+  PetscCall(
+      NoteIfAny(ends, problem->step->place,
+                "the preload's pressure turns with a free end, which is not conservative, so the frequencies hold "
+                "only for a small one; for a load of fixed direction, give a force"));
   SolidSay(modal->solid, modal->preload ? "frequencies of a preloaded " : "frequencies of a ");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -104,6 +110,8 @@ PetscErrorCode BeginBuckling(Problem *problem, void **state)
   solid->unstrained = modal->shape.temperature;
   modal->shape.temperature = solid->temperature;
   PetscCall(SolidSetLoads(solid));
+  PetscCall(PressuresFindDead(problem, &solid->dead_pressure));
+  if (modal->preload) PetscCall(PressuresFindDead(modal->preload->problem, &modal->preload->dead_pressure));
   SolidSay(solid, modal->preload ? "buckling of a preloaded " : "buckling of a ");
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -35,7 +35,7 @@ static inline MassSetter *MassOfMotion(const Step *step)
 PetscErrorCode BodyCreate(Domain *domain);
 /* The form of the body as it stands, with the contacts and the follower loads of the problem's step, at its time. The
  * problem must outlive the form. */
-PetscErrorCode BodyCreateForm(Body *body, const Problem *problem, CofemForm *form);
+PetscErrorCode BodyCreateForm(Body *body, const Problem *problem, const bool *dead_pressure, CofemForm *form);
 
 /* ---- followers.c ---- */
 
@@ -45,8 +45,15 @@ PetscErrorCode FollowersAdd(const Solid *solid, double factor, CofemForm form);
 /* The same for the loads on extra nodes: moments under large rotation, and spinning masses. */
 void FollowersAddToExtraNodes(const Problem *problem, const double *u, double *load);
 
+/* ---- dead_pressures.c ---- */
+
+/* Marks the corners of the sides under pressure that are such free ends as a column's. NULL stands for none. */
+PetscErrorCode PressuresFindDead(const Problem *problem, const bool **result);
+
 /* ---- contacts.c ---- */
 
+/* With the laws of the problem's step. */
+PetscErrorCode ContactsAdd(const Problem *problem, CofemForm form);
 PetscErrorCode ContactsAddResults(const Problem *problem);
 
 /* ---- path.c: a step's way through its increments ---- */

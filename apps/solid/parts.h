@@ -25,12 +25,13 @@ typedef struct {
 typedef struct {
   Problem      *problem;
   const Domain *domain;
-  const double *temperature;  /* a field; NULL if there is none, or if the step gives a rise of temperature */
-  const double *unstrained;   /* the temperatures at which there is no thermal strain */
-  bool          heated;       /* there may be a thermal strain */
-  double       *thermal_load; /* a field; NULL unless heated */
-  double        uniform_rise; /* the sum of the step's rises of temperature that do not vary in space */
-  CellRise     *cell_rise;    /* [cells] the sum of the other rises; NULL if there are none */
+  const double *temperature;   /* a field; NULL if there is none, or if the step gives a rise of temperature */
+  const double *unstrained;    /* the temperatures at which there is no thermal strain */
+  bool          heated;        /* there may be a thermal strain */
+  double       *thermal_load;  /* a field; NULL unless heated */
+  double        uniform_rise;  /* the sum of the step's rises of temperature that do not vary in space */
+  CellRise     *cell_rise;     /* [cells] the sum of the other rises; NULL if there are none */
+  const bool   *dead_pressure; /* as from PressuresFindDead, or NULL if all pressures follow their sides */
   /* In the mixed formulation: */
   Problem mixed;       /* with the pressures' components after the displacement's */
   int    *pressure_of; /* [materials] the index of each one's pressure field; NULL unless the formulation is mixed */

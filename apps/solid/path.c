@@ -11,7 +11,7 @@
 static const double most_flow = 0.02;
 /* The share of a step to within which a loss of stability is found. */
 static const double least_to_buckle = 1. / 256;
-/* After more iterations than this, the next increment is no longer. */
+/* After more iterations than this, or with contact twice as many, the next increment is no longer. */
 enum { EASY_ITERATIONS = 10 };
 
 /* ---- Temperatures ---- */
@@ -105,7 +105,7 @@ static PetscErrorCode CreateNewton(Path *path, bool density)
   const CofemConstraints *constraints = NULL;
 
   PetscFunctionBegin;
-  PetscCall(BodyCreateForm(path->body, problem, &path->form));
+  PetscCall(BodyCreateForm(path->body, problem, NULL, &path->form));
   if (density) PetscCall(MassOfMotion(step)(path->form, SolidMass, path->solid));
   if (density) PetscCall(CofemFormSetShift(path->form, 1 / PetscSqr(step->period)));
   PetscCall(JointsListLinked(problem->pool, problem, step->large ? path->first : NULL, &constraints, &path->links));
@@ -200,7 +200,9 @@ PetscErrorCode PathJudge(Path *path, Increment *increment)
   } else if (path->body->plastic && problem->step->large && increment->reducible)
     PetscCall(CofemSolidGetFlow(path->body->solid, &flow));
   increment->error =
-      fmax(increment->error, fmax(pow(flow / most_flow, 3), info->iterations > EASY_ITERATIONS ? 0.5 : 0));
+      fmax(increment->error,
+           fmax(pow(flow / most_flow, 3),
+                info->iterations > EASY_ITERATIONS * (problem->model->assembly.contacts ? 2 : 1) ? 0.5 : 0));
   PetscCall(Book(path, info));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

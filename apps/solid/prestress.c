@@ -67,6 +67,8 @@ Solid *SolidFindPreload(const Problem *problem)
 
   if (!p || !problem->step->modes.preloaded) return NULL;
   p->problem.pool = problem->pool;
+  p->problem.held = problem->held;
+  p->solid.dead_pressure = NULL;
   p->problem.result = problem->result;
   return &p->solid;
 }
@@ -127,14 +129,17 @@ PetscErrorCode SolidCreatePrestressed(Solid *state, bool elastic, double factor,
   Prestress     *p;
 
   PetscFunctionBegin;
-  if (state->body) PetscCall(BodyCreateForm(problem->domain->body, problem, form));
-  if (state->body) PetscFunctionReturn(CofemFormAssemble(*form, problem->u));
+  if (state->body && problem->deformed) {
+    PetscCall(BodyCreateForm(problem->domain->body, problem, state->dead_pressure, form));
+    PetscFunctionReturn(CofemFormAssemble(*form, problem->u));
+  }
   PetscCall(PoolArray(problem->pool, 1, &p));
   *p = (Prestress){state, factor, elastic};
   PetscCall(CofemFormCreate(problem->model->mesh, problem->components, form));
   PetscCall(CofemFormAddLaw(*form, COFEM_ALL_CELLS, &(CofemLaw){.f = InCells, .context = p}));
   PetscCall(CofemFormAssemble(*form, problem->u));
   PetscCall(FollowersAdd(state, factor, *form));
+  if (state->body) PetscCall(ContactsAdd(problem, *form));
   PetscCall(SolidCheckPlane(state));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,6 +1,8 @@
 /* A contact's life, its forces, and what it commits. */
 #include "contact/contact.h"
 
+#include "solid/cell.h"
+
 /* A node's overclosure may be this many times the deepest at its faces' integration points. */
 static const double OVERSHOOT = 2;
 
@@ -97,6 +99,34 @@ static PetscErrorCode ShareData(CofemContact c, const Surface *surface, FaceData
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode ContactShareThinning(CofemContact c)
+{
+  PetscMPIInt rank;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_rank(c->mesh->info.comm, &rank));
+  for (PetscInt f = 0; f < c->slave_faces.count; f++)
+    if (c->slave_faces.face[f].rank == rank) c->slave_data[f].thinning = c->thinning[c->slave_faces.face[f].cell];
+  PetscCall(ShareData(c, &c->slave_faces, c->slave_data));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MarkShared(CofemContact c, const Surface *own, const Surface *other, FaceData *data)
+{
+  bool *in_other;
+
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc1(c->nodes + 1, &in_other));
+  for (const Face *face = other->face; face < other->face + other->count; face++)
+    for (int a = 0; a < face->nodes; a++) in_other[face->local[a]] = true;
+  for (PetscInt f = 0; f < own->count; f++) {
+    data[f].in_both = 1;
+    for (int a = 0; a < own->face[f].nodes; a++) data[f].in_both *= in_other[own->face[f].local[a]];
+  }
+  PetscCall(PetscFree(in_other));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static double RestWidth(CofemContact c, const Face *face, const FaceData *data)
 {
   return face->ring ? PETSC_PI * (c->node[face->local[0]].x[0] + c->node[face->local[1]].x[0]) : data->thickness;
@@ -114,7 +144,7 @@ static PetscErrorCode DescribeFaces(CofemContact c, const Surface *surface, cons
     const Face *face = &surface->face[f];
     const bool  given = thickness && dimension == 2 && !face->ring && face->rank == rank;
 
-    (*data)[f] = (FaceData){face->size, given ? thickness[face->cell] : 1, 0};
+    (*data)[f] = (FaceData){face->size, given ? thickness[face->cell] : 1, .stiffness = 0};
   }
   PetscCall(ShareData(c, surface, *data));
   for (PetscInt f = 0; f < surface->count; f++) {
@@ -193,6 +223,8 @@ static PetscErrorCode SetUp(CofemContact c, const CofemContactSettings *settings
   PetscCall(ListSlaves(c, settings));
   PetscCall(DescribeFaces(c, &c->slave_faces, settings->thickness, &c->slave_data));
   PetscCall(DescribeFaces(c, &c->master_faces, settings->thickness, &c->master_data));
+  PetscCall(MarkShared(c, &c->slave_faces, &c->master_faces, c->slave_data));
+  PetscCall(MarkShared(c, &c->master_faces, &c->slave_faces, c->master_data));
   PetscCall(PetscCalloc4(c->nodes, &c->u, c->nodes, &c->searched, c->nodes, &c->committed, c->nodes, &c->step));
   for (PetscInt k = 0; k < c->nodes; k++) BoundsInclude(&box, c->node[k].x, c->node[k].x);
   c->extent = c->least_size = Distance(box.low, box.high);
@@ -298,15 +330,15 @@ PetscErrorCode CofemFormAddContact(CofemForm form, CofemContact c, const CofemCo
   if (!error && !c->has_stiffness) error = FindStiffness(c, form, work, &c->master_faces, c->master_data);
   if (error) PetscCall(PetscFree(work));
   PetscCall(error);
-  c->has_stiffness = true, c->law = *law, c->large = large;
+  c->has_stiffness = true, c->law = *law, c->large = large, c->thinning = NULL;
+  for (const FormTerm *term = form->terms; term; term = term->next)
+    if (term->type == &solid_term && large) c->thinning = CofemSolidGetThinning(term->object);
   for (PetscInt k = 0; k < c->nodes; k++)
     for (int d = 0; d < mesh->dimension && c->node[k].local >= 0; d++)
       work[(size_t)c->node[k].local * mesh->dimension + d] = c->committed[k][d];
   PetscCall(PetscArraycpy(c->u, c->committed, c->nodes));
-  for (SlaveNode *slave = c->slave; slave < c->slave + c->slaves; slave++)
-    slave->depth = fmax(0, slave->offset - slave->gap);
-  PetscCall(ContactPair(c, c->reach));
   ContactRestart(c);
+  PetscCall(ContactPair(c, c->reach));
   PetscCall(
       FormAddTerm(form, (FormTerm){TERM_OBJECT, .group = COFEM_ALL_CELLS, .type = &contact_term, .object = c}, work));
   PetscCall(PetscFree(work));

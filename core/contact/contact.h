@@ -29,6 +29,8 @@ typedef struct {
   double size;      /* undeformed */
   double thickness; /* of a 2D cell that is no ring; else 1 */
   double stiffness; /* of the cell behind it, per area */
+  double thinning;  /* of that cell, at the last search */
+  double in_both;   /* 1 if it is a face of both surfaces */
 } FaceData;
 
 typedef struct {
@@ -63,18 +65,19 @@ typedef struct {
   PetscInt node, neighbour[2]; /* surface nodes. The way to the first neighbour turns the tangents. */
   bool     touches;            /* it is among the nodes that may */
   double   offset;             /* is added to its gap */
-  double   depth;              /* to which it is known to have gone into the master */
+  double   depth;              /* the most by which it has gone into the master in this increment */
   Pairing  pairing;
   double   traction[3], gap; /* as committed */
   double   drag[2];    /* the shear stress that the last step has foretold, over its bound and within the unit circle */
   Response linearized; /* as the matrix has it */
-  bool     in_pattern;
+  bool     in_pattern, deep;
 } SlaveNode;
 
 struct CofemContactData {
   CofemMesh       mesh;
   CofemContactLaw law;
   bool            large, has_stiffness;
+  const double   *thinning; /* of the last form's solid, or NULL */
 
   PetscInt     nodes, slaves;
   SurfaceNode *node;     /* [nodes] by ascending id */
@@ -90,6 +93,7 @@ struct CofemContactData {
   Vector3 *u, *searched, *committed, *step;
   double   reach;    /* beyond a face's size, of the last search */
   int      deferred; /* searches in a row */
+  bool     lost;     /* the last search has found no master for a node that was deep within it */
 
   /* Of the last matrix */
   const BlockMatrix *matrix;
@@ -100,6 +104,7 @@ struct CofemContactData {
 
   /* Newton's method sets these. */
   bool   iterating;
+  int    overdue; /* iterations beyond those of an easy increment */
   bool   settled; /* the last update has left the multipliers */
   bool   eager;   /* nodes that all but touch are closed in the tangent */
   double anchor;  /* per area: springs to the ground in the tangent alone, for a part that nothing else holds */
@@ -116,6 +121,9 @@ extern const TermType contact_term;
 
 /* Gives all ranks a field's values at the surfaces' nodes. NULL is zero. */
 PetscErrorCode ContactGather(CofemContact c, const double *field, Vector3 *values);
+
+/* Gives all ranks the present thinning of the slave's faces. */
+PetscErrorCode ContactShareThinning(CofemContact c);
 
 /* ---- search.c ---- */
 

@@ -2,8 +2,9 @@
  * Between searches a gap is linear in the displacement. */
 #include "contact/contact.h"
 
-/* The surfaces may move by this share of a face before they are searched again. */
-static const double MOTION_TO_SEARCH = 3e-4;
+/* The surfaces may move by the first share of a face before they are searched again. Where searches keep Newton's
+ * method from settling, that grows up to the second. */
+static const double MOTION_TO_SEARCH = 3e-4, MOST_MOTION = 0.02;
 /* An iterate that overlaps by this share of a face is no place to search from, unless that goes on. */
 static const double DEEP = 0.5;
 enum { MOST_DEFERRED = 2 };
@@ -133,6 +134,7 @@ PetscErrorCode ContactPair(CofemContact c, double reach)
   PetscFunctionBegin;
   c->reach = reach, c->deferred = 0, c->paired_anew = true;
   PetscCall(PetscArraycpy(c->searched, c->u, c->nodes));
+  if (c->thinning) PetscCall(ContactShareThinning(c));
   MoveFaces(c, &c->slave_faces);
   MoveFaces(c, &c->master_faces);
   PetscCall(SurfaceIndex(&c->master_faces, 0.2));
@@ -183,20 +185,24 @@ PetscErrorCode ContactFollow(CofemContact c, const double *u, bool committed)
   bool deep = false;
 
   PetscFunctionBegin;
+  c->lost = false;
   PetscCall(ContactGather(c, u, c->u));
-  if (Spread(c, c->searched, c->u) <= MOTION_TO_SEARCH * c->least_size) c->deferred = 0;
-  if (Spread(c, c->searched, c->u) <= MOTION_TO_SEARCH * c->least_size) PetscFunctionReturn(PETSC_SUCCESS);
+  if (Spread(c, c->searched, c->u) <= fmin(MOTION_TO_SEARCH * pow(3, c->overdue), MOST_MOTION) * c->least_size) {
+    c->deferred = 0;
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
   for (SlaveNode *slave = c->slave; slave < c->slave + c->slaves; slave++) {
     Vector3 motion;
 
     ContactMotion(c, slave, c->searched, c->u, motion);
     const double gap = committed ? slave->gap : slave->pairing.gap + motion[0] + slave->offset;
 
-    slave->depth = fmax(0, slave->offset - gap);
-    deep |= slave->pairing.area > 0 && gap < fmin(slave->gap, 0) - DEEP * slave->pairing.size;
+    slave->depth = fmax(slave->depth, slave->offset - gap);
+    deep |= slave->deep = slave->pairing.area > 0 && gap < fmin(slave->gap, 0) - DEEP * slave->pairing.size;
   }
   if (deep && c->deferred < MOST_DEFERRED) c->deferred++;
   else PetscCall(ContactPair(c, 0));
+  for (PetscInt j = 0; j < c->slaves; j++) c->lost |= c->slave[j].deep && c->slave[j].pairing.area == 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -42,6 +42,7 @@ typedef struct {
 
   /* The master face in hand */
   const Face *master;
+  double      share; /* a half if the two faces also meet with their roles swapped; else 1 */
   Column     *of_master[FACE_NODES];
 } Search;
 
@@ -169,7 +170,8 @@ static void AddPoint(const FacePoint *own, const FacePoint *other, double weight
   s->least_cosine = fmin(s->least_cosine, -Dot(own->normal, other->normal));
   for (int a = 0; slave->ring && a < slave->nodes; a++)
     radius += own->value[a] * (s->contact->large ? slave->x[a][0] : s->contact->node[slave->local[a]].x[0]);
-  weight *= s->width * (slave->ring ? 2 * PETSC_PI * fabs(radius) : 1) / fabs(Dot(own->normal, slave->normal));
+  weight *=
+      s->share * s->width * (slave->ring ? 2 * PETSC_PI * fabs(radius) : 1) / fabs(Dot(own->normal, slave->normal));
   EvaluatePositive(slave, own, test);
   for (int i = 0; i < slave->nodes; i++) {
     const double weighted = weight * test[i];
@@ -207,6 +209,8 @@ static PetscErrorCode IntegratePieces(Search *s)
     piece->seen = IsSeen(s, piece);
     if (!piece->seen) continue;
     s->master = &s->contact->master_faces.face[piece->face];
+    s->share = 1 - 0.5 * s->contact->master_data[piece->face].in_both *
+                       s->contact->slave_data[s->slave - s->contact->slave_faces.face].in_both;
     s->stiffness = fmin(s->stiffness, s->contact->master_data[piece->face].stiffness);
     PetscCall(ProvideColumns(s, s->master));
     OverlapIntegrate(&s->outline, s->master, &piece->part, &s->rules, AddPoint, s);
@@ -358,7 +362,7 @@ PetscErrorCode ContactSearch(CofemContact c, PetscInt first, PetscInt end, NodeS
 
     s.slave = &c->slave_faces.face[f];
     s.outline = OutlineOf(s.slave);
-    s.width = data->thickness * (c->large ? 1 : pow(data->size / s.slave->size, dimension - 1));
+    s.width = data->thickness * (c->large ? 1 - data->thinning : pow(data->size / s.slave->size, dimension - 1));
     s.stiffness = data->stiffness;
     PetscCall(FindPieces(&s));
     PetscCall(IntegratePieces(&s));

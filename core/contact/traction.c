@@ -106,6 +106,7 @@ void ContactRestart(CofemContact c)
 
     memcpy(multiplier, c->slave[j].traction, sizeof c->slave[j].traction);
     multiplier[BOUND] = multiplier[PRESSURE];
+    c->slave[j].depth = fmax(0, c->slave[j].offset - c->slave[j].gap);
     SetDrag(&c->slave[j], multiplier[SHEAR], multiplier[SHEAR + 1], c->law.friction * multiplier[BOUND]);
   }
 }
@@ -126,13 +127,16 @@ static bool AreSettled(CofemContact c, double tolerance)
   return lack <= tolerance * largest;
 }
 
-/* A node that the step has closed unawares has far too high a pressure, so it gets its multipliers a step later. */
+/* A node that the step has closed unawares has far too high a pressure, so it gets its multipliers a step later. In a
+ * long iteration they go only half the way, which ends cycles between two states. */
 PetscInt ContactUpdate(CofemContact c, double share, double tolerance)
 {
-  PetscInt changed = 0;
+  const double damping = c->overdue > 0 ? 0.5 : 1;
+  PetscInt     changed = 0;
 
   if (AreSettled(c, (c->settled ? 3 : 1) * NORMAL_FACTOR * tolerance)) share = 0;
   c->settled = share == 0;
+  share *= damping;
   for (PetscInt j = 0; j < c->slaves; j++) {
     const Status foreseen = c->slave[j].linearized.status;
     double      *multiplier = c->multiplier + MULTIPLIERS * (size_t)j;
@@ -145,7 +149,7 @@ PetscInt ContactUpdate(CofemContact c, double share, double tolerance)
       foretold[k] = then->traction[SHEAR + k] + then->shear_slope[k][0] * (r.slip[0] - then->slip[0]) +
                     then->shear_slope[k][1] * (r.slip[1] - then->slip[1]);
     SetDrag(&c->slave[j], foretold[0], foretold[1], then->bound);
-    multiplier[BOUND] = foreseen == OPEN ? 0 : r.traction[PRESSURE];
+    multiplier[BOUND] += damping * ((foreseen == OPEN ? 0 : r.traction[PRESSURE]) - multiplier[BOUND]);
     if (c->law.friction > 0) r = ContactRespond(c, j, NULL);
     for (int k = 0; k < 3; k++) multiplier[k] += (foreseen == OPEN ? 0 : share) * (r.traction[k] - multiplier[k]);
     for (int k = 0; k < 3 && r.status == OPEN; k++) multiplier[k] = 0;

@@ -92,6 +92,9 @@ typedef struct {
 COFEM_API void CofemSolidEvaluate(CofemSolid solid, const CofemPoint *point, CofemSolidResult *result);
 /* By how much the plastic strain has grown at the last residual: the mean over the body, weighted by that growth. */
 COFEM_API PetscErrorCode CofemSolidGetFlow(CofemSolid solid, double *growth);
+/* Local. For each cell, the share of its thickness that plane stress at large strain has taken at the last residual.
+ * The array lives as long as the solid, and is NULL in 3D. */
+COFEM_API const double  *CofemSolidGetThinning(CofemSolid solid);
 COFEM_API PetscErrorCode CofemSolidDestroy(CofemSolid *solid);
 
 /* Local. For a law with `along_sides`: makes a pressure follow its side. It adds what the load at u lacks of that on

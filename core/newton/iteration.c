@@ -6,16 +6,21 @@
 /* A solve's relative tolerance lies in this range. Prescribed values give a first residual far above the true forces.
  */
 static const double LOOSEST = 2e-2, TIGHTEST = 1e-4;
-/* Where the tangent may be all but singular, a solve's error can lead far off a symmetric path. */
+/* Where the tangent may be all but singular, a solve's error can lead far off a symmetric path. After a deep
+ * overlap, a small share of the residual would still tear the cells apart. */
 static const double CAREFUL = 1e-7;
 /* Forces count as at least these shares of the largest so far, and of the increment's first imbalance. */
 static const double LEAST_OF_EARLIER = 1e-4, LEAST_OF_FIRST = 1e-6;
 
-/* However large the displacement, its rounding excuses no more than this share of the mean force. */
-static const double MOST_ROUNDING = 0.01;
+/* The rounding of a displacement of more than this many times the model's size excuses no imbalance. */
+static const double FARTHEST = 1e4;
 
 /* Contact finds its nodes by trial, and so gets twice as many. */
-enum { MOST_ITERATIONS = 40, PATIENCE = 7, MOST_OVERSHOOTS = 3 };
+enum { MOST_ITERATIONS = 40, PATIENCE = 7, MOST_OVERSHOOTS = 3, EASY_ITERATIONS = 6 };
+
+/* A few nodes may keep changing between sticking and slipping. So from this iteration on, the tolerance of contact's
+ * forces doubles with each, up to this factor. */
+enum { LENIENT_FROM = 12, MOST_LENIENCY = 250 };
 
 typedef struct {
   double least_force;
@@ -31,11 +36,20 @@ static double ForceScale(CofemNewton n, const Course *course)
   return fmax(n->imbalance.force, course->least_force);
 }
 
+/* What the rounding of the displacement leaves of a force. It is all that a body without stress has. */
+static double Rounding(CofemNewton n, double size)
+{
+  return 20 * DBL_EPSILON * n->stiffest * fmin(size, FARTHEST * n->extent);
+}
+
 /* Brings the pairing and the equations to n->u. */
 static PetscErrorCode Follow(CofemNewton n, bool committed)
 {
   PetscFunctionBegin;
-  EACH_CONTACT (n, term) PetscCall(ContactFollow(term->object, n->u, committed));
+  EACH_CONTACT (n, term) {
+    ((CofemContact)term->object)->overdue = PetscMax(0, n->info.iterations - EASY_ITERATIONS);
+    PetscCall(ContactFollow(term->object, n->u, committed));
+  }
   if (!n->equations.nonlinear) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(EquationsLinearize(n, n->u));
   if (isfinite(n->equations.violation)) PetscCall(NewtonCreateSolver(n));
@@ -63,17 +77,18 @@ static PetscErrorCode Judge(CofemNewton n, const Course *course)
   PetscFunctionBegin;
   PetscCall(NewtonDistance(n, n->u, NULL, &size));
   PetscCall(NewtonDistance(n, n->u, n->accepted, &moved));
-  const double force = ForceScale(n, course),
-               rounding = fmin(20 * DBL_EPSILON * n->stiffest * size, MOST_ROUNDING * force);
+  const double force = ForceScale(n, course), rounding = Rounding(n, size);
   const double next =
       course->last_norm > 0 ? course->step * fmin(1, n->imbalance.norm / course->last_norm) : course->step;
   const double scale = fmax(moved, 1e-3 * size);
-  const bool   settled = course->step <= sqrt(tolerance) * scale && next <= tolerance * scale;
+  const double leniency =
+      n->has_contact ? PetscClipInterval(ldexp(1, n->info.iterations - LENIENT_FROM), 1, MOST_LENIENCY) : 1;
+  const bool settled = course->step <= sqrt(tolerance) * scale && next <= sqrt(leniency) * tolerance * scale;
 
   n->info.residual = residual > 0 ? residual / force : 0;
   n->info.converged =
       course->whole &&
-      (residual <= 1e-3 * tolerance * force || (settled && residual <= fmax(tolerance * force, rounding))) &&
+      (residual <= 1e-3 * tolerance * force || (settled && residual <= fmax(leniency * tolerance * force, rounding))) &&
       n->equations.violation <= 1e-2 * tolerance * scale + 1e-13 * n->extent;
   EACH_CONTACT (n, term) n->info.converged &= !((CofemContact)term->object)->deferred;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -85,6 +100,8 @@ static double ChooseTolerance(CofemNewton n, const Course *course, bool prescrib
   const double needed = 0.2 * n->settings.tolerance * ForceScale(n, course) / n->imbalance.largest;
 
   if (n->doubts_loads || n->info.indefinite) return CAREFUL;
+  EACH_CONTACT (n, term)
+    if (((CofemContact)term->object)->deferred) return CAREFUL;
   if (prescribed) return TIGHTEST;
   if (course->last_norm == 0) return LOOSEST;
   return PetscClipInterval(fmax(PetscSqr(n->imbalance.norm / course->last_norm), needed), TIGHTEST, LOOSEST);
@@ -132,9 +149,11 @@ static PetscErrorCode Advance(CofemNewton n, Course *course, LineSearch search)
     PetscCall(NewtonDistance(n, n->u, n->accepted, &moved));
     const bool slow = course->step > (n->anderson.count > 1 ? 0.02 : 0.1) * course->last_step;
 
-    PetscCall(AndersonRecord(
-        n, slow && (n->approximate ? course->step < 0.01 * moved || n->info.iterations > 6 : n->info.iterations > 12),
-        &mixed));
+    PetscCall(AndersonRecord(n,
+                             slow && (n->approximate ? course->step < 0.01 * moved || n->info.iterations > 6 ||
+                                                           (n->has_contact && course->step > course->last_step)
+                                                     : n->info.iterations > 12),
+                             &mixed));
   } else n->anderson.count = 0;
   PetscCall(Follow(n, false));
   PetscCall(mixed ? NewtonEvaluate(n, n->u, true) : NewtonEvaluateContact(n, n->u));
@@ -151,7 +170,7 @@ static PetscErrorCode TakeStep(CofemNewton n, const double *target, Course *cour
 {
   LineSearch search = {.bold = n->large && course->overshoots < MOST_OVERSHOOTS};
   bool       prescribed, found;
-  double     size;
+  double     size, reached;
 
   PetscFunctionBegin;
   PetscCall(Prescribe(n, target, &prescribed));
@@ -163,13 +182,18 @@ static PetscErrorCode TakeStep(CofemNewton n, const double *target, Course *cour
   if (!found) PetscFunctionReturn(GiveUp(n, "the stiffness is lost, with the largest imbalance at", n->residual, true));
   if (n->equations.nonlinear) n->step[n->given] = 0;
   PetscCall(NewtonDistance(n, n->step, NULL, &size));
-  search.descends = !prescribed && (n->stiffened || !n->info.indefinite) && n->equations.violation < 1e-3 * size;
+  PetscCall(NewtonDistance(n, n->u, NULL, &reached));
+  search.descends = !prescribed && n->imbalance.largest > Rounding(n, reached) &&
+                    (n->stiffened || !n->info.indefinite) && n->equations.violation < 1e-3 * size;
   course->last_norm = prescribed ? 0 : n->imbalance.norm;
   EACH_CONTACT (n, term) PetscCall(ContactAim(term->object, n->step));
   PetscCall(NewtonSearchLine(n, &search));
   course->overshoots += search.overshot;
   for (size_t k = 0; k < n->given && prescribed; k++) n->trial[k] = n->held[k] ? target[k] : n->trial[k];
   if (search.share > 0) PetscCall(Advance(n, course, search));
+  EACH_CONTACT (n, term)
+    if (((CofemContact)term->object)->lost)
+      PetscCall(GiveUp(n, "a surface passes through its master near", n->step, false));
   if (search.share == 0 || !isfinite(n->imbalance.norm))
     PetscCall(GiveUp(n, "an element is turned inside out near", n->residual, false));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -181,10 +205,13 @@ static PetscErrorCode Start(CofemNewton n)
   PetscFunctionBegin;
   n->fresh = false;
   n->anderson.count = 0;
-  EACH_CONTACT (n, term) ContactRestart(term->object);
+  EACH_CONTACT (n, term) ContactRestart(term->object), ((CofemContact)term->object)->overdue = 0;
+  EACH_CONTACT (n, term) PetscCall(ContactFollow(term->object, n->accepted, true));
+  for (size_t k = 0; k < n->length; k++) n->step[k] = n->u[k] - n->accepted[k];
+  EACH_CONTACT (n, term) PetscCall(ContactAim(term->object, n->step));
   for (int attempt = 0; attempt == 0 || (attempt == 1 && !isfinite(n->imbalance.norm)); attempt++) {
     if (attempt) PetscCall(PetscArraycpy(n->u, n->accepted, n->length));
-    PetscCall(Follow(n, true));
+    PetscCall(Follow(n, attempt));
     PetscCall(NewtonEvaluate(n, n->u, true));
     PetscCall(Measure(n));
   }

@@ -95,8 +95,11 @@ SPECIALIZED void Respond(SolidCell *cell, int q)
   at->state = state;
   at->width = cell->dimension == 3 ? 1 : cell->ring ? 2 * PETSC_PI * at->point.x[0] : given.thickness;
   cell->linear &= given.law->linear;
-  if (given.plane_stress && cell->dimension == 2 && !cell->ring) SolvePlaneStress(cell, at, &given, new_state);
+  const bool plane_stress = given.plane_stress && cell->dimension == 2 && !cell->ring;
+
+  if (plane_stress) SolvePlaneStress(cell, at, &given, new_state);
   else CallLaw(cell, at, &given, cell->with_moduli, new_state);
+  at->thinning = plane_stress && cell->large ? -at->strained[2][2] : 0;
   at->flow = solid->remembers ? fabs(at->material.plastic_strain - state[solid->states - 1]) : 0;
   if (new_state && solid->remembers) new_state[solid->states - 1] = at->material.plastic_strain;
   if (new_state) memcpy(state, new_state, solid->states * sizeof *state);

@@ -29,6 +29,7 @@ typedef struct {
   CofemMaterialPoint material; /* its stress and moduli are per volume without thermal strain */
   Symmetric          moduli[SYMMETRIC];
   double             modulus; /* about twice the shear modulus */
+  double             thinning;
   double             flow;    /* the growth of the plastic strain since the last commit */
   double             carried; /* the part of the mean stress that this point passes to the nodes, if that is fitted */
 } SolidPoint;
@@ -61,6 +62,7 @@ struct CofemSolidData {
   size_t            *first_state;    /* [cells + 1] the points' states are followed by any modes' amplitudes */
   double            *state, *new_state;
   SolidCell         *cell;
+  double            *thinning;  /* [cells] in 2D, else NULL */
   bool               remembers; /* some law has a state, so each point's ends with its plastic strain */
   double             flow[2];   /* the integrals of its growth, and of the square of that, in the last residual */
 

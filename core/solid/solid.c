@@ -49,6 +49,7 @@ PetscErrorCode CofemSolidCreate(CofemMesh mesh, const CofemSolidSettings *settin
   PetscCall(PetscNew(&solid->cell));
   solid->cell->solid = solid;
   PetscCall(PetscCalloc1((size_t)info->nodes * info->dimension + 1, &solid->u));
+  if (info->dimension == 2) PetscCall(PetscCalloc1(info->cells + 1, &solid->thinning));
   if (settings->incompressible) {
     PetscCall(PetscMalloc1(info->cells + 1, &solid->incompressible));
     PetscCall(PetscArraycpy(solid->incompressible, settings->incompressible, info->cells));
@@ -70,9 +71,15 @@ PetscErrorCode CofemSolidDestroy(CofemSolid *solid)
   PetscCall(PetscFree((*solid)->first_state));
   PetscCall(PetscFree((*solid)->incompressible));
   PetscCall(PetscFree((*solid)->u));
+  PetscCall(PetscFree((*solid)->thinning));
   PetscCall(PetscFree((*solid)->cell));
   PetscCall(PetscFree(*solid));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+const double *CofemSolidGetThinning(CofemSolid solid)
+{
+  return solid->thinning;
 }
 
 PetscErrorCode CofemFormAddSolid(CofemForm form, CofemSolid solid, bool large)
@@ -106,6 +113,15 @@ static SolidCell *Prepare(CofemSolid solid, bool large, bool with_moduli, bool c
   return cell;
 }
 
+static void KeepThinning(const SolidCell *cell)
+{
+  double sum = 0, area = 0;
+
+  for (const SolidPoint *at = cell->at; at < cell->at + cell->points; at++)
+    sum += at->point.measure * at->thinning, area += at->point.measure;
+  if (isfinite(sum)) cell->solid->thinning[cell->index] = sum / area;
+}
+
 SPECIALIZED void AddForces(const SolidCell *cell, const PetscInt *node, FormTerm *term, double *residual)
 {
   GrossForce  *gross = &term->gross;
@@ -118,6 +134,7 @@ SPECIALIZED void AddForces(const SolidCell *cell, const PetscInt *node, FormTerm
     cell->solid->flow[0] += at->point.measure * at->width * at->flow;
     cell->solid->flow[1] += at->point.measure * at->width * at->flow * at->flow;
   }
+  if (dimension == 2) KeepThinning(cell);
   for (int a = 0; a < cell->nodes; a++) {
     if (node[a] >= cell->solid->mesh->info.owned_nodes) continue;
     EACH_AXIS (c)

@@ -153,6 +153,18 @@ def test_buckling_beyond_a_preload(tmp_path):
     assert step["buckling_factors"] == approx([(1 / 4 - 1 / 10) * EULER / 2], 1e-3)
 
 
+@pytest.mark.parametrize("mesh, ranks", [(STRIP, 1), (BEAM, 3)])
+def test_a_pressure_on_a_free_end_gives_eulers_load(tmp_path, mesh, ranks):
+    """The preload is on the same end, and in a frequency step gets a note."""
+    ends = {"xmin": {"displacement": [0] * len(mesh["box"])}, "xmax": {"pressure": EULER / 10}}
+    summary = solve_case(tmp_path, ranks=ranks, mesh=mesh, materials=STEEL, steps=[
+        {"boundaries": ends, "buckling": 1}, {"boundaries": ends},
+        {"boundaries": ends, "buckling": {"modes": 1, "preload": True}},
+        {"boundaries": {"xmin": ends["xmin"]}, "frequencies": {"modes": 1, "preload": True}}])
+    assert [summary["steps"][k]["buckling_factors"][0] for k in (0, 2)] == approx([2.5, 1.5], 2e-3)
+    assert "not conservative" in summary["notes"][0]
+
+
 def test_heated_bar_buckles(tmp_path):
     held = {"displacement": [0, 0]}
     step = last_step(tmp_path, mesh=STRIP, materials=STEEL, plane="stress", temperature=10, buckling=1,

@@ -122,6 +122,35 @@ def test_a_shrunk_ring_carries_a_torque(tmp_path):
     assert turned["max_slip"] == approx(1, 1e-2)
 
 
+@pytest.mark.parametrize("gap, increments, large", [(3, 1, False), (3, 3, False), (2, 2, True), (0.5, 20, False)])
+def test_a_punch_crosses_a_gap_and_bends_a_sheet(tmp_path, gap, increments, large):
+    """Its near edge bears, and has gone six times the sheet's thickness beyond it."""
+    parts = Parts().add("A", "CPS4I", [0, -1], [100, 0], [50, 1]).add("B", "CPS4I", [90, gap], [94, gap + 2], [3, 2])
+    parts.surface("MASTER", at(1, 0), "A").surface("SLAVE", at(1, gap), "B")
+    parts.nset("ROOT", at(0, 0)).nset("TOP", at(1, gap + 2))
+    [step] = solve_deck(tmp_path, parts.deck() + pair() + step_of(
+        f"*BOUNDARY\nROOT, 1, 2\nTOP, 1\nTOP, 2, 2, {-gap - 6}\n", ", NLGEOM" * large,
+        f"*STATIC, DIRECT\n{1 / increments}, 1\n"))["steps"]
+    assert step["contacts"][NAME]["force"][1] == approx(6 * 3 * E / 12 / 90 ** 3, 0.03)
+
+
+def test_a_surface_that_touches_itself_counts_once(tmp_path):
+    parts = stack("C3D8", "C3D8").surface("SKIN", at(0, 1))
+    [step] = solve_deck(tmp_path, parts.deck() + pair(
+        "*SURFACE BEHAVIOR, PRESSURE-OVERCLOSURE=LINEAR\n200\n").replace("SLAVE, MASTER", "SKIN, SKIN") + HELD + step_of(
+        f"*BOUNDARY\nTIP, 1, 1, {-1 / 200 - 2 / E}\n"))["steps"]
+    contact = step["contacts"]["SKIN to SKIN"]
+    assert [step["reactions"]["ROOT"][0], contact["max_pressure"], contact["area"]] == approx([1, 1, 1], 1e-3)
+
+
+def test_pressures_in_plane_stress_act_on_the_present_thickness(tmp_path):
+    rubber = "*MATERIAL, NAME=STEEL\n*HYPERELASTIC, NEO HOOKE\n1, 0.01\n"
+    [step] = solve_deck(tmp_path, stack("CPS4", "CPS4").deck(rubber) + pair() + HELD + step_of(
+        "*DSLOAD\nEND, P, 1\n"), ranks=2)["steps"]
+    assert_close(final_fields(tmp_path, step).point_data["stress"], [-1, 0, 0, 0, 0, 0], 2e-3)
+    assert step["contacts"][NAME]["max_pressure"] == approx(1, 2e-3) and step["contacts"][NAME]["area"] > 1.1
+
+
 def test_a_bar_bounces(tmp_path):
     """It touches for as long as sound takes to go there and back, and leaves as fast as it came."""
     parts = Parts().add("A", "CPS4", [-0.1, -0.1], [0, 0.2], [1, 1]).add("B", "CPS4", [1e-4, 0], [1, 0.1], [40, 1])

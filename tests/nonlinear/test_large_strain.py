@@ -91,6 +91,20 @@ def test_a_rigid_rotation_leaves_no_stress(tmp_path, kind, law):
     assert step["max_von_mises"] < 1e-6 * E
 
 
+@pytest.mark.parametrize("keys, tip", [
+    ({"boundaries": {"xmin": {"displacement": [3, 0]}}}, [3, 0]),
+    ({"boundaries": {"xmin": {"displacement": {"x": 0}}, "ymin": {"displacement": {"y": 0}}}, "temperature": 100},
+     [1, 0.01 * DEPTH / 2]),
+    ({"initial_velocity": [0, 2], "time": {"end": 5}}, [0, 10]),
+    ({"points": {"base": {"at": [0, DEPTH / 2], "rigid": "xmin"}},
+      "boundaries": {"base": {"displacement": [0, 0], "rotation": {"z": np.pi / 2}}}}, [-LENGTH, LENGTH])])
+def test_increments_without_stress_converge(tmp_path, keys, tip):
+    material = {"young": E, "poisson": 0.3, "density": 1, "expansion": 1e-4, "plastic": {"yield": 50}}
+    step = last_step(tmp_path, **SLENDER | {"materials": {"body": material},
+                                            "mesh": SLENDER["mesh"] | {"cells": [10, 1]}} | keys)
+    assert_close(step["probes"]["tip"]["displacement"][:2], tip, 1e-6)
+
+
 def test_a_spinning_rod(tmp_path):
     """The load grows with the deformed radius. The unknowns are that radius and the stretch."""
     square = 0.6 * E
@@ -149,7 +163,15 @@ def test_explicit_takes_a_lumped_mass(tmp_path):
     assert "EXPLICIT lumps the mass" in summary["notes"][0]
 
 
-def test_modes_about_a_bent_and_a_turned_state(tmp_path):
+def test_a_preload_at_small_strain(tmp_path):
+    pushed = ROOT | {"xmax": {"force": [-BENDING / LENGTH ** 2, 0]}}
+    step = last_step(tmp_path, **SLENDER | {"large_strain": False, "materials": {"body": {
+        "young": E, "poisson": 0, "plastic": {"yield": E}}}}, steps=[
+        {"boundaries": pushed}, {"boundaries": pushed, "buckling": {"modes": 1, "preload": True}}])
+    assert step["buckling_factors"] == approx([np.pi ** 2 / 4 - 1], 1e-3)
+
+
+def test_modes_about_a_turned_state(tmp_path):
     """A turn changes no frequency, and a push takes its own share of Euler's load."""
     unit, modes = BENDING / LENGTH ** 2, {"modes": 2, "preload": True}
     held = {"base": {"displacement": [0, 0], "rotation": {"z": 2}}}
