@@ -14,7 +14,7 @@ def test_exports_are_the_released_ones(installed: Installation) -> None:
     assert symbols(installed.library, "--defined-only") == listed
     assert dynamic_entries(installed.library, "SONAME") == ["libcofem.so.0"]
     headers = "".join(path.read_text() for path in installed.includedir.iterdir())
-    declared = re.findall(r"^COFEM_API \w+ +(\w+)\(", headers, re.MULTILINE)
+    declared = re.findall(r"^COFEM_API [\w *]+?(\w+)\(", headers, re.MULTILINE)
     assert {*declared, "PetscDLLibraryRegister_cofem"} == listed
 
 

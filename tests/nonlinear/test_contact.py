@@ -136,8 +136,8 @@ def test_a_punch_crosses_a_gap_and_bends_a_sheet(tmp_path, gap, increments, larg
 
 def test_a_surface_that_touches_itself_counts_once(tmp_path):
     parts = stack("C3D8", "C3D8").surface("SKIN", at(0, 1))
-    [step] = solve_deck(tmp_path, parts.deck() + pair(
-        "*SURFACE BEHAVIOR, PRESSURE-OVERCLOSURE=LINEAR\n200\n").replace("SLAVE, MASTER", "SKIN, SKIN") + HELD + step_of(
+    soft = pair("*SURFACE BEHAVIOR, PRESSURE-OVERCLOSURE=LINEAR\n200\n").replace("SLAVE, MASTER", "SKIN, SKIN")
+    [step] = solve_deck(tmp_path, parts.deck() + soft + HELD + step_of(
         f"*BOUNDARY\nTIP, 1, 1, {-1 / 200 - 2 / E}\n"))["steps"]
     contact = step["contacts"]["SKIN to SKIN"]
     assert [step["reactions"]["ROOT"][0], contact["max_pressure"], contact["area"]] == approx([1, 1, 1], 1e-3)
@@ -178,9 +178,10 @@ def test_heat_passes_where_it_touches(tmp_path, gap, flow, ranks):
 @pytest.mark.parametrize("procedure, ranks", [(", STEADY STATE\n", 1), ("\n1, 20\n", 2)])
 def test_expansion_closes_a_gap_for_the_heat(tmp_path, procedure, ranks):
     """The mean temperatures of the two bars are then 6 and 24."""
-    [step] = solve_deck(tmp_path, stack("C3D8", "C3D20", 0.01, 0).deck(WARM.replace(f"{NU}", "0").replace(
-        "*EXPANSION\n1e-3", "*EXPANSION, TYPE=ORTHO\n1e-3, 0, 0")) + pair("*GAP CONDUCTANCE\n10\n") + HELD + "TIP, 1\n" +
-        step_of(ENDS, "", "*COUPLED TEMPERATURE-DISPLACEMENT" + procedure), ranks=ranks)["steps"]
+    along_x = WARM.replace(f"{NU}", "0").replace("*EXPANSION\n1e-3", "*EXPANSION, TYPE=ORTHO\n1e-3, 0, 0")
+    model = stack("C3D8", "C3D20", 0.01, 0).deck(along_x) + pair("*GAP CONDUCTANCE\n10\n") + HELD + "TIP, 1\n"
+    [step] = solve_deck(tmp_path, model + step_of(ENDS, "", "*COUPLED TEMPERATURE-DISPLACEMENT" + procedure),
+                        ranks=ranks)["steps"]
     assert step["heat_flows"]["TIP"] == approx(60, 1e-3)
     assert step["contacts"][NAME]["normal_force"] == approx(E * (0.03 - 0.01) / 2, 1e-3)
 

@@ -39,14 +39,16 @@ def deck(material=ELASTIC, model="", step=PUSHED):
     (deck(model=INTERACTION + PAIR.replace("MASTER", "MASTR")), "surface 'MASTR' is not defined"),
     (deck(model=INTERACTION + "*FRICTION\n-0.2\n" + PAIR), "must not be negative"),
     (deck(model=INTERACTION + "*FRICTION\n0,2\n" + PAIR), "0,2"),
-    (deck(model=INTERACTION + "*SURFACE BEHAVIOR, PRESSURE-OVERCLOSURE=EXPONENTIAL\n0.1\n" + PAIR), "needs a clearance"),
+    (deck(model=INTERACTION + "*SURFACE BEHAVIOR, PRESSURE-OVERCLOSURE=EXPONENTIAL\n0.1\n" + PAIR),
+     "needs a clearance"),
     (deck(model=INTERACTION + "*SURFACE BEHAVIOR, PRESSURE-OVERCLOSURE=TABULAR\n0, 0\n" + PAIR), "not supported"),
     (deck(model="*MPC\nPLANE, 1, 2, 3\n"), "at least 4 nodes"),
     (deck(model="*MPC\nBEAM, 1, 1\n"), "coincide"),
     (deck(model="*MPC\nDIST, 1, 1, 1, 2, 2, 3, 4\n"), "two nodes three times each"),
     (deck(step=step_of("*BOUNDARY\nROOT, 1, 3\n", ", NLGEOM")), "not held"),
     (deck(ELASTIC + "*DENSITY\n1\n*CONDUCTIVITY\n1\n*SPECIFIC HEAT\n1\n", step=step_of(
-        "", "", "*COUPLED TEMPERATURE-DISPLACEMENT\n0.1, 1\n")), "the solid's inertia in a coupled step is not supported"),
+        "", "", "*COUPLED TEMPERATURE-DISPLACEMENT\n0.1, 1\n")),
+     "the solid's inertia in a coupled step is not supported"),
 ], ids=lambda value: value[:30])
 def test_decks(tmp_path, text, cause):
     (tmp_path / "job.inp").write_text(text)
@@ -72,12 +74,14 @@ STEEL = {"young": E, "poisson": 0.3}
 ])
 def test_case_files(tmp_path, keys, cause):
     case = write_case(tmp_path, **{"mesh": {"box": [1, 1], "cells": [2, 2], "element": "quad9"},
-                                   "materials": {"body": STEEL}, "boundaries": {"xmin": {"displacement": [0, 0]}}} | keys)
+                                   "materials": {"body": STEEL}} | keys,
+                      boundaries={"xmin": {"displacement": [0, 0]}})
     assert cause in failure(run("solve", case, "--output", tmp_path), 2)
 
 
 @pytest.mark.parametrize("options", ["", ", NLGEOM"])
-@pytest.mark.parametrize("cards", ["*BOUNDARY\nTIP, 2, 3\n*DSLOAD\nEND, P, -1\n", "*DSLOAD\nEND, P, 1\n*CLOAD\nTIP, 2, 0.03\n"])
+@pytest.mark.parametrize("cards",
+                         ["*BOUNDARY\nTIP, 2, 3\n*DSLOAD\nEND, P, -1\n", "*DSLOAD\nEND, P, 1\n*CLOAD\nTIP, 2, 0.03\n"])
 def test_a_part_that_lifts_or_slips_off_its_contact(tmp_path, cards, options):
     (tmp_path / "job.inp").write_text(deck(model=INTERACTION + "*FRICTION\n0.2\n" + PAIR,
                                            step=step_of("*BOUNDARY\nROOT, 1, 3\n" + cards, options)))
@@ -106,5 +110,6 @@ def test_the_launcher_reports_the_increments(tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
     rows = [line.split() for line in (tmp_path / "job.sta").read_text().splitlines()[2:]]
     assert [float(row[4]) for row in rows] == [0.5, 1]
-    assert sum(int(row[3]) for row in rows) == json.loads((tmp_path / "job.cofem.json").read_text())["steps"][0]["linear_solves"]
+    [step] = json.loads((tmp_path / "job.cofem.json").read_text())["steps"]
+    assert sum(int(row[3]) for row in rows) == step["linear_solves"]
     assert len((tmp_path / "job.cvg").read_text().splitlines()) >= 4 + len(rows)

@@ -40,7 +40,7 @@ def test_elastica(tmp_path):
 @pytest.mark.parametrize("element, ranks, words", [("tet10", 2, EMULATED), ("hex20", 3, ())])
 def test_elastica_in_3d(tmp_path, element, ranks, words):
     step = last_step(tmp_path, *words, ranks=ranks, large_strain=True, materials=SLENDER["materials"],
-                     mesh={"box": [30, 1, 1], "cells": [30, 2, 2], "element": element}, probes={"tip": [30, 0.5, 0.5]},
+                     mesh={"box": [30, 1, 1], "cells": [30, 1, 1], "element": element}, probes={"tip": [30, 0.5, 0.5]},
                      boundaries={"xmin": CLAMPED, "xmax": {"force": [0, 3 * BENDING / 30 ** 2, 0]}})
     assert_close(step["probes"]["tip"]["displacement"], [*30 * elastica(0, 3, 0, 1.57), 0], 5e-3)
 
@@ -85,7 +85,7 @@ def test_a_rigid_rotation_leaves_no_stress(tmp_path, kind, law):
                         "*RIGID BODY, NSET=ROOT, REF NODE=9001, ROT NODE=9002\n" + step_of(
                             "*BOUNDARY\n9001, 1, 3\n" + "".join(f"9002, {d + 1}, {d + 1}, {rotation[d]}\n"
                                                                 for d in range(3)), ", NLGEOM", "*STATIC\n0.1, 1\n"),
-                        ranks=2 if kind == "C3D10" else 1)["steps"]
+                        ranks=2 if kind == "C3D8I" else 1)["steps"]
     mesh = final_fields(tmp_path, step)
     assert_close(mesh.points + mesh.point_data["displacement"], mesh.points @ turn(rotation).T, 1e-6)
     assert step["max_von_mises"] < 1e-6 * E

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from harness import assert_close, failure, run
 from parts import E, NU, Parts, at, solve_deck
-from paths import ROLLERS, at_node, final_fields, root, step_of
+from paths import ROLLERS, at_node, final_fields, step_of
 from pytest import approx
 from runs import EMULATED, last_step, series, solve_case
 
@@ -157,6 +157,8 @@ def test_a_plastic_hinge_does_not_lock(tmp_path, element):
     """A bar that is bent far beyond yield carries the fully plastic moment."""
     step = last_step(tmp_path, materials={"body": ELASTIC | {"plastic": {"yield": YIELD}}},
                      mesh={"box": [0.5, 1, 0.25], "cells": [2, 8, 2], "element": element}, boundaries={
-                         "xmin": ROLLERS["xmin"], "zmin": ROLLERS["zmin"], "xmax": {"displacement": {"x": "0.05 * (y - 0.5)"}},
-                         "pin": {"displacement": {"y": 0}}}, points={"pin": {"at": [0, 0.5, 0], "distributing": "xmin"}})
+                         "xmin": ROLLERS["xmin"], "zmin": ROLLERS["zmin"],
+                         "xmax": {"displacement": {"x": "0.05 * (y - 0.5)"}},
+                         "pin": {"displacement": {"y": 0}}},
+                     points={"pin": {"at": [0, 0.5, 0], "distributing": "xmin"}})
     assert -step["reaction_moments"]["xmax"][2] == approx(YIELD * 0.25 / 4, 3e-2)
