@@ -1,6 +1,8 @@
 /* Newton's method on one increment: when to go on, how well to solve, and when to give up. */
 #include "newton/newton.h"
 
+#include "solid/cell.h"
+
 #include <float.h>
 
 /* A solve's relative tolerance lies in this range. Prescribed values give a first residual far above the true forces.
@@ -34,6 +36,16 @@ typedef struct {
 static double ForceScale(CofemNewton n, const Course *course)
 {
   return fmax(n->imbalance.force, course->least_force);
+}
+
+/* A pull that follows a free end takes away all that the tension adds to the stiffness of bending. Once the body
+ * yields, next to none is left, and it drifts sideways by equal steps under an imbalance that only its mesh causes.
+ * Mixing would throw it far off, so the drift ends the iteration if that imbalance is small. */
+static bool DriftsPlastically(CofemNewton n)
+{
+  for (const FormTerm *term = n->form->terms; term && n->doubts_loads; term = term->next)
+    if (term->type == &solid_term && ((CofemSolid)term->object)->remembers) return true;
+  return false;
 }
 
 /* What the rounding of the displacement leaves of a force. It is all that a body without stress has. */
@@ -84,12 +96,14 @@ static PetscErrorCode Judge(CofemNewton n, const Course *course)
   const double leniency =
       n->has_contact ? PetscClipInterval(ldexp(1, n->info.iterations - LENIENT_FROM), 1, MOST_LENIENCY) : 1;
   const bool settled = course->step <= sqrt(tolerance) * scale && next <= sqrt(leniency) * tolerance * scale;
+  const bool drifts = DriftsPlastically(n) && fabs(course->step - course->last_step) < 0.05 * course->step &&
+                      course->step < 0.01 * moved && residual <= 100 * tolerance * force;
 
   n->info.residual = residual > 0 ? residual / force : 0;
-  n->info.converged =
-      course->whole &&
-      (residual <= 1e-3 * tolerance * force || (settled && residual <= fmax(leniency * tolerance * force, rounding))) &&
-      n->equations.violation <= 1e-2 * tolerance * scale + 1e-13 * n->extent;
+  n->info.converged = course->whole &&
+                      (drifts || residual <= 1e-3 * tolerance * force ||
+                       (settled && residual <= fmax(leniency * tolerance * force, rounding))) &&
+                      n->equations.violation <= 1e-2 * tolerance * scale + 1e-13 * n->extent;
   EACH_CONTACT (n, term) n->info.converged &= !((CofemContact)term->object)->deferred;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -99,7 +113,7 @@ static double ChooseTolerance(CofemNewton n, const Course *course, bool prescrib
 {
   const double needed = 0.2 * n->settings.tolerance * ForceScale(n, course) / n->imbalance.largest;
 
-  if (n->doubts_loads || n->info.indefinite) return CAREFUL;
+  if ((n->doubts_loads && !DriftsPlastically(n)) || n->info.indefinite) return CAREFUL;
   EACH_CONTACT (n, term)
     if (((CofemContact)term->object)->deferred) return CAREFUL;
   if (prescribed) return TIGHTEST;
@@ -149,11 +163,11 @@ static PetscErrorCode Advance(CofemNewton n, Course *course, LineSearch search)
     PetscCall(NewtonDistance(n, n->u, n->accepted, &moved));
     const bool slow = course->step > (n->anderson.count > 1 ? 0.02 : 0.1) * course->last_step;
 
-    PetscCall(AndersonRecord(n,
-                             slow && (n->approximate ? course->step < 0.01 * moved || n->info.iterations > 6 ||
-                                                           (n->has_contact && course->step > course->last_step)
-                                                     : n->info.iterations > 12),
-                             &mixed));
+    const bool early =
+        n->approximate && !DriftsPlastically(n) &&
+        (course->step < 0.01 * moved || n->info.iterations > 6 || (n->has_contact && course->step > course->last_step));
+
+    PetscCall(AndersonRecord(n, slow && (early || n->info.iterations > 12), &mixed));
   } else n->anderson.count = 0;
   PetscCall(Follow(n, false));
   PetscCall(mixed ? NewtonEvaluate(n, n->u, true) : NewtonEvaluateContact(n, n->u));
