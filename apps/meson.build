@@ -1,5 +1,7 @@
 command_headers = include_directories('.')
-command_libraries = [dependency('yaml-0.1'), dependency('muparser'), dependency('jansson')]
+# conda's header is that of a library of its own, while glibc has the functions built in.
+iconv = dependency('iconv')
+command_libraries = [iconv, dependency('yaml-0.1'), dependency('muparser'), dependency('jansson')]
 deck_parser_sources = files(
   'deck/amplitudes.c', 'deck/axes.c', 'deck/cards.c', 'deck/constraints.c', 'deck/element_loads.c',
   'deck/element_types.c', 'deck/families.c', 'deck/faults.c', 'deck/fields.c', 'deck/keywords.c', 'deck/lines.c',

@@ -163,7 +163,7 @@ static PetscErrorCode MarkStart(EquationList *list)
   PetscInt *start;
 
   PetscFunctionBegin;
-  PetscCall(PetscSegBufferGetSize(list->terms, &terms));
+  PetscCall(PetscSegBufferGetSize(list->terms, (void *)&terms));
   PetscCall(PetscSegBufferGet(list->starts, 1, &start));
   PetscCall(PetscIntCast((PetscInt64)terms, start));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -124,7 +124,7 @@ PetscErrorCode LinksCreate(Pool *pool, EquationList *list, const CofemConstraint
   PetscCall(PoolAllocate(pool, (constraints->equations + 1) * sizeof(const Linked *), NULL, &links->of_equation));
   PetscCall(PoolArray(pool, list->most_nodes + 1, &links->u));
   PetscCall(PoolArray(pool, list->most_nodes + 1, &links->gradient));
-  PetscCall(PetscSegBufferGetSize(list->linked, &count));
+  PetscCall(PetscSegBufferGetSize(list->linked, (void *)&count));
   PetscCall(PetscSegBufferExtractInPlace(list->linked, &linked));
   for (size_t k = 0; k < count; k++) links->of_equation[linked[k].link.equation] = &linked[k];
   PetscCall(PoolCreateNested(pool, &scratch));

@@ -85,7 +85,7 @@ static PetscErrorCode ListSides(Pool *pool, const Problem *problem, size_t *coun
     PetscCall(ProblemIntegrate(problem, group, AddPoint, &s, unused));
     PetscCall(s.error);
   }
-  PetscCall(PetscSegBufferGetSize(s.sides, count));
+  PetscCall(PetscSegBufferGetSize(s.sides, (void *)count));
   PetscCall(PetscSegBufferExtractInPlace(s.sides, &s.side));
   PetscCall(WorldGather(pool, *count, sizeof *s.side, s.side, count, all));
   PetscCall(PetscSegBufferDestroy(&s.sides));

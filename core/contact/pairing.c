@@ -2,6 +2,8 @@
  * Between searches a gap is linear in the displacement. */
 #include "contact/contact.h"
 
+#include "base/compat.h"
+
 /* The surfaces may move by the first share of a face before they are searched again. Where searches keep Newton's
  * method from settling, that grows up to the second. */
 static const double MOTION_TO_SEARCH = 3e-4, MOST_MOTION = 0.02;
@@ -111,7 +113,7 @@ static PetscErrorCode SearchInParallel(CofemContact c, NodeSums *sums, double *d
   PetscCall(PetscSegBufferCreate(sizeof(Contribution), 1024, &shares));
   PetscCall(ContactSearch(c, (PetscInt)(faces * rank / ranks), (PetscInt)(faces * (rank + 1) / ranks), sums, deepest,
                           shares));
-  PetscCall(PetscSegBufferGetSize(shares, &found));
+  PetscCall(SegBufferGetSize(shares, &found));
   PetscCall(PetscIntCast((PetscInt64)found, count));
   PetscCall(PetscSegBufferExtractInPlace(shares, &own));
   PetscCall(Merge(c, count, own));

@@ -1,6 +1,8 @@
 /* From the columns of solid cells to each cell's flags, the lists of walls, and the air at the start. */
 #include "lattice/lattice.h"
 
+#include "base/compat.h"
+
 /* A device's thread takes a patch, so they must be many. */
 enum { PATCH_WALLS = 16 };
 enum { START_FILTERS = 8 };
@@ -205,7 +207,7 @@ static PetscErrorCode MakePatches(Builder *builder, int32_t y)
   size_t       count;
 
   PetscFunctionBegin;
-  PetscCall(PetscSegBufferGetSize(builder->found, &count));
+  PetscCall(SegBufferGetSize(builder->found, &count));
   PetscCall(PetscSegBufferExtractInPlace(builder->found, &found));
   qsort(found, count, sizeof *found, CompareWalls);
   PetscCall(PetscSegBufferGet(builder->walls, count, &wall));

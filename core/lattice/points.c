@@ -1,6 +1,8 @@
 /* Sources and probes, as weights on the cells around them. */
 #include "lattice/lattice.h"
 
+#include "base/compat.h"
+
 /* A line is a row of points, this many to a cell. */
 enum { POINTS_PER_CELL = 2 };
 enum { REFERENCE_LINES = 4 };
@@ -147,7 +149,7 @@ PetscErrorCode SourcesSetUp(CofemLattice lattice)
   PetscFunctionBegin;
   PetscCall(PetscSegBufferCreate(sizeof(Share), 64, &list));
   PetscCall(ListShares(lattice, list));
-  PetscCall(PetscSegBufferGetSize(list, &count));
+  PetscCall(SegBufferGetSize(list, &count));
   PetscCall(PetscSegBufferExtractInPlace(list, &share));
   qsort(share, count, sizeof *share, CompareShares);
   PetscCall(PetscMalloc1(count + 1, &release));

@@ -85,9 +85,9 @@ PetscErrorCode NewtonTrySolve(CofemNewton n, double tolerance, const double *loa
   *failure = CofemSolverSolve(n->solver, load, u);
   PetscCall(PetscPopErrorHandler());
   if (*failure && *failure != PETSC_ERR_NOT_CONVERGED && *failure != PETSC_ERR_USER_INPUT) {
-    char *text;
+    const char *text;
 
-    PetscCall(PetscErrorMessage(*failure, NULL, &text));
+    PetscCall(PetscErrorMessage(*failure, NULL, (void *)&text));
     SETERRQ(*failure == PETSC_ERR_GPU ? n->form->mesh->info.comm : PETSC_COMM_SELF, *failure, "%s", text);
   }
   if (*failure != PETSC_ERR_USER_INPUT) PetscCall(Book(n));

@@ -2,6 +2,8 @@
  * dual mortar method, and is defined also where such an integral is zero or negative, as at a quadratic face's corners.
  */
 #include "mesh/mesh.h"
+
+#include "base/compat.h"
 #include "ties/faces.h"
 
 #include <cofem_ties.h>
@@ -306,7 +308,7 @@ static PetscErrorCode ShareNodes(Search *s, CofemTie tie)
   CofemTieTerm *term;
 
   PetscFunctionBegin;
-  PetscCall(PetscSegBufferGetSize(s->parts, &parts));
+  PetscCall(SegBufferGetSize(s->parts, &parts));
   PetscCall(PetscSegBufferExtractInPlace(s->parts, &part));
   qsort(part, parts, sizeof *part, CompareParts);
   PetscCall(PetscMalloc2(s->seekers + 1, &node, parts + 1, &term));
@@ -336,7 +338,7 @@ static PetscErrorCode ShareFaces(Search *s, CofemTie tie)
   CofemTieFace *own;
 
   PetscFunctionBegin;
-  PetscCall(PetscSegBufferGetSize(s->faces, &count));
+  PetscCall(SegBufferGetSize(s->faces, &count));
   PetscCall(PetscSegBufferExtractInPlace(s->faces, &face));
   PetscCall(PetscCalloc1(count + 1, &own));
   for (size_t f = 0; f < count; f++) {

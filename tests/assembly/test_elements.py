@@ -4,7 +4,7 @@ import pytest
 from harness import assert_close
 from parts import NU, STEEL, E, Parts, against_calculix, at, fields, solve_deck, static
 from pytest import approx
-from runs import EMULATED
+from runs import EMULATED, need_calculix_2_20
 
 STRAIN = np.array([[3, 1, -2], [0.5, -1, 1.5], [1, 2, 2]]) * 1e-3
 
@@ -32,6 +32,7 @@ def cantilever(kind, bricks):
 @pytest.mark.parametrize("kind, bricks, words, tolerance",
                          [("C3D8I", [8, 1, 1], (), 2e-5), ("C3D8R", [40, 4, 4], EMULATED, 3e-3)])
 def test_bending_as_calculix(tmp_path, kind, bricks, words, tolerance):
+    need_calculix_2_20()
     summary = solve_deck(tmp_path, cantilever(kind, bricks), *words)
     assert_close(*against_calculix(tmp_path), tolerance)
     assert summary["steps"][0]["max_displacement"] == approx(2e-3 * 1e4 / 8 / (E / 12), 0.07) and summary["notes"] == []

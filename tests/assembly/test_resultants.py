@@ -4,7 +4,7 @@ import pytest
 from harness import assert_close
 from parts import RHO, E, Parts, against_calculix, at, fields, solve_deck, static
 from pytest import approx
-from runs import last_step, series
+from runs import last_step, need_calculix_2_20, series
 
 
 def cantilever(kind, grading=1.):
@@ -33,6 +33,7 @@ def test_section_forces_are_exact_on_a_coarse_mesh(tmp_path, kind, ranks):
 
 
 def test_records_as_calculix(tmp_path):
+    need_calculix_2_20()
     solve_deck(tmp_path, cantilever("C3D20", 0).replace("1000.0, 0.25", "1000, 0") + static(
         "*DSLOAD\nEND, P, -5\n*NODE FILE\nU\n*EL PRINT, ELSET=EALL, TOTALS=YES\nELSE, EVOL\n"
         "*SECTION PRINT, SURFACE=CUT, NAME=A\nSOF\n"))

@@ -1,12 +1,19 @@
 """Runs of models whose steps have modes or times."""
 import json
 import os
+import subprocess
 
 import numpy as np
+import pytest
 from harness import run, write_case
 
 EMULATED = ("--backend", os.environ["COFEM_EMULATED_BACKEND"], "--method", "multigrid")
 CLAMPED = {"displacement": [0, 0, 0]}
+
+
+def need_calculix_2_20():
+    if "2.20" not in subprocess.run([os.environ["CCX"], "-v"], capture_output=True, text=True).stdout:
+        pytest.skip("the layout of files and C3D8R are those of CalculiX 2.20")
 
 
 def summary_of(model, *words, ranks=1):

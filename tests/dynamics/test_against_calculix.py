@@ -8,7 +8,7 @@ import pytest
 from blocks import block, card
 from harness import assert_close
 from pytest import approx
-from runs import EMULATED, summary_of
+from runs import EMULATED, need_calculix_2_20, summary_of
 from tables import read_frd
 from test_physics import constrained, faces, ids, materials
 
@@ -56,6 +56,8 @@ def assert_same_blocks(folder, name, tolerance, signed=True):
 
 
 def assert_same_layout(folder, *names):
+    need_calculix_2_20()
+
     def layout(path):
         text = "\n".join(read_frd(path).text) if path.suffix == ".frd" else path.read_text()
         return re.sub(rf"{NUMBER}|(?<=  100CL.....) [\d.]{{11}}", "#", text).splitlines()

@@ -59,7 +59,7 @@ def test_no_repeated_mode_is_missed(tmp_path, words, ranks):
                      materials={"body": {"young": 2.5, "poisson": 0.25, "density": 1}})
     exact = []
     for waves in np.ndindex(4, 4, 4):
-        directions, number = np.count_nonzero(waves), np.linalg.norm(waves) / 2
+        directions, number = int(np.count_nonzero(waves)), np.linalg.norm(waves) / 2
         exact += [math.sqrt(3) * number] * (directions > 0) + [number] * max(directions - 1, 0)
     assert step["frequencies"] == approx(sorted(exact)[:23], 5e-3)
     assert step["modes_counted"] == (not words)

@@ -9,6 +9,7 @@ fuzz_packages = ['PETSc', 'SLEPc', 'ompi-c', 'yaml-0.1', 'muparser', 'jansson']
 fuzz_flags = ['-std=c11', '-D_GNU_SOURCE', '-w', '-DCOFEM_VERSION="fuzzed"']
 fuzz_flags += run_command(pkg_config, '--cflags', fuzz_packages, check: true).stdout().split()
 fuzz_libraries = run_command(pkg_config, '--libs', fuzz_packages, check: true).stdout().split()
+fuzz_libraries += cc.find_library('iconv', required: false).found() ? ['-liconv'] : []
 foreach folder : ['core', 'core/include', 'apps']
   fuzz_flags += '-I' + meson.project_source_root() / folder
 endforeach
