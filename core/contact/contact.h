@@ -129,7 +129,8 @@ PetscErrorCode ContactShareThinning(CofemContact c);
 
 /* What a slave face adds to one of its nodes. */
 typedef struct {
-  double  area, covered; /* the integrals of its test function, and of its positive one */
+  double  area, covered;     /* the integrals of its test function, and of its positive one */
+  double  level, level_area; /* how far it lies along the master, from 0 to 1; and that times the area */
   Vector3 own_normal, other_normal;
   double  faces, turn;            /* that have a master, and the share of a full turn about the node that they take */
   double  whole, stiffness, size; /* sums over those; the first is of the share that has a master */

@@ -77,13 +77,19 @@ static void FindAxes(CofemContact c, SlaveNode *slave, NodeSums *sum, Vector3 ax
   Cross(axis[2], axis[0], axis[1]);
 }
 
+/* Where a level face meets one that rises from the master, such as a chamfer, only the first bears. */
+static double BearingArea(const NodeSums *sum)
+{
+  return sum->area + fmin(sum->level, 1) * (sum->level_area - sum->area);
+}
+
 /* Rounding leaves small weights where dual functions give none. Without them the matrix is much sparser. */
 static void Pair(CofemContact c, SlaveNode *slave, NodeSums *sum, const Contribution *share, const Contribution *end)
 {
   Pairing *p = &slave->pairing;
   Weight  *weight = c->weight + p->first;
 
-  p->area = sum->area, p->stiffness = sum->stiffness / sum->faces, p->size = sum->size / sum->faces;
+  p->area = BearingArea(sum), p->stiffness = sum->stiffness / sum->faces, p->size = sum->size / sum->faces;
   FindAxes(c, slave, sum, p->axis);
   weight[p->weights++] = (Weight){slave->node, 0};
   for (; share < end; share++) {

@@ -9,6 +9,8 @@
 /* The test functions become dual between these shares of the smaller face that are covered, between these cosines of
  * the normals, and between these widths of that face. */
 static const double DUAL_COVER[2] = {0.96, 0.999}, DUAL_COSINE[2] = {0.7, 0.9}, DUAL_WIDTH[2] = {0.1, 0.2};
+/* A face stops being level with the master between these mean angles. */
+static const double TILT[2] = {0.1, 0.2};
 
 /* The part of a master face within the slave's outline. */
 typedef struct {
@@ -38,7 +40,7 @@ typedef struct {
   Piece      *piece;
   Column     *column; /* the slave's own nodes come first */
   double      covered, least_cosine, deepest, stiffness, positive[FACE_NODES];
-  Vector3     other_normal[FACE_NODES];
+  Vector3     other_normal[FACE_NODES], tilt; /* the last is the mean sum of the two normals, times `covered` */
 
   /* The master face in hand */
   const Face *master;
@@ -168,6 +170,7 @@ static void AddPoint(const FacePoint *own, const FacePoint *other, double weight
   s->covered += weight / s->outline.measure;
   s->deepest = fmax(s->deepest, Dot(own->x, slave->normal) - Dot(other->x, slave->normal));
   s->least_cosine = fmin(s->least_cosine, -Dot(own->normal, other->normal));
+  for (int d = 0; d < 3; d++) s->tilt[d] += weight / s->outline.measure * (own->normal[d] + other->normal[d]);
   for (int a = 0; slave->ring && a < slave->nodes; a++)
     radius += own->value[a] * (s->contact->large ? slave->x[a][0] : s->contact->node[slave->local[a]].x[0]);
   weight *=
@@ -204,6 +207,7 @@ static PetscErrorCode IntegratePieces(Search *s)
   s->covered = s->deepest = 0, s->least_cosine = 1;
   PetscCall(PetscArrayzero(s->positive, FACE_NODES));
   PetscCall(PetscArrayzero(s->other_normal, FACE_NODES));
+  PetscCall(PetscArrayzero(s->tilt, 3));
   PetscCall(ProvideColumns(s, s->slave));
   for (Piece *piece = s->piece; piece < s->piece + s->pieces; piece++) {
     piece->seen = IsSeen(s, piece);
@@ -320,6 +324,7 @@ static double TurnAt(const Face *face, int a)
 static PetscErrorCode GiveShares(const Search *s, NodeSums *sums, PetscSegBuffer shares)
 {
   const Face   *face = s->slave;
+  const double  level = 1 - Ramp(TILT, sqrt(Dot(s->tilt, s->tilt)) / s->covered);
   double        coefficient[FACE_NODES][FACE_NODES];
   Contribution *share;
 
@@ -330,12 +335,15 @@ static PetscErrorCode GiveShares(const Search *s, NodeSums *sums, PetscSegBuffer
     const PetscInt  slave = s->contact->slave_of[face->local[j]];
     const FacePoint at_node = FaceAt(face, ShapeGet(face->shape)->reference[j]);
     NodeSums       *sum = &sums[slave];
+    double          area = 0;
 
     for (size_t k = 0; k < s->columns; k++, share++) {
       *share = (Contribution){slave, {s->column[k].node, 0}};
       for (int i = 0; i < face->nodes; i++) share->weight.weight += coefficient[i][j] * s->column[k].moment[i];
     }
-    for (int i = 0; i < face->nodes; i++) sum->area += coefficient[i][j] * s->positive[i];
+    for (int i = 0; i < face->nodes; i++) area += coefficient[i][j] * s->positive[i];
+    sum->area += area;
+    sum->level += level, sum->level_area += level * area;
     for (int d = 0; d < 3; d++) sum->own_normal[d] += at_node.normal[d], sum->other_normal[d] += s->other_normal[j][d];
     sum->covered += s->positive[j];
     sum->whole += fmin(s->covered, 1);

@@ -54,6 +54,19 @@ def test_soft_laws_and_opening(tmp_path, behavior, kind, gap):
     assert [pulled["contacts"][NAME][key] for key in ("normal_force", "min_gap")] == approx([0, 0.1], abs=1e-6)
 
 
+def test_a_chamfer_does_not_bear(tmp_path):
+    """The slave touches from y = 1 to 2, and rises by 0.3 on both sides. Its springs are far softer than the parts."""
+    parts = Parts().add("A", "CPE8", [0, -1], [1, 4], (1, 4))
+    parts.add("B", "CPE8", [1, 0], [2, 3], (1, 3),
+              place=lambda x: x + [0.3 * max(abs(x[1] - 1.5) - 0.5, 0) * (2 - x[0]), 0, 0])
+    parts.surface("MASTER", at(0, 1), "A").surface("SLAVE", lambda x, y, z: x < 1.4, "B").surface("END", at(0, 2))
+    parts.nset("ROOT", at(0, 0)).nset("MIDDLE", at(1, 1.5))
+    [step] = solve_deck(tmp_path, parts.deck() + pair("*SURFACE BEHAVIOR, PRESSURE-OVERCLOSURE=LINEAR\n0.3\n")
+                        + step_of("*BOUNDARY\nROOT, 1\nMIDDLE, 2\n*DSLOAD\nEND, P, 1e-4\n"))["steps"]
+    contact = step["contacts"][NAME]
+    assert [contact[key] for key in ("area", "max_pressure", "min_gap")] == approx([1, 3e-4, -1e-3], 2e-3)
+
+
 @pytest.mark.parametrize("kind, ranks", [("CAX8", 2), ("CAX4", 1), ("CPE6", 1)])
 def test_hertz(tmp_path, kind, ranks):
     """A sphere, or a cylinder, on a flat of the same material. Both are 40 times as wide as their contact."""
