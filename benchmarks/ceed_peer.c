@@ -101,7 +101,7 @@ static PetscErrorCode AddBlock(Shell *shell, const ElementBlock *block, CeedQFun
   PetscCall(CreatePointValues(shell->ceed, block, &points, &values));
   CeedCall(CeedOperatorCreate(shell->ceed, law, NULL, NULL, &op));
   CeedCall(CeedOperatorSetField(op, "gradient", nodes, basis, CEED_VECTOR_ACTIVE));
-  CeedCall(CeedOperatorSetField(op, "stored", points, CEED_BASIS_NONE, values));
+  CeedCall(CeedOperatorSetField(op, "stored", points, CEED_BASIS_COLLOCATED, values));
   CeedCall(CeedOperatorSetField(op, "flux", nodes, basis, CEED_VECTOR_ACTIVE));
   CeedCall(CeedCompositeOperatorAddSub(shell->op, op));
   CeedCall(CeedOperatorDestroy(&op));

@@ -66,14 +66,14 @@ def surface(mesh: Any, group: str) -> str:
     return f"*SURFACE, NAME={group.upper()}\n" + "".join(lines)
 
 
-def write_contact_deck(mesh: Any, path: Path, solver: str = "") -> None:
+def write_contact_deck(mesh: Any, path: Path, formulation: str = "") -> None:
     """Of meshes/bracket_on_plate.geo. The bracket's heel presses on the plate and slips, and the foot lifts off."""
     cards = (surface(mesh, "foot") + surface(mesh, "top") + "*NSET, NSET=GROUND\n"
              + "".join(f"{node},\n" for node in nodes_of(mesh, "ground"))
              + "*SURFACE INTERACTION, NAME=DRY\n*SURFACE BEHAVIOR, PRESSURE-OVERCLOSURE=LINEAR\n1e6\n"
-             "*FRICTION\n0.2, 1e5\n*CONTACT PAIR, INTERACTION=DRY, TYPE=SURFACE TO SURFACE\nFOOT, TOP\n")
-    write_deck(mesh, path, procedure=f"*STATIC{solver}", cards=cards,
-               loading=pulled(mesh, 5000, "BOLTS, 1, 3\nGROUND, 1, 3"))
+             "*FRICTION\n0.2, 1e5\n"
+             f"*CONTACT PAIR, INTERACTION=DRY, TYPE={formulation or 'SURFACE TO SURFACE'}\nFOOT, TOP\n")
+    write_deck(mesh, path, cards=cards, loading=pulled(mesh, 5000, "BOLTS, 1, 3\nGROUND, 1, 3"))
 
 
 def read_frequencies(dat: Path) -> Any:

@@ -94,6 +94,9 @@ CALCULIX = [Setting("CalculiX", "SPOOLES", "*STATIC, SOLVER=SPOOLES"),
 CALCULIX_MODES = [Setting("CalculiX", "ARPACK on SPOOLES", "")]
 CALCULIX_NEWTON = [Setting("CalculiX", "SPOOLES", ", SOLVER=SPOOLES"),
                    Setting("CalculiX", "iterative", ", SOLVER=ITERATIVE CHOLESKY", rough=True)]
+# Node to surface takes as few iterations as this mortar method, but is 13% off. MORTAR and more increments are slower.
+CALCULIX_CONTACT = [Setting("CalculiX", "mortar with linear multipliers", "LINMORTAR"),
+                    Setting("CalculiX", "surface to surface", "SURFACE TO SURFACE")]
 CALCULIX_HEAT = [Setting("CalculiX", "iterative, scaled", ", SOLVER=ITERATIVE SCALING", rough=True),
                  Setting("CalculiX", "iterative", ", SOLVER=ITERATIVE CHOLESKY", rough=True),
                  Setting("CalculiX", "SPOOLES", ", SOLVER=SPOOLES")]

@@ -164,7 +164,7 @@ PROBLEMS = {
     "frequencies": Problem("Bracket deck, 10 frequencies", against(frequencies, peers.CALCULIX_MODES)),
     "heating": Problem("Bracket deck, 100 steps of heat", against(heating, peers.CALCULIX_HEAT)),
     "plastic": Problem("Bracket deck, large plastic strains", against(plastic(4), peers.CALCULIX_NEWTON)),
-    "contact": Problem("Bracket deck, with friction on a plate", against(contact(4.6), peers.CALCULIX_NEWTON)),
+    "contact": Problem("Bracket deck, with friction on a plate", against(contact(4.6), peers.CALCULIX_CONTACT)),
     "coarse": Problem("Coarse bracket", against(bracket(12), peers.DIRECT_FIRST_3D)),
     "membrane": Problem("2D membrane, tri6", against(membrane, peers.DIRECT_FIRST)),
     "beam": Problem("Beam of 200:1, hex20", against(beam, peers.DIRECT_FIRST_3D)),
