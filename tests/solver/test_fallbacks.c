@@ -13,7 +13,6 @@ static const BarShape layered = {COFEM_HEX20, {20, 1, 1}, {20, 2, 2}, .contrast 
 static const BarShape reduced = {COFEM_HEX20, {200, 200, 1}, {10, 10, 1}, .poisson = 0.3, .reduced = true};
 
 /* Options that leave one fallback open, or none. */
-#define ONLY_EXACT "-cofem_method multigrid -pc_cofem_precision single "
 #define ONLY_DOUBLE "-cofem_method multigrid -pc_cofem_levels 32 "
 #define ONLY_DIRECT "-pc_cofem_precision single -pc_cofem_levels 32 "
 #define NO_FALLBACK "-cofem_escalate 0 "
@@ -131,7 +130,7 @@ static void TestEachFallback(void)
   const BarShape linear = {COFEM_HEX8, {300, 1, 1}, {300, 2, 2}, .contrast = 1e8, .pulled = true};
   const Result   direct = Run(rubber, "-cofem_method direct");
 
-  CHECK(!strstr(CheckGain(slender, ONLY_EXACT, "to an exact linear level at iteration").escalation, "then"));
+  CHECK(!strstr(CheckGain(slender, "", "to an exact linear level at iteration").escalation, "then"));
   CHECK(!strstr(CheckGain(layered, ONLY_DOUBLE, "to a cycle in fp64 at iteration").escalation, "then"));
   CHECK(!strstr(CheckGain(rubber, ONLY_DIRECT, "to the direct solver at iteration").escalation, "then"));
   CHECK(strstr(CheckGain(linear, "-cofem_method multigrid", "to an exact second level").escalation, ", then to "));

@@ -4,8 +4,12 @@
 static const double RISK = 2;
 /* The direct solver takes this many substitutions to look for a null vector and to refine the solution. */
 static const double SUBSTITUTIONS = 6;
+
 /* Rounding the cycle to fp32 does little harm to vectors whose Rayleigh quotient is above this. */
-static const double QUOTIENT_OF_SINGLE = 1e-7;
+static bool HasSoftMode(const Fallbacks *f)
+{
+  return f->conditioning.least_quotient <= 1e-7;
+}
 
 double FallbacksOrdinaryIterations(const Fallbacks *f)
 {
@@ -57,14 +61,17 @@ static double FreshWork(const Fallbacks *f, Progress progress)
 
 /* ---- An exact level ---- */
 
-/* There is no way back, so a level that slows the cycle much is left until the solve has failed. */
+/* There is no way back, so a level that slows the cycle much is left until the solve has failed. A very soft mode is
+ * what aggregates miss. An exact level is no gamble then, and takes about as many iterations as a compact part does. */
 static double ExactLevelWork(const Fallbacks *f, Progress progress)
 {
   const FallbackState *state = &f->state[FALLBACK_EXACT_LEVEL];
-  const double         iteration = IterationWithExactLevel(f);
+  const double         iteration = IterationWithExactLevel(f), setup = f->pc.work.setup + WorkToFactor(state->size);
 
   if (!state->factor || (!progress.failed && iteration > 1.5 * FallbacksIterationWork(f))) return INFINITY;
-  return RISK * (f->pc.work.setup + WorkToFactor(state->size) + HopedIterations(f) * iteration);
+  if (HasSoftMode(f))
+    return setup + fmax(FallbacksOrdinaryIterations(f) / 4, FallbacksForeseenIterations(f)) * iteration;
+  return RISK * (setup + HopedIterations(f) * iteration);
 }
 
 /* This and the next keep to one cycle per application: the exact level is the host's work, and fp64 is for models on
@@ -86,7 +93,7 @@ static const char *ExactLevelName(const Fallbacks *f)
 static double DoubleWork(const Fallbacks *f, Progress progress)
 {
   if (f->saddle && f->saddle->matrix->advective) return INFINITY;
-  if (!progress.failed && f->conditioning.least_quotient > QUOTIENT_OF_SINGLE) return INFINITY;
+  if (!progress.failed && !HasSoftMode(f)) return INFINITY;
   return RISK * (f->pc.work.setup + HopedIterations(f) * 2 * FallbacksIterationWork(f));
 }
 
