@@ -16,7 +16,7 @@ static PetscErrorCode RunCommand(Pool *pool, Arguments *arguments)
 
 static int RunWithPetsc(Arguments *arguments)
 {
-  Pool pool = {0};
+  static Pool pool; /* its release is collective, so a rank that fails alone keeps it to the end */
   /* PETSc's handler would print a trace from every rank that mpiexec stops, and removing it later undoes nohup. */
   PetscErrorCode code = PetscOptionsSetValue(NULL, "-no_signal_handler", NULL);
 

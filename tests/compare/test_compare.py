@@ -20,10 +20,10 @@ from comparison.race import Fault, race
 from comparison.results import Record, Run
 
 STORED = Path(__file__).with_name("results_format_1.json")
-LIBCEED_RUNS = (Path(os.environ["COFEM"]).with_name("benchmark-ceed").exists()
-                and "avx512vl" in Path("/proc/cpuinfo").read_text())
+LIBCEED_RUNS = Path(os.environ["COFEM"]).with_name("benchmark-ceed").exists()
 needs_tutorials = pytest.mark.skipif(not installed_sources().is_dir(), reason="PETSc's tutorials are not installed")
-needs_fenicsx = pytest.mark.skipif(not importlib.util.find_spec("dolfinx"), reason="dolfinx is not installed")
+needs_fenicsx = pytest.mark.skipif(not importlib.util.find_spec("dolfinx") or "COFEM_SANITIZER" in os.environ,
+                                   reason="dolfinx is not installed, or would load the sanitizer too late")
 needs_ccx = pytest.mark.skipif(not shutil.which("ccx"), reason="CalculiX is not installed")
 
 
