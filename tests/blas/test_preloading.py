@@ -83,11 +83,12 @@ def test_reference_tests_of_lapack(tmp_path):
 @pytest.mark.parametrize("ranks", [1, 4])
 def test_hpl(tmp_path, ranks):
     """The ranks spread over two devices."""
-    if not dense.find_hpcc():
-        pytest.skip("hpcc is not installed")
+    hpcc, mpiexec = dense.find_hpcc(), shutil.which(os.environ.get("MPIEXEC", "mpiexec"))
+    if not hpcc or not Path(hpcc).parent.samefile(Path(mpiexec).parent):
+        pytest.skip("hpcc is not installed beside mpiexec")
     bench = dense.Bench(BUILD, tmp_path,
                         lambda *words: subprocess.check_output(map(str, words), cwd=tmp_path, text=True),
-                        lambda ranks: [os.environ.get("MPIEXEC", "mpiexec"), "-n", ranks], str(EMULATED), 1,
+                        lambda ranks: [mpiexec, "-n", ranks], str(EMULATED), 1,
                         ["COFEM_BLAS_SHARE=0.7", "COFEM_BLAS_TILE=48", "COFEM_EMULATED_DEVICES=2"])
     timing = bench.hpl(dense.PRELOADED, ranks, 300, 32)
     assert timing.share("split_flops") > 0.9 and timing.share("device_flops") == pytest.approx(0.7, abs=0.02)

@@ -17,5 +17,5 @@ def test_refuses(tmp_path: Path, macros: list[str], words: str) -> None:
         f"libdir={tmp_path}\nName: PETSc\nDescription: Made up\nVersion: 3.20.0\nCflags: -I{tmp_path}\n")
     search_path = f"{tmp_path}:{os.environ.get('PKG_CONFIG_PATH', '')}".rstrip(":")
     done = subprocess.run(["meson", "setup", tmp_path / "build", ROOT], capture_output=True, text=True,
-                          env=os.environ | {"PKG_CONFIG_PATH": search_path})
+                          env=os.environ | {"PKG_CONFIG_PATH": search_path, "CFLAGS": "", "CPPFLAGS": ""})
     assert done.returncode and f"The PETSc in {tmp_path} {words}" in done.stdout

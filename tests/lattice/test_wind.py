@@ -271,7 +271,7 @@ def test_bad_checkpoints(tmp_path, name, old, new, message):
 def test_a_failed_write_keeps_the_last_checkpoint(tmp_path):
     (tmp_path / "case.checkpoint").write_text("earlier")
     line = refusal(tmp_path, {"time": {"end": 1, "checkpoint_every": 0.3}}, status=1,
-                   launcher=["prlimit", "--fsize=1000000"])
+                   launcher=["prlimit", "--fsize=1000000", "env", "OMPI_MCA_btl=self"])  # shared memory is a file too
     assert "cannot write the checkpoint" in line
     assert sorted(path.name for path in tmp_path.iterdir()) == ["case.checkpoint", "case.yaml"]
     assert (tmp_path / "case.checkpoint").read_text() == "earlier"
