@@ -8,10 +8,8 @@ add_project_arguments('-D_GNU_SOURCE', '-fno-math-errno', language: 'c')
 
 mpi = dependency('ompi-c', include_type: 'system')
 petsc = dependency('PETSc', version: '>=3.18', include_type: 'system')
-slepc = dependency('SLEPc', version: '>=3.18', include_type: 'system')
 libm = cc.find_library('m')
 petsc_libdir = petsc.get_variable('libdir')
-slepc_libdir = slepc.get_variable('libdir')
 
 # What PETSc's configuration must say, and what it would otherwise be.
 foreach macro, need : {
@@ -23,6 +21,8 @@ foreach macro, need : {
     error('The PETSc in @0@ @1@. PKG_CONFIG_PATH chooses another; see docs/install.md'.format(petsc_libdir, need[1]))
   endif
 endforeach
+slepc = dependency('SLEPc', version: '>=3.18', include_type: 'system')
+slepc_libdir = slepc.get_variable('libdir')
 
 # Targets that users meet are declared here, so that they lie side by side in the build folder.
 subdir('core')

@@ -82,6 +82,6 @@ def set_ups(terminal):
 def failure(done, status):
     """The one line with which a failed run ended."""
     assert done.returncode == status, done.stderr
-    [line] = LAUNCHER_NOTICE.sub("", done.stderr).splitlines()
-    assert line.startswith("cofem: ")
-    return line
+    lines = LAUNCHER_NOTICE.sub("", done.stderr).splitlines()
+    assert len(lines) == 1 and lines[0].startswith("cofem: "), done.stderr
+    return lines[0]
