@@ -63,6 +63,7 @@ int main(int count, char **words)
   OK(Run(&exacting, &growing));
   CHECK(exacting.nominal == 6 && exacting.longest <= 0.03 && exacting.longest > 0.013);
   for (int k = 0; k < 6; k++) CHECK(fabs(exacting.output_time[k] - of_calculix[k]) < 1e-12);
+  OK(PetscPopErrorHandler());
   OK(PetscFinalize());
   return 0;
 }

@@ -109,6 +109,8 @@ def test_python(tmp_path: Path, script: str, package: str, size: int, most: int)
     """They fail by themselves unless they find their exact solutions."""
     if not importlib.util.find_spec(package):
         pytest.skip(f"{package} is not installed")
+    if package == "dolfinx" and "COFEM_LEAKS" in os.environ:
+        pytest.skip("a FEniCSx program leaves its solver to the end of the process")
     for run in on_both_backends([sys.executable, ROOT / "examples" / script], f"{PLUGIN} -n {size}", tmp_path,
                                 XDG_CACHE_HOME=str(BUILD / "tests/examples/cache")):
         assert int(re.search(r"cofem: (\d+) iterations", run.output)[1]) <= most

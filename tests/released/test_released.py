@@ -53,6 +53,8 @@ def test_program_takes_the_plugin(name: str, package: str | None, size: int) -> 
     """Each prints its error against an exact solution."""
     if package and not importlib.util.find_spec(package):
         pytest.skip(f"{package} is not installed")
+    if package == "dolfinx" and "COFEM_LEAKS" in os.environ:
+        pytest.skip("a FEniCSx program leaves its solver to the end of the process")
     command = [sys.executable, FROZEN / "examples" / name] if package else [BUILD / "tests/released" / name]
     printed = output(command, f"{LOAD} -pc_type cofem -n {size}", XDG_CACHE_HOME=str(BUILD / "tests/examples/cache"))
     assert float(re.search(r"cofem: \d+ iterations, .*error (\S+)", printed)[1]) < 1e-7
