@@ -1,6 +1,7 @@
 """The examples on the CPU and on the emulated GPU. The exact solutions are written anew here."""
 import importlib.util
 import json
+import os
 import re
 import sys
 from pathlib import Path

@@ -7,6 +7,7 @@ import hashlib
 import importlib.util
 import json
 import operator
+import os
 import re
 import shutil
 import subprocess
