@@ -41,7 +41,7 @@ def leaks(command: list[str], library: str, folder: Path) -> tuple[int, list[str
     dump.touch()
     # Tests set PETSC_OPTIONS for themselves.
     status = subprocess.call(command, env=os.environ | {
-        "PETSC_OPTIONS_YAML": "malloc_dump:", "LD_PRELOAD": library, "MALLOC_DUMP": str(dump),
+        "PETSC_OPTIONS_YAML": "malloc_dump:", "LD_PRELOAD": library, "MALLOC_DUMP": str(dump), "COFEM_LEAKS": "1",
         "ASAN_OPTIONS": "verify_asan_link_order=0"})  # some tests are sanitized in any build
     text = dump.read_text(errors="replace")
     print(f"-malloc_dump ran in {text.count('finalized')} processes")
