@@ -98,8 +98,8 @@ def test_dfg_2d1(tmp_path):
 
 
 def test_dfg_3d1z(tmp_path):
-    drag, _, _ = cylinder(solve(example("dfg_3d1z", tmp_path, n=12), "--rtol", 1e-3, *MULTIGRID).step, 0.41)
-    assert drag == pytest.approx(6.18533, rel=0.015)  # so coarse a mesh is 1% off with some versions of Gmsh
+    drag, _, _ = cylinder(solve(example("dfg_3d1z", tmp_path, n=14), "--rtol", 1e-3, *MULTIGRID).step, 0.41)
+    assert drag == pytest.approx(6.18533, rel=0.01)
 
 
 # ---- A cavity under a moving lid, at a Reynolds number of 100 ----

@@ -10,13 +10,12 @@ pytest.register_assert_rewrite("harness")
 
 def limit_memory():
     if "COFEM_SANITIZER" not in os.environ:  # which reserves terabytes
-        resource.setrlimit(resource.RLIMIT_AS, (640 << 20, 640 << 20))
+        resource.setrlimit(resource.RLIMIT_DATA, (360 << 20, 360 << 20))
 
 
 @pytest.fixture
 def parse(tmp_path):
-    """Gives what the parser makes of a deck, or with `refused` its message. It has 640 MB of address space, of
-    which libraries take up to a third."""
+    """Gives what the parser makes of a deck, or with `refused` its message. It has 360 MB for its data."""
     def run(text, refused=False, program="DESCRIBE"):
         if text is not None:
             (tmp_path / "job.inp").write_bytes(text if isinstance(text, bytes) else text.encode())

@@ -1,6 +1,5 @@
 """The files of runs with modes and times, and what is left of a run that is cut off."""
 import json
-import os
 import signal
 import subprocess
 import time
@@ -126,7 +125,7 @@ def test_failure_of_a_later_step_keeps_the_earlier_ones(tmp_path):
     assert assert_kept(tmp_path)["time"] == 5 and not (tmp_path / "job.json").exists()
 
 
-@pytest.mark.skipif(SANITIZED or "COFEM_LEAKS" in os.environ, reason="freed memory is held back")
+@pytest.mark.skipif(SANITIZED, reason="freed memory is held back")
 def test_memory_stays_flat(tmp_path):
     peaks = [summary_of(deck(tmp_path, end, 1), "--fields", "none")["accounting"]["memory"]["largest_rank"]
              for end in (500, 10000)]
