@@ -7,13 +7,48 @@ static PetscErrorCode DestroyContact(void *memory)
   return CofemContactDestroy(memory);
 }
 
+static PetscErrorCode Describe(Pool *pool, const Model *model, const ContactPair *pair, CofemContactSettings *settings)
+{
+  Group slave, master;
+
+  PetscFunctionBegin;
+  PetscCall(GroupOfSurface(pool, model, &pair->slave, OUTER_FACES, &slave));
+  PetscCall(GroupOfSurface(pool, model, &pair->master, OUTER_FACES, &master));
+  *settings = (CofemContactSettings){master.index,
+                                     slave.index,
+                                     (PetscInt)pair->slave.nodes,
+                                     pair->slave.node,
+                                     (PetscInt)pair->adjusted.nodes,
+                                     pair->adjusted.node,
+                                     .adjust = pair->adjust};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ContactsAdjust(Pool *pool, const Model *model)
+{
+  Pool *scratch;
+
+  PetscFunctionBegin;
+  PetscCall(PoolCreateNested(pool, &scratch));
+  for (int c = 0; c < model->assembly.contacts; c++) {
+    const ContactPair   *pair = &model->assembly.contact[c];
+    CofemContactSettings settings;
+
+    if (isnan(pair->adjust) && !pair->adjusted.nodes) continue;
+    PetscCall(Describe(scratch, model, pair, &settings));
+    PetscCall(CofemMeshAdjustContact(model->mesh, &settings));
+  }
+  PetscCall(PoolRelease(scratch));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode ContactPlace(Domain *domain, const ContactPair *pair, PlacedContact *placed)
 {
   const CofemContactInfo *info;
+  CofemContactSettings    settings;
   CofemContact           *handle;
   Pool                   *scratch;
   double                 *thickness;
-  Group                   slave, master;
 
   PetscFunctionBegin;
   PetscCall(PoolAllocate(domain->pool, sizeof(CofemContact), DestroyContact, &handle));
@@ -21,17 +56,8 @@ PetscErrorCode ContactPlace(Domain *domain, const ContactPair *pair, PlacedConta
   PetscCall(PoolArray(scratch, domain->mesh->dimension == 2 ? domain->mesh->cells : 0, &thickness));
   for (PetscInt cell = 0; domain->mesh->dimension == 2 && cell < domain->mesh->cells; cell++)
     thickness[cell] = domain->section[domain->material[cell]].thickness;
-  PetscCall(GroupOfSurface(scratch, domain->model, &pair->slave, OUTER_FACES, &slave));
-  PetscCall(GroupOfSurface(scratch, domain->model, &pair->master, OUTER_FACES, &master));
-  const CofemContactSettings settings = {master.index,
-                                         slave.index,
-                                         (PetscInt)pair->slave.nodes,
-                                         pair->slave.node,
-                                         (PetscInt)pair->adjusted.nodes,
-                                         pair->adjusted.node,
-                                         pair->adjust,
-                                         thickness};
-
+  PetscCall(Describe(scratch, domain->model, pair, &settings));
+  settings.thickness = thickness;
   PetscCall(CofemContactCreate(domain->model->mesh, &settings, handle));
   PetscCall(PoolRelease(scratch));
   PetscCall(CofemContactGetInfo(*handle, &info));

@@ -145,6 +145,7 @@ PetscErrorCode DomainCreate(Pool *pool, Clock *clock, const Model *model, Domain
                      .keeps_solutions =
                          ModelHasAnalysis(model, PHYSICS_SOLID, PROCEDURE_TRANSIENT) || model->assembly.locks_bolts};
   PetscCall(CofemMeshGetInfo(model->mesh, &domain->mesh));
+  PetscCall(ContactsAdjust(pool, model));
   PetscCall(SetSections(domain));
   PetscCall(NoteFolded(domain));
   PetscCall(GroupsOfSteps(pool, model, &domain->groups));

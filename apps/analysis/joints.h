@@ -130,6 +130,8 @@ PetscErrorCode TiesCheckRotation(const Problem *problem);
 
 /* ---- contacts.c ---- */
 
+/* Moves the nodes that pairs adjust. It comes before all that depends on the mesh's coordinates. */
+PetscErrorCode ContactsAdjust(Pool *pool, const Model *model);
 PetscErrorCode ContactPlace(Domain *domain, const ContactPair *pair, PlacedContact *placed);
 bool           ContactsConduct(const Model *model);
 /* Lets heat pass where the solid's last solution touches. If that is elsewhere now, `domain->contact_changes` grows. */

@@ -5,6 +5,8 @@
 
 /* CalculiX's default slopes of a contact, along the normal and along the surface, over the first material's modulus. */
 static const double usual_slope[2] = {50, 0.5};
+/* And the gap, in sizes of a face, up to which a node's spring pulls. */
+static const double USUAL_REACH = 1e-3;
 
 void BeginInteraction(Reader *r)
 {
@@ -103,7 +105,8 @@ double FirstModulus(const Reader *r)
   return INFINITY;
 }
 
-/* HARD is enforced exactly, where CalculiX takes a slope that depends on the unit of length. */
+/* HARD is enforced exactly, where CalculiX takes a slope that depends on the unit of length. Only a pair of nodes
+ * and a surface comes with a reach, and so can pull. */
 static void ReadBehavior(Reader *r, Card *card, CofemContactLaw *law)
 {
   const char *kind = card ? Value(card, "PRESSURE-OVERCLOSURE") : NULL;
@@ -115,6 +118,8 @@ static void ReadBehavior(Reader *r, Card *card, CofemContactLaw *law)
   law->stiffness = PropertyValue(r, card, 0, usual_slope[ALONG_NORMAL] * FirstModulus(r));
   law->clearance = PropertyValue(r, card, 0, 0);
   law->pressure = PropertyValue(r, card, 1, 0);
+  law->tension = law->reach > 0 && law->kind == COFEM_CONTACT_LINEAR ? law->pressure : 0;
+  if (law->reach > 0) law->reach = PropertyValue(r, card, 2, USUAL_REACH);
   if (law->kind != COFEM_CONTACT_EXPONENTIAL || (law->clearance > 0 && law->pressure > 0)) return;
   r->place = card->place;
   Fail(r, "an exponential contact needs a clearance and a pressure, both positive");
@@ -248,6 +253,7 @@ void ReadContactPair(Reader *r)
 
   if (!Value(r->card, "TIED") && !DictionaryFind(&assembly->interactions, Required(r, "INTERACTION")))
     Fail(r, "the *SURFACE INTERACTION '%s' is not defined", interaction);
+  if (!r->abaqus && ValueIs(r->card, "TYPE", "NODETOSURFACE")) pair.law.reach = USUAL_REACH;
   ReadBehavior(r, Property(r, "*SURFACE BEHAVIOR"), &pair.law);
   ReadFriction(r, Property(r, "*FRICTION"), &pair.law);
   if (r->physics & FOR_HEAT) pair.conductance = PropertyValue(r, Property(r, "*GAP CONDUCTANCE"), 0, 0);
@@ -256,8 +262,6 @@ void ReadContactPair(Reader *r)
     ReadTiedPairs(r, &pair.law, pair.conductance);
     return;
   }
-  if (pair.law.kind == COFEM_CONTACT_LINEAR && pair.law.pressure > 0 && ValueIs(r->card, "TYPE", "NODETOSURFACE"))
-    Note(r, "surfaces in contact only push; the tension that rounds CalculiX's linear law is left out");
   if (adjust && *adjust && isnan(pair.adjust)) pair.adjusted = SurfaceOfNodes(r, &NamedSet(r, NODES, adjust)->members);
   NeedRow(r);
   do {

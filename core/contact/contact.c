@@ -13,8 +13,7 @@ static int CompareIds(const void *first, const void *second)
   return (a > b) - (a < b);
 }
 
-/* -1 if the surfaces lack it. */
-static PetscInt FindNode(CofemContact c, int64_t id)
+PetscInt ContactFindNode(CofemContact c, int64_t id)
 {
   const SurfaceNode *found = bsearch(&id, c->node, c->nodes, sizeof *c->node, CompareIds);
 
@@ -38,11 +37,11 @@ static PetscErrorCode ListNodes(CofemContact c)
     if (!k || c->node[k].id != c->node[c->nodes - 1].id) c->node[c->nodes++] = c->node[k];
   for (int k = 0; k < 2; k++)
     for (Face *face = surface[k]->face; face < surface[k]->face + surface[k]->count; face++)
-      for (int a = 0; a < face->nodes; a++) face->local[a] = FindNode(c, face->id[a]);
+      for (int a = 0; a < face->nodes; a++) face->local[a] = ContactFindNode(c, face->id[a]);
   PetscCall(PetscCalloc1(c->nodes, &global));
   PetscCallMPI(MPI_Scan(&mesh->owned_nodes, &first, 1, MPIU_INT, MPI_SUM, mesh->comm));
   for (PetscInt i = 0; i < mesh->nodes; i++) {
-    const PetscInt k = FindNode(c, mesh->node_id[i]);
+    const PetscInt k = ContactFindNode(c, mesh->node_id[i]);
 
     if (k >= 0) c->node[k].local = i;
     if (k >= 0 && i < mesh->owned_nodes) global[k] = first - mesh->owned_nodes + i;
@@ -75,7 +74,7 @@ static PetscErrorCode ListSlaves(CofemContact c, const CofemContactSettings *set
       c->result[j] = (CofemContactNode){node->id, node->local, .gap = INFINITY};
     }
   for (PetscInt i = 0; i < settings->nodes; i++) {
-    const PetscInt k = FindNode(c, settings->node_id[i]);
+    const PetscInt k = ContactFindNode(c, settings->node_id[i]);
 
     PetscCheck(k >= 0 && c->slave_of[k] >= 0, c->mesh->info.comm, PETSC_ERR_USER_INPUT,
                "node %" PRId64 " is on none of the slave's sides", settings->node_id[i]);
@@ -193,7 +192,7 @@ static PetscErrorCode Adjust(CofemContact c, const CofemContactSettings *setting
   for (SlaveNode *slave = c->slave; slave < c->slave + c->slaves; slave++)
     slave->offset = fmax(0, -slave->pairing.gap - OVERSHOOT * slave->pairing.deepest);
   for (PetscInt i = 0; i < settings->adjusted_nodes; i++) {
-    const PetscInt k = FindNode(c, settings->adjusted_id[i]), j = k < 0 ? -1 : c->slave_of[k];
+    const PetscInt k = ContactFindNode(c, settings->adjusted_id[i]), j = k < 0 ? -1 : c->slave_of[k];
 
     if (j >= 0) c->slave[j].offset = -c->slave[j].pairing.gap;
   }
@@ -309,6 +308,7 @@ static bool IsValid(const CofemContactLaw *law)
                         : law->kind == COFEM_CONTACT_EXPONENTIAL ? fmin(law->pressure, law->clearance)
                                                                  : law->stiffness;
 
+  if (law->tension != 0 && !(law->tension > 0 && law->reach > 0)) return false;
   return needed > 0 && law->friction >= 0 && law->stick_stiffness >= 0 && isfinite(law->friction);
 }
 
@@ -321,7 +321,8 @@ PetscErrorCode CofemFormAddContact(CofemForm form, CofemContact c, const CofemCo
   PetscCheck(form->mesh == c->mesh && form->components == mesh->dimension && !form->elements, mesh->comm,
              PETSC_ERR_USER_INPUT, "a contact needs a form on its mesh, with one component per dimension");
   PetscCheck(IsValid(law), mesh->comm, PETSC_ERR_USER_INPUT,
-             "a contact's stiffness, pressure and clearance must be positive, and its friction not negative");
+             "a contact's stiffness, pressure, clearance and reach must be positive, and its friction and tension not "
+             "negative");
   PetscCall(PetscCalloc1(PetscMax((size_t)mesh->cells, (size_t)mesh->nodes * mesh->dimension) + 1, &work));
   if (!c->has_stiffness) PetscCall(CofemMeshMeasureCells(c->mesh, work, NULL));
   PetscErrorCode error =
@@ -397,10 +398,11 @@ static void CommitNode(CofemContact c, PetscInt j)
   const Response    r = ContactRespond(c, j, NULL);
   const double      compliance = c->law.stick_stiffness > 0 ? 1 / c->law.stick_stiffness : 0;
   const bool        closed = r.traction[PRESSURE] != 0;
+  const bool        bears = closed && (r.traction[PRESSURE] > 0 || c->law.kind == COFEM_CONTACT_TIED);
   CofemContactNode *result = &c->result[j];
   Vector3           force, x, moment;
 
-  if (r.status == SLIPS && closed)
+  if (r.status == SLIPS && bears)
     result->slip += hypot(r.slip[0] - compliance * (r.traction[SHEAR] - slave->traction[SHEAR]),
                           r.slip[1] - compliance * (r.traction[SHEAR + 1] - slave->traction[SHEAR + 1]));
   for (int k = 0; k < 3; k++) slave->traction[k] = closed ? r.traction[k] : 0;
@@ -417,8 +419,8 @@ static void CommitNode(CofemContact c, PetscInt j)
       x[d] -= w->weight * (c->node[w->node].x[d] + (c->large ? c->u[w->node][d] : 0));
   Cross(x, force, moment);
   for (int d = 0; d < 3; d++) c->info.force[d] += force[d], c->info.moment[d] += moment[d];
-  c->info.area += closed ? p->area : 0;
-  c->info.slipping_area += closed && r.status == SLIPS ? p->area : 0;
+  c->info.area += bears ? p->area : 0;
+  c->info.slipping_area += bears && r.status == SLIPS ? p->area : 0;
 }
 
 static PetscErrorCode Commit(FormTerm *term, const double *u)

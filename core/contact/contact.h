@@ -119,6 +119,9 @@ extern const TermType contact_term;
 
 /* ---- contact.c ---- */
 
+/* Local. A node's index, or -1 if the surfaces lack it. */
+PetscInt ContactFindNode(CofemContact c, int64_t id);
+
 /* Gives all ranks a field's values at the surfaces' nodes. NULL is zero. */
 PetscErrorCode ContactGather(CofemContact c, const double *field, Vector3 *values);
 

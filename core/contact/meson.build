@@ -1,1 +1,1 @@
-core_sources += files('contact.c', 'matrix.c', 'pairing.c', 'search.c', 'spots.c', 'traction.c')
+core_sources += files('adjust.c', 'contact.c', 'matrix.c', 'pairing.c', 'search.c', 'spots.c', 'traction.c')

@@ -7,6 +7,9 @@
  * iterates, and both outside it. */
 static const double NORMAL_FACTOR = 20, SHEAR_FACTOR = 5, SETTLED_FACTOR = 2000;
 
+/* A law's tension fades over this share of its reach. */
+static const double FADE = 0.2;
+
 static double Stiffest(CofemContact c, const Pairing *p, double factor)
 {
   return (c->iterating ? factor : SETTLED_FACTOR) * p->stiffness;
@@ -20,6 +23,28 @@ static double WrightOmega(double x)
 
   for (int iteration = 0; iteration < 8; iteration++) w *= (1 + x - log(w)) / (1 + w);
   return w;
+}
+
+/* The pressure is K d (1/2 + atan(d / e) / pi) at an overclosure d, where e = pi tension / K. That is convex, so
+ * Newton's method finds the d that the slack leaves. The tangent leaves out the fading, which softens. */
+static void FindRoundedPressure(const CofemContactLaw *law, const Pairing *p, double slack, double multiplier,
+                                Response *r)
+{
+  const double width = PETSC_PI * law->tension / law->stiffness, closure = slack * multiplier - r->gap;
+  const double share = fmin(1, 0.5 + (1 - r->gap / (law->reach * p->size)) / FADE);
+  double       depth = closure, pressure = 0, slope = 0, step = INFINITY;
+
+  if (share <= 0) return;
+  for (int iteration = 0; iteration < 50 && fabs(step) > 1e-14 * (fabs(depth) + width); iteration++) {
+    const double closed = atan2(width, -depth) / PETSC_PI;
+
+    pressure = law->stiffness * depth * closed;
+    slope = fmax(0, law->stiffness * (closed + depth * width / (PETSC_PI * (depth * depth + width * width))));
+    step = (closure - depth - slack * pressure) / (1 + slack * slope);
+    depth += step;
+  }
+  r->traction[PRESSURE] = share * pressure;
+  r->normal_slope = share * slope / (1 + slack * slope);
 }
 
 static void FindPressure(CofemContact c, const Pairing *p, double multiplier, Response *r)
@@ -39,7 +64,11 @@ static void FindPressure(CofemContact c, const Pairing *p, double multiplier, Re
   const double compliance = law->kind == COFEM_CONTACT_HARD ? 0 : 1 / law->stiffness;
   const double slope = 1 / fmax(compliance, 1 / most), closure = (1 / slope - compliance) * multiplier - r->gap;
 
-  r->traction[PRESSURE] = slope * (law->kind == COFEM_CONTACT_TIED ? closure : fmax(closure, 0));
+  const bool rounded = law->kind == COFEM_CONTACT_LINEAR && law->tension > 0;
+
+  if (rounded) FindRoundedPressure(law, p, 1 / slope - compliance, multiplier, r);
+  else r->traction[PRESSURE] = slope * (law->kind == COFEM_CONTACT_TIED ? closure : fmax(closure, 0));
+  if (rounded && !c->eager) return;
   if (closure > (c->eager ? -TOUCHING * p->size : 0) || law->kind == COFEM_CONTACT_TIED) r->normal_slope = slope;
 }
 
@@ -51,8 +80,8 @@ static void FindFriction(CofemContact c, const SlaveNode *slave, const double *m
   const CofemContactLaw *law = &c->law;
   const double           compliance = law->stick_stiffness > 0 ? 1 / law->stick_stiffness : 0;
   const double           slope = 1 / fmax(compliance, 1 / Stiffest(c, &slave->pairing, SHEAR_FACTOR));
-  const double           bound = law->kind == COFEM_CONTACT_TIED ? INFINITY : law->friction * multiplier[BOUND];
-  double                 trial[2];
+  const double bound = law->kind == COFEM_CONTACT_TIED ? INFINITY : law->friction * fmax(0, multiplier[BOUND]);
+  double       trial[2];
 
   if (bound == 0 && (law->friction == 0 || r->status == OPEN)) return;
   for (int k = 0; k < 2; k++)
@@ -86,7 +115,7 @@ Response ContactRespond(CofemContact c, PetscInt j, const double *further)
   r.gap = slave->pairing.gap + slave->offset + closing[0] + (further ? further[0] : 0);
   for (int k = 0; k < 2; k++) r.slip[k] = sliding[1 + k] + (further ? further[1 + k] : 0);
   FindPressure(c, &slave->pairing, multiplier[PRESSURE], &r);
-  if (r.normal_slope > 0) r.status = SLIPS;
+  if (r.normal_slope > 0 || r.traction[PRESSURE] != 0) r.status = SLIPS;
   FindFriction(c, slave, multiplier, &r);
   return r;
 }

@@ -19,6 +19,9 @@ typedef struct {
   double           stiffness, pressure, clearance;
   double           friction;        /* Coulomb's coefficient */
   double           stick_stiffness; /* shear stress per elastic slip; 0 for no such slip */
+  /* With these the linear law is rounded, as CalculiX's for nodes is, and pulls with up to `tension`. That fades
+   * within a tenth of the gap `reach`, which is in sizes of a face. */
+  double tension, reach;
 } CofemContactLaw;
 
 typedef struct {
@@ -57,6 +60,9 @@ typedef struct {
   const CofemTieTerm *term;
 } CofemContactSpot;
 
+/* Moves the nodes that the settings adjust onto the master, if that is within a face's size and inverts no cell. Call
+ * it before anything else is made on the mesh. The contact itself closes the gaps that remain, and moves nothing. */
+COFEM_API PetscErrorCode CofemMeshAdjustContact(CofemMesh mesh, const CofemContactSettings *settings);
 /* A contact keeps its state, so it can go from one form to the next. */
 COFEM_API PetscErrorCode CofemContactCreate(CofemMesh mesh, const CofemContactSettings *settings,
                                             CofemContact *contact);

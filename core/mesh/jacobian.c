@@ -91,6 +91,31 @@ bool CellIsFolded(const Cell *cell, JacobianRules *rules)
   return !CellIsAffine(cell) && SignsAtPoints(cell, false, rules) != POSITIVE;
 }
 
+PetscErrorCode MeshMoveNodes(CofemMesh mesh, const double *coordinates)
+{
+  JacobianRules *rules;
+  bool           sound = true;
+
+  PetscFunctionBegin;
+  PetscCall(PetscNew(&rules));
+  for (PetscInt c = 0; c < mesh->info.owned_cells && sound; c++) {
+    Cell before, after;
+    bool moves = false;
+
+    CellGet(mesh, c, NULL, &before);
+    CellOfNodes(before.shape, before.node, coordinates, &after);
+    for (int k = 0; k < 3 * before.nodes; k++) moves |= before.x[k / 3][k % 3] != after.x[k / 3][k % 3];
+    if (moves) sound = SignsAtPoints(&after, MeshIntegration(mesh, c) & INTEGRATION_FOLDED, rules) == POSITIVE;
+  }
+  PetscCall(PetscFree(rules));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &sound, 1, MPI_C_BOOL, MPI_LAND, mesh->info.comm));
+  if (!sound) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscArraycpy((double *)mesh->info.coordinates, coordinates, 3 * (size_t)mesh->info.nodes));
+  PetscCall(PetscFree(mesh->bounds.box));
+  PetscCall(PetscFree(mesh->wall_gap));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Mirrors a 2D cell in the diagonal of its reference shape. */
 static void Mirror(const Shape *info, PetscInt *node)
 {

@@ -107,6 +107,9 @@ PetscErrorCode MeshFindAspectRatio(CofemMesh mesh, double *aspect_ratio);
 /* In aspect_ratio.c. It is collective, so that ranks without cells learn the order too. */
 PetscErrorCode MeshIsQuadratic(CofemMesh mesh, bool *quadratic);
 
+/* In jacobian.c. Gives the local nodes these coordinates, unless that would invert or fold a cell on any rank. */
+PetscErrorCode MeshMoveNodes(CofemMesh mesh, const double *coordinates);
+
 /* In regions.c. Refuses a split mesh. */
 PetscErrorCode MeshCheckWhole(CofemMesh mesh);
 

@@ -54,6 +54,29 @@ def test_soft_laws_and_opening(tmp_path, behavior, kind, gap):
     assert [pulled["contacts"][NAME][key] for key in ("normal_force", "min_gap")] == approx([0, 0.1], abs=1e-6)
 
 
+def test_the_tension_of_a_law_for_nodes(tmp_path):
+    """CalculiX's manual has the law. The faces' size is 0.41, and the last gap is beyond their reach."""
+    for stiffness in (200, 1e3 * E):
+        gaps = np.array([-3, 0.5, 3]) * 0.01 / stiffness
+        pressures = -stiffness * gaps * (0.5 + np.arctan(-gaps * stiffness / (np.pi * 0.01)) / np.pi)
+        steps = solve_deck(tmp_path, stack("C3D8", "C3D8").deck() + pair(
+            f"*SURFACE BEHAVIOR, PRESSURE-OVERCLOSURE=LINEAR\n{stiffness}, 0.01, 0.002\n", "NODE TO SURFACE") + HELD
+            + "".join(step_of(f"*BOUNDARY\nTIP, 1, 1, {u:.9e}\n") for u in [*(gaps - 2 * pressures / E), 0.001]))["steps"]
+        assert [step["contacts"][NAME]["force"][0] for step in steps] == approx([*pressures, 0], 2e-3, 1e-9)
+
+
+@pytest.mark.parametrize("slave, gap, adjust, ranks, length", [
+    ("C3D20", 0.1, "0.2", 3, 2.1), ("CPS4", -0.1, "0.", 1, 1.9), ("C3D4", 0.1, "FACE", 2, 2.1),
+    ("C3D8", 0.6, "0.7", 1, 2)])
+def test_adjusting(tmp_path, slave, gap, adjust, ranks, length):
+    """Nodes that move make the slave longer. The last gap is wider than a face, so it only counts as closed."""
+    parts = stack(slave, "CPS4" if slave == "CPS4" else "C3D8", gap, 0)
+    parts.nset("FACE", at(0, 1 + gap), "B")
+    [step] = solve_deck(tmp_path, parts.deck() + pair(kind=f"SURFACE TO SURFACE, ADJUST={adjust}") + HELD + step_of(
+        "*BOUNDARY\nTIP, 1, 1, -1e-3\n"), ranks=ranks)["steps"]
+    assert step["contacts"][NAME]["normal_force"] == approx(1e-3 * E / length, 1e-3)
+
+
 def test_a_chamfer_does_not_bear(tmp_path):
     """The slave touches from y = 1 to 2, and rises by 0.3 on both sides. Its springs are far softer than the parts."""
     parts = Parts().add("A", "CPE8", [0, -1], [1, 4], (1, 4))
