@@ -78,7 +78,14 @@ typedef struct {
 enum { CPU_ELEMENT_RUN = 16 };
 
 /* Which kernel applies a set. Straight tet10 and bricks have faster arithmetic than their tables. */
-typedef enum { CPU_BY_TABLE, CPU_ISOTROPIC_TET10, CPU_ANISOTROPIC_TET10, CPU_BRICK, CPU_MASS } CpuArithmetic;
+typedef enum {
+  CPU_BY_TABLE,
+  CPU_SCALAR_BOX,
+  CPU_ISOTROPIC_TET10,
+  CPU_ANISOTROPIC_TET10,
+  CPU_BRICK,
+  CPU_MASS
+} CpuArithmetic;
 
 typedef struct {
   int32_t       count;

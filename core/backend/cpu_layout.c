@@ -110,7 +110,9 @@ static CpuArithmetic ChooseArithmetic(const Operator *op, const ElementKind *kin
 {
   if (kind->law == LAW_MASS) return CPU_MASS;
   if (IsStraightTet10(kind, dimension)) return kind->law == LAW_ISOTROPIC ? CPU_ISOTROPIC_TET10 : CPU_ANISOTROPIC_TET10;
-  return dimension == 3 && op->kernels->is_brick(kind) ? CPU_BRICK : CPU_BY_TABLE;
+  if (dimension < 3 || !op->kernels->is_brick(kind)) return CPU_BY_TABLE;
+  const bool scalar = op->elements->components == 1;
+  return scalar && kind->nodes == 8 && kind->affine && kind->law == LAW_ISOTROPIC ? CPU_SCALAR_BOX : CPU_BRICK;
 }
 
 static const char *CreateTable(Operator *op, ElementKind kind, int dimension, CpuSet *set)

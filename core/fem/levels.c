@@ -9,6 +9,7 @@
 #include "fem/interpolation.h"
 #include "fem/lumps.h"
 #include "fem/substitution.h"
+#include "solver/levels/halving.h"
 #include "solver/placement/fit.h"
 
 /* Where a descent has got to. */
@@ -246,6 +247,20 @@ static PetscErrorCode FillCoupledLinear(const Descent *at)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Matrix-free linear elements are halved if they can be, and else assembled for aggregation. */
+static PetscErrorCode LeaveElements(Descent *at)
+{
+  Level *level = at->level;
+
+  PetscFunctionBegin;
+  if (!level->coarser && !level->op.matrix && !at->constraints->coupled && !LevelIsSmall(level, at->coarse_size))
+    PetscCall(HalvingCreate(level));
+  if (!level->halving) PetscFunctionReturn(AssembleLevel(level));
+  PetscCall(HalvingRestrict(level));
+  at->level = level->coarser;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Adds or refills the coarser levels, and ends at an assembled one. Quadratic elements that are not matrix-free on the
  * parent mesh too go straight to their linear level, which spares assembling them. */
 static PetscErrorCode Descend(Descent *at)
@@ -259,7 +274,7 @@ static PetscErrorCode Descend(Descent *at)
          !(quadratic && at->matrix_free && !at->matrix_free->parent))
     PetscCall(DescendToParent(at));
   if (!quadratic || LevelIsSmall(at->level, at->coarse_size))
-    PetscFunctionReturn(at->matrix_free ? AssembleLevel(at->level) : PETSC_SUCCESS);
+    PetscFunctionReturn(at->matrix_free ? LeaveElements(at) : PETSC_SUCCESS);
   PetscCall(CornersCreate(at->mesh, at->constraints, &at->corners));
   PetscCall(coupled ? FillCoupledLinear(at) : FillLinear(at));
   at->level = at->level->coarser;
@@ -275,6 +290,7 @@ static PetscErrorCode RigidModes(CofemMesh mesh, const PetscInt *local, const Le
   double(*x)[3];
 
   PetscFunctionBegin;
+  if (level->size == 1) PetscFunctionReturn(ModesCreateRigid(level, 0, 0, NULL, modes));
   PetscCall(PetscCalloc1(level->layout->n + 1, &x));
   for (PetscInt i = 0; i < mesh->info.owned_nodes; i++)
     if (!local || local[i] >= 0) memcpy(x[local ? local[i] : i], mesh->info.coordinates + 3 * (size_t)i, sizeof *x);

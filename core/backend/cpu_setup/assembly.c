@@ -1,4 +1,5 @@
 /* Assembles elements into a matrix, or into its diagonal blocks. */
+#include "backend/cpu_setup/element_matrices.h"
 #include "backend/cpu_setup/jobs.h"
 #include "backend/kinds.h"
 
@@ -215,4 +216,65 @@ const char *CpuAssemble(Device *device, const AssembleJob *job)
   if (job->set.count) prepared.kind = WithReferenceMass(job->kind, reference_mass);
   AddAnyElements(&prepared);
   return NULL;
+}
+
+/* ---- Matrices by themselves ---- */
+
+static bool HasOneMetric(const ElementKind *kind)
+{
+  return kind->affine && kind->law == LAW_ISOTROPIC;
+}
+
+void ElementMatricesSetKind(ElementMatrices *m, int dimension, const ElementKind *kind)
+{
+  const int nodes = kind->nodes;
+
+  memset(m->reference, 0, sizeof m->reference);
+  m->dimension = dimension;
+  m->kind = WithReferenceMass(*kind, m->reference);
+  for (int q = 0; HasOneMetric(kind) && q < kind->points; q++)
+    for (int pair = 0; pair < nodes * nodes; pair++) {
+      const double *s = kind->table + (q * nodes + pair / nodes) * dimension;
+      const double *t = kind->table + (q * nodes + pair % nodes) * dimension;
+      double       *to = m->reference + 6 * pair;
+
+      for (int i = 0; i < dimension; i++)
+        for (int j = 0; j <= i; j++) *to++ += s[i] * t[j] + (i == j ? 0 : s[j] * t[i]);
+    }
+}
+
+SPECIALIZED void ComputeMatrices(int dimension, const ElementMatrices *m, const Lane *values, Lane *entry)
+{
+  const ElementKind kind = m->kind;
+  Batch             batch __attribute__((aligned(64)));
+  Lane              block[3][3], metric[6] = {0};
+
+  batch.geometry = values;
+  batch.coefficient = values + GEOMETRY_VALUES(kind, dimension) * STRIDE;
+  if (HasOneMetric(&kind)) {
+    FOR_EACH (i, dimension)
+      FOR_EACH (j, i + 1)
+        FOR_EACH (d, dimension)
+          metric[VOIGT_SIZE(i) + j] += values[(i * dimension + d) * STRIDE] * values[(j * dimension + d) * STRIDE];
+  } else if (kind.law != LAW_MASS) ComputeGradients(dimension, &kind, &batch);
+  for (int a = 0; a < kind.nodes; a++)
+    for (int b = 0; b <= a; b++) {
+      block[0][0] = (Lane){0};
+      if (HasOneMetric(&kind))
+        FOR_EACH (k, VOIGT_SIZE(dimension)) block[0][0] += metric[k] * m->reference[6 * (a * kind.nodes + b) + k];
+      else ComputeBlock(dimension, 1, &kind, &batch, a, b, block);
+      entry[(a * kind.nodes + b) * STRIDE] = entry[(b * kind.nodes + a) * STRIDE] = block[0][0];
+    }
+}
+
+VECTORIZED static void ComputeAnyMatrices(ElementMatrices *m, int count, const double *tile)
+{
+  for (int first = 0; first < count; first += LANES)
+    if (m->dimension == 3) ComputeMatrices(3, m, (const Lane *)(tile + first), (Lane *)(m->entry + first));
+    else ComputeMatrices(2, m, (const Lane *)(tile + first), (Lane *)(m->entry + first));
+}
+
+void ElementMatricesCompute(ElementMatrices *m, int count, const double *tile)
+{
+  ComputeAnyMatrices(m, count, tile);
 }

@@ -244,6 +244,48 @@ INLINE void BrickBatch(int components, Batch batch, const Real *x, Lane (*unzipp
   }
 }
 
+/* Takes values at the corners of a lattice to their sums and differences along each direction, or does the transpose.
+ */
+INLINE void Butterflies(bool transposed, Lane v[8])
+{
+  FOR_EACH (i, 3)
+    FOR_EACH (k, 8) {
+      if (k >> i & 1) continue;
+      const Lane low = v[k], high = v[k + (1 << i)];
+
+      v[k] = transposed ? low - high : low + high;
+      v[k + (1 << i)] = transposed ? low + high : high - low;
+    }
+}
+
+/* An isotropic scalar in a parallelepiped needs no quadrature. About the cell's centre, the field's linear, bilinear
+ * and trilinear terms do no work on each other. */
+INLINE void ScalarBoxBatch(Batch batch, const Real *x, Lane (*unzipped)[4])
+{
+  Lane v[8], f[8] = {0}, geometry[9], metric[3][3];
+
+  Prefetch(batch.value + 2 * batch.set->values * TILE, sizeof(Stored) * 9 * TILE);
+  FOR_EACH (k, 9) geometry[k] = LoadStoredLane(batch.value + k * TILE);
+  FOR_EACH (i, 3)
+    FOR_EACH (j, i + 1)
+      metric[i][j] = metric[j][i] = geometry[3 * i] * geometry[3 * j] + geometry[3 * i + 1] * geometry[3 * j + 1] +
+                                    geometry[3 * i + 2] * geometry[3 * j + 2];
+  FOR_EACH (a, 8) Gather(1, batch.node + a * LANES, x, &v[a ^ (a >> 1 & 1)]);
+  FOR_EACH (k, 8) v[7 - k] -= v[0];
+  Butterflies(false, v);
+  FOR_EACH (i, 3) {
+    const int j = (i + 1) % 3, k = (i + 2) % 3;
+
+    f[1 << i] = (metric[i][0] * v[1] + metric[i][1] * v[2] + metric[i][2] * v[4]) * (Real)(1. / 16);
+    f[7 - (1 << i)] = ((metric[j][j] + metric[k][k]) * v[7 - (1 << i)] + metric[i][j] * v[7 - (1 << j)] +
+                       metric[i][k] * v[7 - (1 << k)]) *
+                      (Real)(1. / 48);
+  }
+  f[7] = (metric[0][0] + metric[1][1] + metric[2][2]) * v[7] * (Real)(1. / 144);
+  Butterflies(true, f);
+  FOR_EACH (a, 8) unzipped[a][0] = f[a ^ (a >> 1 & 1)];
+}
+
 INLINE void TableBatch(int dimension, int components, Batch batch, const Real *x, Lane (*unzipped)[4])
 {
   const int   nodes = batch.set->kind.nodes, points = batch.set->kind.points;
@@ -338,6 +380,8 @@ INLINE void Apply(int dimension, int components, const CpuElements *elements, Ap
       PrefetchRun(components, update, (size_t)elements->run[r]);
     if (dimension == 3 && arithmetic == CPU_ISOTROPIC_TET10)
       IsotropicTet10Batch(components, batch, update->x, unzipped);
+    else if (dimension == 3 && components == 1 && arithmetic == CPU_SCALAR_BOX)
+      ScalarBoxBatch(batch, update->x, unzipped);
     else if (dimension == 3 && arithmetic == CPU_BRICK) BrickBatch(components, batch, update->x, unzipped);
     else if (arithmetic == CPU_BY_TABLE) TableBatch(dimension, components, batch, update->x, unzipped);
     else OutOfLineBatch(components, batch, update->x, unzipped);

@@ -80,6 +80,16 @@ PetscErrorCode BlockMatrixCreateOfCliques(const Halo *nodes, int size, PetscInt 
 PetscErrorCode BlockMatrixCreatePattern(const Halo *nodes, int size, PetscInt cliques, const PetscInt *start,
                                         const PetscInt *node, const bool *wanted, BlockMatrix **matrix);
 
+/* Node i is in the cliques from clique[start[i]] up to clique[start[i + 1]]. */
+typedef struct {
+  PetscInt *start, *clique;
+} Membership;
+
+/* In pattern.c, and local. It covers the first `rows` nodes, or those of them that `wanted` flags. */
+PetscErrorCode MembershipCreate(PetscInt rows, PetscInt cliques, const PetscInt *start, const PetscInt *node,
+                                const bool *wanted, Membership *in);
+PetscErrorCode MembershipDestroy(Membership *in);
+
 /* Entry [a][b + 1] is the index of the block that couples a clique's nodes a and b, if this rank owns node a. */
 typedef PetscInt Places[BACKEND_MAX_NODES][BACKEND_MAX_NODES + 1];
 

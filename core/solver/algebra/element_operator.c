@@ -125,34 +125,31 @@ PetscErrorCode ElementSetsAddDiagonal(Engine *engine, const ElementOperator *op,
   return AddBlocks(&(Workspace){.engine = engine}, op, set, (AssembleJob){.diagonal = blocks});
 }
 
-static PetscErrorCode CreatePattern(const ElementOperator *op, const bool *wanted, BlockMatrix **matrix)
+PetscErrorCode ElementOperatorListNodes(const ElementOperator *op, PetscInt *count, PetscInt **start, PetscInt **node)
 {
   const ElementBlock *end = op->block + op->blocks;
-  PetscInt            elements = 0, *start, *node;
+  PetscInt           *next;
 
   PetscFunctionBegin;
-  for (const ElementBlock *block = op->block; block < end; block++) elements += block->count;
-  PetscCall(PetscMalloc2(elements + 1, &start, CountNodeEntries(op), &node));
-  start[0] = elements = 0;
+  *count = 0;
+  for (const ElementBlock *block = op->block; block < end; block++) *count += block->count;
+  PetscCall(PetscMalloc2(*count + 1, start, CountNodeEntries(op), node));
+  *(next = *start) = 0;
   for (const ElementBlock *block = op->block; block < end; block++) {
-    PetscCall(PetscArraycpy(node + start[elements], block->node, (size_t)block->count * block->kind.nodes));
-    for (PetscInt e = 0; e < block->count; e++, elements++) start[elements + 1] = start[elements] + block->kind.nodes;
+    PetscCall(PetscArraycpy(*node + *next, block->node, (size_t)block->count * block->kind.nodes));
+    for (PetscInt e = 0; e < block->count; e++, next++) next[1] = next[0] + block->kind.nodes;
   }
-  PetscCall(BlockMatrixCreatePattern(&op->nodes, op->components, elements, start, node, wanted, matrix));
-  PetscCall(PetscFree2(start, node));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Leaves the matrix in the engine's memory with the values of `sparse`, or with zeros. */
-static PetscErrorCode StartFrom(Engine *engine, const BlockMatrix *sparse, BlockMatrix **matrix)
+static PetscErrorCode CreatePattern(const ElementOperator *op, const bool *wanted, BlockMatrix **matrix)
 {
+  PetscInt elements, *start, *node;
+
   PetscFunctionBegin;
-  PetscCall(BlockMatrixMakeRoom(sparse ? NULL : engine, true, *matrix));
-  if (!sparse) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(BlockMatrixAdd(matrix, 1, sparse));
-  PetscCall(BlockMatrixUpload(engine, SYMMETRY_KNOWN, *matrix));
-  (*matrix)->resident.only = engine != NULL;
-  if (engine) PetscCall(PetscFree((*matrix)->value));
+  PetscCall(ElementOperatorListNodes(op, &elements, &start, &node));
+  PetscCall(BlockMatrixCreatePattern(&op->nodes, op->components, elements, start, node, wanted, matrix));
+  PetscCall(PetscFree2(start, node));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -164,7 +161,7 @@ PetscErrorCode ElementSetsAssemble(Engine *engine, const ElementOperator *op, co
 
   PetscFunctionBegin;
   if (!*matrix) PetscCall(CreatePattern(op, NULL, matrix));
-  PetscCall(StartFrom(engine, sparse, matrix));
+  PetscCall(BlockMatrixSetValues(engine, sparse, matrix));
   PetscCall(BlockMatrixShow(&w, *matrix, SYMMETRY_NONE, &job.matrix));
   PetscCall(AddBlocks(&w, op, set, job));
   PetscFunctionReturn(PETSC_SUCCESS);

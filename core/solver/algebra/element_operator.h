@@ -29,6 +29,16 @@ static inline double *ElementBlockValues(const ElementBlock *block, PetscInt e)
   return block->tiles + (size_t)(e - e % ELEMENT_TILE) * block->values + e % ELEMENT_TILE;
 }
 
+/* The element's node with the lowest global number. All ranks that have the element agree on it. */
+static inline PetscInt ElementLowestNode(const ElementOperator *op, int nodes, const PetscInt *node)
+{
+  PetscInt lowest = node[0];
+
+  for (int a = 1; a < nodes; a++)
+    lowest = HaloGlobal(&op->nodes, node[a]) < HaloGlobal(&op->nodes, lowest) ? node[a] : lowest;
+  return lowest;
+}
+
 /* Allocates the nodes and the tiles of a block whose kind, count and values are set. */
 PetscErrorCode ElementBlockAllocate(ElementBlock *block);
 /* Frees the nodes, the tiles and kind.table. */
@@ -37,6 +47,8 @@ PetscErrorCode ElementBlockDestroy(ElementBlock *block);
 /* Creates an operator that shares the values of `op`, which must outlive its use. The view has the rows of `layout`, in
  * which the last rank may own more nodes than in `op`. No element touches the added nodes. */
 PetscErrorCode ElementOperatorCreateView(const ElementOperator *op, PetscLayout layout, ElementOperator **result);
+/* Local. Lists the nodes of all blocks' elements as cliques. The caller frees both arrays with PetscFree2. */
+PetscErrorCode ElementOperatorListNodes(const ElementOperator *op, PetscInt *count, PetscInt **start, PetscInt **node);
 /* Estimates the number of entries that this rank's rows would have if they were assembled. */
 double         ElementOperatorEntries(const ElementOperator *op);
 PetscErrorCode ElementOperatorDestroy(ElementOperator **op);
@@ -58,5 +70,7 @@ PetscErrorCode ElementSetsAssemble(Engine *engine, const ElementOperator *op, co
                                    const BlockMatrix *sparse, BlockMatrix **matrix);
 /* Assembles a new matrix on the host. If `wanted` is not NULL, the rows that it does not flag stay empty. */
 PetscErrorCode ElementOperatorAssemble(const ElementOperator *op, const bool *wanted, BlockMatrix **matrix);
+/* In element_galerkin.c. A new matrix p' op p on the host, for one component. */
+PetscErrorCode ElementOperatorRestrict(const ElementOperator *op, const BlockMatrix *p, BlockMatrix **c);
 
 #endif

@@ -1,13 +1,8 @@
 /* The patterns of square matrices whose columns are numbered like a given halo. */
 #include "solver/algebra/block_matrix.h"
 
-/* Node i is in the cliques from clique[start[i]] up to clique[start[i + 1]]. */
-typedef struct {
-  PetscInt *start, *clique;
-} Membership;
-
-static PetscErrorCode MembershipCreate(PetscInt rows, PetscInt cliques, const PetscInt *start, const PetscInt *node,
-                                       const bool *wanted, Membership *in)
+PetscErrorCode MembershipCreate(PetscInt rows, PetscInt cliques, const PetscInt *start, const PetscInt *node,
+                                const bool *wanted, Membership *in)
 {
   PetscFunctionBegin;
   PetscCall(PetscCalloc1(rows + 2, &in->start));
@@ -18,6 +13,14 @@ static PetscErrorCode MembershipCreate(PetscInt rows, PetscInt cliques, const Pe
   for (PetscInt e = 0; e < cliques; e++)
     for (PetscInt k = start[e]; k < start[e + 1]; k++)
       if (node[k] < rows && (!wanted || wanted[node[k]])) in->clique[in->start[node[k] + 1]++] = e;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MembershipDestroy(Membership *in)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscFree(in->clique));
+  PetscCall(PetscFree(in->start));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -87,8 +90,7 @@ PetscErrorCode BlockMatrixCreatePattern(const Halo *nodes, int size, PetscInt cl
     a->start[i + 1] = (PetscInt)blocks;
   }
   PetscCall(PetscFree(seen));
-  PetscCall(PetscFree(in.clique));
-  PetscCall(PetscFree(in.start));
+  PetscCall(MembershipDestroy(&in));
   PetscCall(BlockMatrixCheckCount(a->comm, (int64_t)blocks));
   PagesReturn(a->column + blocks, (room - blocks) * sizeof *a->column);
   PetscCall(AllocateLarge(blocks * size * size * sizeof *a->value, &a->value));

@@ -137,6 +137,18 @@ PetscErrorCode BlockMatrixMakeRoom(Engine *engine, bool zeros, BlockMatrix *a)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode BlockMatrixSetValues(Engine *engine, const BlockMatrix *from, BlockMatrix **matrix)
+{
+  PetscFunctionBegin;
+  PetscCall(BlockMatrixMakeRoom(from ? NULL : engine, true, *matrix));
+  if (!from) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BlockMatrixAdd(matrix, 1, from));
+  PetscCall(BlockMatrixUpload(engine, SYMMETRY_KNOWN, *matrix));
+  (*matrix)->resident.only = engine != NULL;
+  if (engine) PetscCall(PetscFree((*matrix)->value));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BlockMatrixDownload(BlockMatrix *a)
 {
   PetscFunctionBegin;

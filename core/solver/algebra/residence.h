@@ -32,6 +32,9 @@ PetscErrorCode BlockMatrixUpload(Engine *engine, Symmetry symmetry, BlockMatrix 
 /* Allocates values in the engine's memory, for a job to write, or with `zeros` to add to. BlockMatrixShow then gives
  * their address. */
 PetscErrorCode BlockMatrixMakeRoom(Engine *engine, bool zeros, BlockMatrix *a);
+/* Leaves a symmetric matrix in the engine's memory with the values of `from`, or with zeros for NULL. Its pattern grows
+ * as in BlockMatrixAdd. */
+PetscErrorCode BlockMatrixSetValues(Engine *engine, const BlockMatrix *from, BlockMatrix **matrix);
 /* Downloads the values, if the host lacks them. */
 PetscErrorCode BlockMatrixDownload(BlockMatrix *a);
 /* Downloads only the rows that are ghosts of `halo` on other ranks, and those that have a ghost column. */

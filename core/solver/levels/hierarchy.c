@@ -2,6 +2,7 @@
 
 #include "solver/levels/aggregation.h"
 #include "solver/levels/convection.h"
+#include "solver/levels/halving.h"
 
 PetscErrorCode LevelCreate(PetscLayout layout, int size, Level **level)
 {
@@ -234,6 +235,7 @@ PetscErrorCode HierarchyDestroy(Level **finest)
   PetscCall(BlockMatrixDestroy(&level->op.sparse));
   PetscCall(ElementOperatorDestroy(&level->op.elements));
   PetscCall(DestroyTransfers(level));
+  PetscCall(HalvingDestroy(&level->halving));
   PetscCall(PetscFree(level->dirichlet));
   PetscCall(PetscFree(level->field));
   PetscCall(PetscFree(level->hub));

@@ -31,7 +31,8 @@ static inline bool TraitsUnsymmetric(Traits traits)
  * each other. */
 enum { FIELD_HUB = -1 };
 
-typedef struct Factor Factor;
+typedef struct Factor  Factor;
+typedef struct Halving Halving;
 
 /* A level's operator. It takes no notice of Dirichlet conditions. */
 typedef struct {
@@ -86,6 +87,7 @@ typedef struct Level {
   LevelOperator op;
   Diagonal      diagonal;
   Transfers     transfer;
+  Halving      *halving; /* if that has made the coarser level; else NULL */
   struct Level *coarser;
 } Level;
 
