@@ -84,6 +84,15 @@ typedef struct {
   int32_t        count;
   const int32_t *node;  /* [count][nodes]; an element's nodes are distinct */
   const double  *tiles; /* [tiles][ELEMENT_VALUES][ELEMENT_TILE]; the last tile is whole, and ends in zeros */
+  /* NULL, or for the CPU back end [tiles] where each tile is stored, so that equal ones can be stored once. */
+  const int32_t *tile_of;
+  bool           lasting; /* `node` outlives an operator of the CPU back end, which may then read it in place */
 } ElementSet;
+
+/* Where an element's first value is among the tiles. Its others follow `tile` apart. */
+static inline size_t ElementPlace(const int32_t *tile_of, size_t tile, size_t values, size_t e)
+{
+  return (tile_of ? (size_t)tile_of[e / tile] : e / tile) * tile * values + e % tile;
+}
 
 #endif

@@ -105,6 +105,13 @@ static void FreeBlocks(struct CpuBlock *list)
   }
 }
 
+void CpuReturnPages(void *memory, size_t bytes)
+{
+  const size_t page = (size_t)2 << 20, skipped = -(uintptr_t)memory % page;
+
+  if (bytes >= skipped + page) (void)madvise((char *)memory + skipped, (bytes - skipped) / page * page, MADV_DONTNEED);
+}
+
 const char *CpuAllocateUnwritten(Operator *op, size_t bytes, void **memory)
 {
   return AllocateBlock(&op->memory, bytes, memory);

@@ -93,9 +93,18 @@ typedef struct {
   int           values, geometry_values; /* of an element */
   CpuArithmetic arithmetic;
   void         *table; /* real */
-  int32_t      *node;  /* [batches][nodes][lanes] */
-  const void   *tiles; /* stored */
+  /* [batches][nodes][lanes], but [batches][lanes][nodes] for CPU_SCALAR_BOX. That may be the mesh's own array, so the
+   * last batch, which is padded, may lie apart. */
+  const int32_t *node, *last_nodes;
+  const void    *tiles;    /* stored */
+  int32_t       *tile_of;  /* as in an ElementSet */
+  int32_t        distinct; /* tiles that have been filled */
 } CpuSet;
+
+static inline const int32_t *CpuBatchNodes(const CpuSet *set, int lanes, int32_t batch)
+{
+  return set->count - batch * lanes < lanes ? set->last_nodes : set->node + (size_t)batch * lanes * set->kind.nodes;
+}
 
 /* One batch of elements, and the runs of rows that are complete after it. */
 typedef struct {
@@ -181,6 +190,8 @@ static inline bool AnyGhost(const int32_t *column, size_t count, int32_t owned)
 /* Memory that lives as long as the operator. CpuAllocate fills it with zeros. */
 const char *CpuAllocate(Operator *op, size_t bytes, void **memory);
 const char *CpuAllocateUnwritten(Operator *op, size_t bytes, void **memory);
+/* Gives the whole huge pages within a part of it back to the system. Their contents become undefined. */
+void CpuReturnPages(void *memory, size_t bytes);
 
 /* These lay out a new operator, of which only the precision is set, and fill it with values. */
 const char *CpuLayOutMatrix(const MatrixArrays *arrays, Operator *op);

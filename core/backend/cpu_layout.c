@@ -24,9 +24,25 @@ SPECIALIZED void RoundLanes(size_t stored, size_t lanes, const CpuSet *set, size
   }
 }
 
+/* A tile gets the next free room, and gives that back if it equals the one before. A regular mesh then has one tile,
+ * which stays in the cache. */
+static void OpenTile(CpuSet *set, size_t tile, size_t bytes, int32_t first)
+{
+  if (first == 0) set->distinct = 0;
+  if (set->count - first < (int32_t)tile) memset((char *)set->tiles + set->distinct * bytes, 0, bytes);
+  set->tile_of[first / tile] = set->distinct++;
+}
+
+static void CloseTile(CpuSet *set, size_t tile, size_t bytes, int32_t end)
+{
+  const char *last = (const char *)set->tiles + (set->distinct - 1) * bytes;
+
+  if (set->distinct > 1 && !memcmp(last - bytes, last, bytes)) set->tile_of[end / tile - 1] = --set->distinct - 1;
+}
+
 const char *CpuFillElements(Device *device, Operator *op, const ElementPiece *piece)
 {
-  const CpuSet       *set = &op->elements->set[piece->kind];
+  CpuSet             *set = &op->elements->set[piece->kind];
   const int32_t      *places = op->places[piece->kind * op->parts + piece->index];
   const size_t        values = (size_t)set->values, tile = TileWidth(op), stored = op->stored;
   const ElementScales scales = ScalesOfLaw(set->kind.law, piece->scale);
@@ -37,13 +53,18 @@ const char *CpuFillElements(Device *device, Operator *op, const ElementPiece *pi
 
     lanes = !places && e + 4 <= piece->end && e % 4 == 0 ? 4 : 1;
     if (place < 0) continue;
-    const size_t  within = (size_t)place & (tile - 1); /* a tile's width is a power of two */
-    const double *from = piece->tiles + (size_t)(e - e % ELEMENT_TILE - piece->first) * values + e % ELEMENT_TILE;
-    char         *to = (char *)set->tiles + ((place - within) * values + within) * stored;
+    const size_t within = (size_t)place & (tile - 1); /* a tile's width is a power of two */
+    if (!places && !within) OpenTile(set, tile, tile * values * stored, e);
+    const double *from = piece->tiles + ElementPlace(piece->tile_of, ELEMENT_TILE, values, (size_t)(e - piece->first));
+    char *to = (char *)set->tiles + ((places ? place - within : (set->distinct - 1) * tile) * values + within) * stored;
     if (lanes == 1) RoundLanes(stored, 1, set, tile, scales, from, to);
     else if (stored == sizeof(float)) RoundLanes(sizeof(float), 4, set, tile, scales, from, to);
     else RoundLanes(sizeof(double), 4, set, tile, scales, from, to);
+    if (!places && within + lanes == tile) CloseTile(set, tile, tile * values * stored, e + lanes);
   }
+  if (!places && piece->end == set->count)
+    CpuReturnPages((char *)set->tiles + set->distinct * tile * values * stored,
+                   (set->count / tile + 1 - set->distinct) * tile * values * stored);
   return NULL;
 }
 
@@ -83,27 +104,53 @@ static int32_t Batches(const Operator *op, const CpuSet *set)
   return (int32_t)(((int64_t)set->count + op->kernels->lanes - 1) / op->kernels->lanes);
 }
 
-/* Spare lanes repeat the last element's nodes, so that they read no other part of x. */
-static void CopyNodes(const ElementArrays *arrays, int kind, const Operator *op, CpuSet *set)
+/* Writes the batches from element `first` on. Spare lanes repeat the last element's nodes, so that they read no other
+ * part of x. */
+static void CopyNodes(const ElementArrays *arrays, int kind, const Operator *op, size_t first, int32_t *batch)
 {
-  const size_t lanes = (size_t)op->kernels->lanes, nodes = (size_t)set->kind.nodes;
-  int32_t     *batch = set->node;
-  size_t       l = 0;
+  const CpuSet *set = &op->elements->set[kind];
+  const size_t  lanes = (size_t)op->kernels->lanes, nodes = (size_t)set->kind.nodes;
+  const size_t  next_node = set->arithmetic == CPU_SCALAR_BOX ? 1 : lanes, next_lane = next_node == 1 ? nodes : 1;
+  size_t        l = 0;
 
   for (int p = 0; p < arrays->parts; p++) {
     const ElementPart part = arrays->part[p * arrays->kinds + kind];
     const int32_t    *place = op->places[kind * arrays->parts + p];
 
-    for (size_t e = 0; e < (size_t)part.set.count; e++) {
+    for (size_t e = first; e < (size_t)part.set.count; e++) {
       if (place && place[e] < 0) continue;
-      for (size_t a = 0; a < nodes; a++) batch[a * lanes + l] = MapNode(part.nodes, part.set.node[e * nodes + a]);
+      for (size_t a = 0; a < nodes; a++)
+        batch[a * next_node + l * next_lane] = MapNode(part.nodes, part.set.node[e * nodes + a]);
       if (++l < lanes) continue;
       l = 0;
       batch += nodes * lanes;
     }
   }
   for (; l > 0 && l < lanes; l++)
-    for (size_t a = 0; a < nodes; a++) batch[a * lanes + l] = batch[a * lanes + l - 1];
+    for (size_t a = 0; a < nodes; a++)
+      batch[a * next_node + l * next_lane] = batch[a * next_node + (l - 1) * next_lane];
+}
+
+static bool ReadsNodesInPlace(const ElementArrays *arrays, int kind, const CpuSet *set)
+{
+  const ElementPart *part = &arrays->part[kind];
+  bool               same = arrays->parts == 1 && part->set.lasting && set->arithmetic == CPU_SCALAR_BOX;
+
+  for (int32_t i = arrays->rows; same && i < arrays->columns; i++) same = MapNode(part->nodes, i) == i;
+  return same;
+}
+
+static const char *CreateNodes(const ElementArrays *arrays, int kind, Operator *op, CpuSet *set)
+{
+  const size_t lanes = (size_t)op->kernels->lanes, nodes = (size_t)set->kind.nodes, whole = set->count / lanes * lanes;
+  const size_t first = ReadsNodesInPlace(arrays, kind, set) ? whole : 0;
+  int32_t     *copy;
+
+  TRY(CpuAllocateUnwritten(op, sizeof *copy * (whole - first + lanes) * nodes, (void **)&copy));
+  CopyNodes(arrays, kind, op, first, copy);
+  set->node = first ? arrays->part[kind].set.node : copy;
+  set->last_nodes = copy + (whole - first) * nodes;
+  return NULL;
 }
 
 static CpuArithmetic ChooseArithmetic(const Operator *op, const ElementKind *kind, int dimension)
@@ -140,15 +187,15 @@ static const char *CreateSet(const ElementArrays *arrays, int kind, bool borrowe
   if (!set->count) return NULL;
   set->arithmetic = ChooseArithmetic(op, from, arrays->dimension);
   TRY(CreateTable(op, *from, arrays->dimension, set));
-  TRY(CpuAllocateUnwritten(op, sizeof *set->node * Batches(op, set) * from->nodes * op->kernels->lanes,
-                           (void **)&set->node));
-  CopyNodes(arrays, kind, op, set);
+  TRY(CreateNodes(arrays, kind, op, set));
   if (borrowed) {
     set->tiles = arrays->part[kind].set.tiles;
+    set->tile_of = (int32_t *)arrays->part[kind].set.tile_of;
     return NULL;
   }
+  if (arrays->parts == 1) TRY(ALLOCATE(op, set->count / tile + 1, &set->tile_of));
   TRY(CpuAllocateUnwritten(op, (set->count / tile + 1) * tile_bytes, (void **)&tiles));
-  memset(tiles + set->count / tile * tile_bytes, 0, tile_bytes);
+  if (!set->tile_of) memset(tiles + set->count / tile * tile_bytes, 0, tile_bytes);
   set->tiles = tiles;
   return NULL;
 }
@@ -173,7 +220,8 @@ static void AddSteps(const Operator *op, const ElementArrays *arrays, bool ghost
       const size_t  size = BatchSize(op, &elements->set[s]);
 
       for (int64_t batch = batches * turn / turns; batch < batches * (turn + 1) / turns; batch++)
-        if (AnyGhost(elements->set[s].node + batch * size, size, arrays->rows) == ghosts)
+        if (AnyGhost(CpuBatchNodes(&elements->set[s], op->kernels->lanes, (int32_t)batch), size, arrays->rows) ==
+            ghosts)
           elements->step[elements->steps++] = (CpuStep){.set = s, .batch = (int32_t)batch};
     }
 }
@@ -190,7 +238,7 @@ static const char *OrderElementRuns(Operator *op, CpuElements *elements)
   for (int32_t r = 0; r < runs; r++) last[r] = steps;
   for (int32_t k = 0; k < steps; k++) {
     const size_t   size = BatchSize(op, &elements->set[step[k].set]);
-    const int32_t *node = elements->set[step[k].set].node + step[k].batch * size;
+    const int32_t *node = CpuBatchNodes(&elements->set[step[k].set], op->kernels->lanes, step[k].batch);
 
     for (size_t a = 0; a < size; a++) last[node[a] < elements->rows ? node[a] / CPU_ELEMENT_RUN : runs] = k;
   }

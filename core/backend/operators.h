@@ -72,10 +72,11 @@ typedef struct {
 /* The values of some elements of one kind in one part. The scale multiplies the operator, before any value is rounded:
  * the isotropic law's G by its root, so it must be positive there; a mass's m; and the other laws' coefficients. */
 typedef struct {
-  int           index, kind; /* of the part, and of the kind */
-  int32_t       first, end;  /* among the part's elements; the first starts a tile */
-  const double *tiles;       /* from that tile on */
-  double        scale;
+  int            index, kind; /* of the part, and of the kind */
+  int32_t        first, end;  /* among the part's elements; the first starts a tile */
+  const double  *tiles;       /* from that tile on */
+  double         scale;
+  const int32_t *tile_of; /* as in an ElementSet, from that tile on */
 } ElementPiece;
 
 /* The sizes of a matrix, or of one kind of elements, that is yet to be created. */

@@ -110,8 +110,8 @@ static PetscErrorCode CreateBlock(const Discretization *d, const Batch *batch, E
   block->kind.affine = law.affine && batch->affine;
   PetscCall(Tabulate(batch->shape, &batch->rule, &block->kind));
   block->values = ELEMENT_VALUES(block->kind, d->elements->dimension, d->elements->components);
-  PetscCall(ElementBlockAllocate(block));
-  for (PetscInt e = 0; e < batch->count; e++) {
+  PetscCall(ElementBlockAllocate(block, !d->group && batch->count == d->mesh->info.cells ? d->mesh->node : NULL));
+  for (PetscInt e = 0; e < batch->count && !block->borrows_nodes; e++) {
     const PetscInt *node = d->mesh->node + d->mesh->start[DiscretizationCell(d, batch, e)];
 
     for (int a = 0; a < block->kind.nodes; a++) block->node[(size_t)e * block->kind.nodes + a] = node[a];
@@ -184,7 +184,7 @@ static PetscErrorCode LinearBlock(const Batch *batch, const ElementBlock *quadra
 
   PetscFunctionBegin;
   *linear = *quadratic;
-  linear->memory = NULL;
+  linear->memory = linear->tile_of = NULL, linear->borrows_nodes = false;
   if (kind.affine && !kind.varying && kind.law != LAW_MASS) QuadratureOfStiffness(corners, true, &rule);
   PetscCall(Tabulate(corners, &rule, &linear->kind));
   const size_t nodes = (size_t)linear->kind.nodes;
@@ -208,7 +208,7 @@ PetscErrorCode DiscretizationAssembleLinear(const Discretization *d, Engine *eng
   for (int b = 0; b < linear.blocks; b++) {
     PetscCall(LinearBlock(d->batch_of[b], &d->elements->block[b], corner, &linear.block[b]));
     PetscCall(ElementBlockShowNodes(&w, &linear.block[b], &set[b]));
-    set[b].tiles = sets[b].tiles;
+    set[b].tiles = sets[b].tiles, set[b].tile_of = sets[b].tile_of;
   }
   PetscCall(ElementSetsAssemble(engine, &linear, set, sparse, matrix));
   PetscCall(WorkspaceClear(&w));

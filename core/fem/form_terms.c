@@ -57,6 +57,7 @@ static PetscErrorCode StoreConstants(FormTerm *term, const double *lambda, const
     tangent->modulus[c] = term->components > 1 ? 2 * mu[c] : mu[c];
     tangent->stiffest[c] = coefficients[c].lambda;
   }
+  if (term->components == 1) PetscCall(PetscFree(tangent->stiffest));
   const PetscErrorCode error = DiscretizationSetIsotropic(tangent->matrix_free, coefficients);
   PetscCall(PetscFree(coefficients));
   PetscCall(error);

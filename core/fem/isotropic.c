@@ -68,6 +68,31 @@ VECTORIZED static void FillQuartet(const Quartet *four, int dimension, const Bas
   *(DenseQuad *)values = four->ratio;
 }
 
+/* A conductor's cells that differ by less than this share count as congruent. A solid's must follow their coordinates
+ * to the last digit, or a rotation would strain them. */
+static const double CONGRUENT = 1e-12;
+
+/* Drops a tile that has just been filled if it repeats the one stored before it, as on a regular mesh. */
+static void ShareTile(ElementBlock *block, PetscInt tile)
+{
+  const size_t  count = block->values * ELEMENT_TILE;
+  const double *own = ElementBlockValues(block, tile * ELEMENT_TILE);
+  double        size[ELEMENT_TILE] = {0};
+
+  if (block->tile_of[tile] == 0) return;
+  for (size_t k = 0; k < count; k++) size[k % ELEMENT_TILE] += fabs(own[k]);
+  for (size_t k = 0; k < count; k++)
+    if (!(fabs(own[k] - (own - count)[k]) <= CONGRUENT * size[k % ELEMENT_TILE] / (double)block->values)) return;
+  block->tile_of[tile]--;
+}
+
+static void OpenTile(ElementBlock *block, PetscInt tile)
+{
+  block->tile_of[tile] = tile ? block->tile_of[tile - 1] + 1 : 0;
+  if (block->count - tile * ELEMENT_TILE < ELEMENT_TILE)
+    memset(ElementBlockValues(block, tile * ELEMENT_TILE), 0, block->values * ELEMENT_TILE * sizeof(double));
+}
+
 static PetscErrorCode FillBlock(CofemMesh mesh, const Batch *batch, const Coefficients *coefficients,
                                 ElementBlock *block, PetscInt *inverted)
 {
@@ -81,14 +106,20 @@ static PetscErrorCode FillBlock(CofemMesh mesh, const Batch *batch, const Coeffi
   for (PetscInt e = 0; e < batch->count;) {
     Cell cell;
 
+    if (block->tile_of && e % ELEMENT_TILE == 0) OpenTile(block, e / ELEMENT_TILE);
     four.cell[four.count] = batch->member[e];
     CellGet(mesh, batch->member[e], NULL, &cell);
     JoinQuartet(&cell, batch->affine, coefficients[batch->member[e]], &four);
     if (++e < batch->count && four.count < QUAD) continue;
     FillQuartet(&four, mesh->info.dimension, basis, e - four.count, block, inverted);
     four.count = 0;
+    if (block->tile_of && e % ELEMENT_TILE == 0) ShareTile(block, e / ELEMENT_TILE - 1);
   }
   PetscCall(PetscFree(basis));
+  const PetscInt last = (block->count - 1) / ELEMENT_TILE;
+  if (block->tile_of)
+    PagesReturn(ElementBlockValues(block, last * ELEMENT_TILE) + block->values * ELEMENT_TILE,
+                sizeof(double) * block->values * ELEMENT_TILE * (last - block->tile_of[last]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -99,8 +130,13 @@ PetscErrorCode DiscretizationSetIsotropic(Discretization *d, const Coefficients 
 
   PetscFunctionBegin;
   if (!d->elements->blocks) PetscCall(DiscretizationLayOut(d, 1, &(ElementKind){.law = LAW_ISOTROPIC, .affine = true}));
-  for (int b = 0; b < d->batches; b++)
-    PetscCall(FillBlock(d->mesh, &d->batch[b], coefficients, &d->elements->block[b], &inverted));
+  for (int b = 0; b < d->batches; b++) {
+    ElementBlock *block = &d->elements->block[b];
+
+    if (d->elements->components == 1 && !block->tile_of)
+      PetscCall(PetscCalloc1(block->count / ELEMENT_TILE + 1, &block->tile_of));
+    PetscCall(FillBlock(d->mesh, &d->batch[b], coefficients, block, &inverted));
+  }
   if (inverted >= 0) FaultSet(&fault, "element %" PRId64 " " INVERTED_IN_PLACES, d->mesh->info.cell_id[inverted]);
   PetscCall(FaultShare(d->mesh->info.comm, &fault));
   PetscCall(DiscretizationSetParents(d, coefficients));

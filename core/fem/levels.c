@@ -256,7 +256,7 @@ static PetscErrorCode LeaveElements(Descent *at)
   if (!level->coarser && !level->op.matrix && !at->constraints->coupled && !LevelIsSmall(level, at->coarse_size))
     PetscCall(HalvingCreate(level));
   if (!level->halving) PetscFunctionReturn(AssembleLevel(level));
-  PetscCall(HalvingRestrict(level));
+  PetscCall(HalvingDescend(level));
   at->level = level->coarser;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

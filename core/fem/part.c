@@ -144,7 +144,7 @@ static PetscErrorCode CutBlock(const ElementBlock *whole, PetscInt count, int di
   *block = *whole;
   block->count = count;
   block->kind.table = table;
-  PetscCall(ElementBlockAllocate(block));
+  PetscCall(ElementBlockAllocate(block, NULL));
   for (size_t k = 0; k < nodes; k++) block->node[k] = number[whole->node[k]];
   for (PetscInt e = 0; e < count; e++)
     for (size_t k = 0; k < block->values * ELEMENT_TILE; k += ELEMENT_TILE)

@@ -57,7 +57,7 @@ static double Spacing(CofemMesh mesh, PetscInt cell)
 
 static double Stiffest(CofemForm form, PetscInt cell)
 {
-  return PetscMax(form->tangent.modulus[cell], form->tangent.stiffest[cell]);
+  return PetscMax(form->tangent.modulus[cell], form->tangent.stiffest ? form->tangent.stiffest[cell] : 0);
 }
 
 static double Section(CofemMesh mesh, double spacing)

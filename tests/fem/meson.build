@@ -2,7 +2,7 @@ lattice = static_library('lattice', 'lattice.c', 'oseen.c', 'tied.c', dependenci
 
 programs = {}
 foreach name : ['test_assembled', 'test_cells', 'test_constraints', 'test_loads', 'test_fields', 'test_forms', 'test_reduced',
-  'test_laws', 'test_operators', 'test_updates', 'test_recovery', 'test_rounding', 'test_shares',
+  'test_halving', 'test_laws', 'test_operators', 'test_updates', 'test_recovery', 'test_rounding', 'test_shares',
   'test_schur', 'test_sides', 'test_spaces', 'test_ties', 'test_supports', 'test_solutions', 'test_tangents',
   'write_samples']
   programs += {
@@ -15,6 +15,8 @@ runs = {
   'loads': [['1', '3'], programs['test_loads']],
   'fields': [['1', '3'], programs['test_fields']],
   'cells': [['1', '3'], programs['test_cells']],
+  'halving': [['1', '3'], programs['test_halving']],
+  'emulated halving': [['2'], [programs['test_halving'], '-cofem_backend', emulated_backend]],
   'laws': [['1', '3'], programs['test_laws']],
   'operators': [['1', '3'], programs['test_operators']],
   'updates': [['1', '3'], programs['test_updates']],

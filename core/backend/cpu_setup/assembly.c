@@ -178,7 +178,8 @@ SPECIALIZED void AddElements(int dimension, int components, const AssembleJob *j
     Lane block[3][3];
 
     if (!FindRows(components, job, first, batch)) continue;
-    batch->geometry = (const Lane *)(job->set.tiles + (first - first % ELEMENT_TILE) * values + first % ELEMENT_TILE);
+    batch->geometry =
+        (const Lane *)(job->set.tiles + ElementPlace(job->set.tile_of, ELEMENT_TILE, values, (size_t)first));
     batch->coefficient = batch->geometry + GEOMETRY_VALUES(kind, dimension) * STRIDE;
     if (kind.law != LAW_MASS) ComputeGradients(dimension, &kind, batch);
     for (int a = 0; diagonal && a < kind.nodes; a++) {

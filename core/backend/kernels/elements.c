@@ -28,8 +28,8 @@ INLINE Batch BatchOfStep(const CpuElements *elements, const CpuStep *step)
   const CpuSet *set = &elements->set[step->set];
   const size_t  first = (size_t)step->batch * LANES;
 
-  return (Batch){set, set->node + first * set->kind.nodes,
-                 (const Stored *)set->tiles + first / TILE * TILE * set->values + first % TILE};
+  return (Batch){set, CpuBatchNodes(set, LANES, step->batch),
+                 (const Stored *)set->tiles + ElementPlace(set->tile_of, TILE, (size_t)set->values, first)};
 }
 
 /* One core keeps enough loads in flight only if prefetches are spread between its arithmetic. */
@@ -244,6 +244,12 @@ INLINE void BrickBatch(int components, Batch batch, const Real *x, Lane (*unzipp
   }
 }
 
+/* A brick's corner on a lattice whose x runs fastest. */
+INLINE int LatticePlace(int corner)
+{
+  return corner ^ (corner >> 1 & 1);
+}
+
 /* Takes values at the corners of a lattice to their sums and differences along each direction, or does the transpose.
  */
 INLINE void Butterflies(bool transposed, Lane v[8])
@@ -260,7 +266,7 @@ INLINE void Butterflies(bool transposed, Lane v[8])
 
 /* An isotropic scalar in a parallelepiped needs no quadrature. About the cell's centre, the field's linear, bilinear
  * and trilinear terms do no work on each other. */
-INLINE void ScalarBoxBatch(Batch batch, const Real *x, Lane (*unzipped)[4])
+INLINE void AddScalarBoxes(Batch batch, const Real *x, Real *sum)
 {
   Lane v[8], f[8] = {0}, geometry[9], metric[3][3];
 
@@ -270,8 +276,13 @@ INLINE void ScalarBoxBatch(Batch batch, const Real *x, Lane (*unzipped)[4])
     FOR_EACH (j, i + 1)
       metric[i][j] = metric[j][i] = geometry[3 * i] * geometry[3 * j] + geometry[3 * i + 1] * geometry[3 * j + 1] +
                                     geometry[3 * i + 2] * geometry[3 * j + 2];
-  FOR_EACH (a, 8) Gather(1, batch.node + a * LANES, x, &v[a ^ (a >> 1 & 1)]);
-  FOR_EACH (k, 8) v[7 - k] -= v[0];
+  FOR_EACH (a, 8) {
+    Lane value = {0};
+
+    FOR_EACH (l, LANES) value[l] = x[batch.node[8 * l + a]];
+    v[LatticePlace(a)] = value;
+  }
+  FOR_EACH (k, 8) v[7 - k] -= v[0]; /* so that a constant leaves no rounding */
   Butterflies(false, v);
   FOR_EACH (i, 3) {
     const int j = (i + 1) % 3, k = (i + 2) % 3;
@@ -283,7 +294,14 @@ INLINE void ScalarBoxBatch(Batch batch, const Real *x, Lane (*unzipped)[4])
   }
   f[7] = (metric[0][0] + metric[1][1] + metric[2][2]) * v[7] * (Real)(1. / 144);
   Butterflies(true, f);
-  FOR_EACH (a, 8) unzipped[a][0] = f[a ^ (a >> 1 & 1)];
+  Prefetch(batch.node + 4 * 8 * LANES, 8 * LANES * sizeof *batch.node);
+  for (int l = 0; l < LANES; l++) {
+    Real *to[8], old[8];
+
+    FOR_EACH (a, 8) to[a] = sum + LoadAhead(batch.node + 8 * l + a);
+    FOR_EACH (a, 8) old[a] = *to[a] + ((const Real *)f)[LatticePlace(a) * LANES + l];
+    FOR_EACH (a, 8) *to[a] = old[a];
+  }
 }
 
 INLINE void TableBatch(int dimension, int components, Batch batch, const Real *x, Lane (*unzipped)[4])
@@ -310,6 +328,18 @@ INLINE void TableBatch(int dimension, int components, Batch batch, const Real *x
     NodeForce(dimension, components, nodes, points, table + a * dimension, flux, 1, force);
     Unzip(components, force, unzipped[a]);
   }
+}
+
+INLINE void AddBatch(int dimension, int components, Batch batch, const Real *x, Real *sum)
+{
+  const CpuArithmetic arithmetic = batch.set->arithmetic;
+  Lane                unzipped[BACKEND_MAX_NODES][4];
+
+  if (dimension == 3 && arithmetic == CPU_ISOTROPIC_TET10) IsotropicTet10Batch(components, batch, x, unzipped);
+  else if (dimension == 3 && arithmetic == CPU_BRICK) BrickBatch(components, batch, x, unzipped);
+  else if (arithmetic == CPU_BY_TABLE) TableBatch(dimension, components, batch, x, unzipped);
+  else OutOfLineBatch(components, batch, x, unzipped);
+  ScatterAdd(components, batch.set->kind.nodes, batch.node, unzipped, sum);
 }
 
 INLINE void PrefetchRun(int components, const Update *update, size_t first)
@@ -370,22 +400,15 @@ INLINE void Apply(int dimension, int components, const CpuElements *elements, Ap
   const CpuStep *end = elements->step + (part & APPLY_REST ? elements->steps : elements->interior_steps);
   const size_t   width = (size_t)CpuSumWidth(components), rows = (size_t)elements->rows;
   Real          *sum = elements->sum;
-  Lane           unzipped[BACKEND_MAX_NODES][4];
 
   for (const CpuStep *step = begin; step < end; step++) {
-    const Batch         batch = BatchOfStep(elements, step);
-    const CpuArithmetic arithmetic = batch.set->arithmetic;
+    const Batch batch = BatchOfStep(elements, step);
 
     for (int32_t r = step[CPU_LOOKAHEAD - 1].runs; r < step[CPU_LOOKAHEAD].runs; r++)
       PrefetchRun(components, update, (size_t)elements->run[r]);
-    if (dimension == 3 && arithmetic == CPU_ISOTROPIC_TET10)
-      IsotropicTet10Batch(components, batch, update->x, unzipped);
-    else if (dimension == 3 && components == 1 && arithmetic == CPU_SCALAR_BOX)
-      ScalarBoxBatch(batch, update->x, unzipped);
-    else if (dimension == 3 && arithmetic == CPU_BRICK) BrickBatch(components, batch, update->x, unzipped);
-    else if (arithmetic == CPU_BY_TABLE) TableBatch(dimension, components, batch, update->x, unzipped);
-    else OutOfLineBatch(components, batch, update->x, unzipped);
-    ScatterAdd(components, batch.set->kind.nodes, batch.node, unzipped, sum);
+    if (dimension == 3 && components == 1 && batch.set->arithmetic == CPU_SCALAR_BOX)
+      AddScalarBoxes(batch, update->x, sum);
+    else AddBatch(dimension, components, batch, update->x, sum);
     for (int32_t r = step[-1].runs; r < step->runs; r++)
       FinishRun(components, elements, update, (size_t)elements->run[r]);
   }

@@ -1,26 +1,20 @@
-/* The Galerkin product P' A P of a scalar matrix-free operator, without assembling A. Elements around one node have
- * about the same coarse nodes, so their products are summed in a small dense matrix before they go into the sparse one.
- * Each rank does so in its own numbering, and a product with a matrix of ones then adds up the ranks' parts. */
+/* The Galerkin product P' A P of a scalar matrix-free operator, without assembling A. The elements around a node with a
+ * long row of P have about the same coarse nodes. They form a patch, whose product is a small dense matrix. Each rank
+ * assembles those in its own numbering, and a product with a matrix of ones then adds up the ranks' parts. */
 #include "solver/algebra/element_operator.h"
 
 #include "backend/cpu_setup/element_matrices.h"
 #include "solver/algebra/ghost_rows.h"
 
 enum { QUAD = 4 };
+typedef int64_t QuadMask __attribute__((vector_size(sizeof(DenseQuad))));
 
 typedef struct {
   const ElementOperator *op;
   const BlockMatrix     *p;
   BlockMatrix           *ghost;   /* the rows of p for the ghosts of op */
   Halo                   columns; /* of both */
-
-  /* The elements that this rank counts, in patches. Each block has its own. */
-  PetscInt *first_patch; /* [blocks + 1] */
-  PetscInt *start;       /* [patches + 1] into element */
-  PetscInt *element;
-  PetscInt *column_start, *column; /* [patches + 1] into the patches' coarse nodes */
-  PetscInt  longest, widest;       /* bounds on the fine and on the coarse nodes of a patch */
-} Product;
+} Factors;
 
 typedef struct {
   PetscInt        length;
@@ -28,235 +22,318 @@ typedef struct {
   const double   *value;
 } Row;
 
-static inline Row RowOf(const Product *g, PetscInt node)
+static inline Row RowOf(const Factors *f, PetscInt node)
 {
-  const BlockMatrix *p = node < g->p->rows ? g->p : g->ghost;
-  const PetscInt    *start = p->start + (node < g->p->rows ? node : node - g->p->rows);
+  const BlockMatrix *p = node < f->p->rows ? f->p : f->ghost;
+  const PetscInt    *start = p->start + (node < f->p->rows ? node : node - f->p->rows);
 
   return (Row){start[1] - start[0], p->column + start[0], p->value + start[0]};
 }
 
-/* The element's node with the longest row, or -1 if another rank counts the element. */
-static PetscInt CentreOf(const Product *g, int nodes, const PetscInt *node)
-{
-  PetscInt centre = -1, longest = 0, last = 0;
+/* ---- One patch ---- */
 
-  for (int a = 0; a < nodes; a++) {
-    const PetscInt length = RowOf(g, node[a]).length;
+/* A patch has at most a tile's elements. Their lists of nodes name a node several times, and the last of these places
+ * stands for it. */
+enum { PLACES = ELEMENT_TILE * BACKEND_MAX_NODES };
 
-    centre = length > longest ? node[a] : centre;
-    longest = PetscMax(longest, length);
-    last = PetscMax(last, node[a]);
-  }
-  return last < g->p->rows || ElementLowestNode(g->op, nodes, node) < g->p->rows ? centre : -1;
-}
-
-/* Appends the patches of a block. `next` has room for the nodes and one more. */
-static PetscErrorCode SortBlock(Product *g, int b, PetscInt *next)
-{
-  const ElementBlock *block = &g->op->block[b];
-  const PetscInt      nodes = g->op->nodes.owned + g->op->nodes.ghosts;
-  PetscInt           *centre, patch = g->first_patch[b];
-
-  PetscFunctionBegin;
-  PetscCall(PetscMalloc1(block->count + 1, &centre));
-  PetscCall(PetscArrayzero(next, nodes + 1));
-  for (PetscInt e = 0; e < block->count; e++) {
-    centre[e] = CentreOf(g, block->kind.nodes, block->node + (size_t)e * block->kind.nodes);
-    next[centre[e] + 1]++;
-  }
-  for (PetscInt i = 1; i <= nodes; i++) {
-    if (!next[i]) continue;
-    g->start[patch + 1] = g->start[patch] + next[i];
-    g->longest = PetscMax(g->longest, next[i] * block->kind.nodes);
-    next[i] = g->start[patch++];
-  }
-  for (PetscInt e = 0; e < block->count; e++)
-    if (centre[e] >= 0) g->element[next[centre[e] + 1]++] = e;
-  g->first_patch[b + 1] = patch;
-  PetscCall(PetscFree(centre));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode FindPatches(Product *g)
-{
-  size_t    elements = 0;
-  PetscInt *next;
-
-  PetscFunctionBegin;
-  for (int b = 0; b < g->op->blocks; b++) elements += (size_t)g->op->block[b].count;
-  PetscCall(PetscMalloc4(g->op->blocks + 1, &g->first_patch, elements + 1, &g->start, elements + 1, &g->element,
-                         elements + 1, &g->column_start));
-  g->first_patch[0] = g->start[0] = g->column_start[0] = 0;
-  PetscCall(PetscMalloc1(g->op->nodes.owned + g->op->nodes.ghosts + 1, &next));
-  for (int b = 0; b < g->op->blocks; b++) PetscCall(SortBlock(g, b, next));
-  PetscCall(PetscFree(next));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The fine nodes of one patch. */
 typedef struct {
-  PetscInt  count;
-  PetscInt *node;
-  PetscInt *slot; /* [nodes and ghosts] a node's index in `node`, if that entry agrees */
-} Members;
+  const Factors      *factors;
+  const ElementBlock *block;
+  PetscInt            centre, element[ELEMENT_TILE];
+  int                 elements;
 
-static PetscErrorCode MembersCreate(const Product *g, Members *m)
-{
-  const PetscInt nodes = g->op->nodes.owned + g->op->nodes.ghosts;
+  PetscInt  node[PLACES];   /* the distinct ones */
+  uint8_t   member[PLACES]; /* each place's index among them */
+  int       members;
+  uint8_t  *last;            /* [nodes and ghosts] */
+  PetscInt *column, columns; /* the coarse nodes */
+  bool     *listed;          /* [all columns] false between patches */
 
-  return PetscCalloc2(g->longest, &m->node, nodes + 1, &m->slot);
-}
-
-static inline void ListMembers(const Product *g, const ElementBlock *block, PetscInt patch, Members *m)
-{
-  const int nodes = block->kind.nodes;
-  PetscInt  count = 0, *restrict list = m->node, *restrict slot = m->slot;
-
-  for (PetscInt k = g->start[patch], end = g->start[patch + 1]; k < end; k++)
-    for (const PetscInt *i = block->node + (size_t)g->element[k] * nodes, *last = i + nodes; i < last; i++)
-      if (slot[*i] >= count || list[slot[*i]] != *i) list[slot[*i] = count++] = *i;
-  m->count = count;
-}
-
-/* Lists a patch's coarse nodes, and returns their number. `seen` never holds `mark` on entry. */
-static PetscInt ListColumns(const Product *g, const Members *m, PetscInt mark, PetscInt *restrict seen,
-                            PetscInt *restrict list)
-{
-  PetscInt count = 0;
-
-  for (PetscInt a = 0; a < m->count; a++) {
-    const Row row = RowOf(g, m->node[a]);
-
-    for (const PetscInt *j = row.column; j < row.column + row.length; j++)
-      if (seen[*j] != mark) seen[list[count++] = *j] = mark;
-  }
-  return count;
-}
-
-static PetscErrorCode FindColumns(Product *g, Members *m)
-{
-  const PetscInt columns = g->columns.owned + g->columns.ghosts;
-  PetscInt      *seen, *list, *room;
-  PetscSegBuffer all;
-
-  PetscFunctionBegin;
-  PetscCall(PetscCalloc2(columns + 1, &seen, columns + 1, &list));
-  PetscCall(PetscSegBufferCreate(sizeof *list, 8 * (size_t)g->first_patch[g->op->blocks] + 1, &all));
-  for (int b = 0; b < g->op->blocks; b++)
-    for (PetscInt patch = g->first_patch[b]; patch < g->first_patch[b + 1]; patch++) {
-      ListMembers(g, &g->op->block[b], patch, m);
-      const PetscInt count = ListColumns(g, m, patch + 1, seen, list);
-
-      PetscCall(PetscSegBufferGet(all, (size_t)count, &room));
-      PetscCall(PetscArraycpy(room, list, count));
-      g->column_start[patch + 1] = g->column_start[patch] + count;
-      g->widest = PetscMax(g->widest, count);
-    }
-  PetscCall(PetscSegBufferExtractAlloc(all, &g->column));
-  PetscCall(PetscSegBufferDestroy(&all));
-  PetscCall(PetscFree2(seen, list));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Rows of the dense matrices are a whole number of quads apart. */
-typedef struct {
-  Members         *members;
-  PetscInt        *place; /* [columns] each one's index in the patch, or -1 */
-  double          *tile;  /* the values of some of its elements */
-  ElementMatrices *matrices;
-  double          *p, *ap; /* the members' rows of P, and of the patch's part of A P */
-  double          *sum;    /* the patch's matrix */
-} Dense;
-
-SPECIALIZED void AddElement(int nodes, int pitch, const PetscInt *node, const double *matrix, const Dense *d)
-{
-  for (int j = 0; j < pitch; j += QUAD) {
-    DenseQuad p[BACKEND_MAX_NODES];
-
-    for (int b = 0; b < nodes; b++) p[b] = *(const DenseQuad *)(d->p + d->members->slot[node[b]] * pitch + j);
-    for (int a = 0; a < nodes; a++) {
-      DenseQuad *to = (DenseQuad *)(d->ap + d->members->slot[node[a]] * pitch + j), sum = *to;
-
-      for (int b = 0; b < nodes; b++) sum += matrix[(a * nodes + b) * ELEMENT_TILE] * p[b];
-      *to = sum;
-    }
-  }
-}
-
-SPECIALIZED void MultiplyPatch(int nodes, int pitch, const Product *g, const ElementBlock *block, PetscInt patch,
-                               const Dense *d)
-{
-  const Members *m = d->members;
-
-  memset(d->p, 0, sizeof *d->p * m->count * pitch);
-  memset(d->ap, 0, sizeof *d->ap * m->count * pitch);
-  memset(d->sum, 0, sizeof *d->sum * pitch * pitch);
-  for (PetscInt a = 0; a < m->count; a++) {
-    const Row row = RowOf(g, m->node[a]);
-
-    for (PetscInt k = 0; k < row.length; k++) d->p[a * pitch + d->place[row.column[k]]] = row.value[k];
-  }
-  for (PetscInt first = g->start[patch]; first < g->start[patch + 1]; first += ELEMENT_TILE) {
-    const int count = (int)PetscMin(ELEMENT_TILE, g->start[patch + 1] - first);
-
-    for (int l = 0; l < count; l++) {
-      const double *from = ElementBlockValues(block, g->element[first + l]);
-
-      for (size_t v = 0; v < block->values; v++) d->tile[v * ELEMENT_TILE + l] = from[v * ELEMENT_TILE];
-    }
-    ElementMatricesCompute(d->matrices, count, d->tile);
-    for (int l = 0; l < count; l++)
-      AddElement(nodes, pitch, block->node + (size_t)g->element[first + l] * nodes, d->matrices->entry + l, d);
-  }
-  for (int i = 0; i < pitch; i += QUAD)
-    DenseStridedMultiplyAdd(QUAD, (int)m->count, pitch, d->p + i, 1, (size_t)pitch, d->ap, d->sum + i * pitch);
-}
-
-VECTORIZED static void SumPatch(const Product *g, const ElementBlock *block, PetscInt patch, int pitch, const Dense *d)
-{
-  ListMembers(g, block, patch, d->members);
-  if (block->kind.nodes == 8 && pitch == 8) MultiplyPatch(8, 8, g, block, patch, d);
-  else if (block->kind.nodes == 4 && pitch == 4) MultiplyPatch(4, 4, g, block, patch, d);
-  else MultiplyPatch(block->kind.nodes, pitch, g, block, patch, d);
-}
+  double         *tile; /* the values that `matrices` is of */
+  ElementMatrices matrices;
+  /* The members' rows of P and of A P, and the product. Their rows are a whole number of quads apart. */
+  double *p, *ap, *sum;
+  int     room; /* for that pitch */
+} Patch;
 
 static int Pitch(PetscInt columns)
 {
   return (int)(columns + QUAD - 1) / QUAD * QUAD;
 }
 
-static void AddPatch(const Product *g, const ElementBlock *block, PetscInt patch, const Dense *d, BlockMatrix *c)
+/* Stores and loads come in separate loops, so that no load waits for the address of a store. */
+SPECIALIZED void ListMembers(int nodes, Patch *patch)
 {
-  const PetscInt *column = g->column + g->column_start[patch];
-  const PetscInt  count = g->column_start[patch + 1] - g->column_start[patch];
-  const int       pitch = Pitch(count);
+  const int size = patch->elements * nodes;
+  uint8_t  *last = patch->last, found[PLACES], index[PLACES];
+  PetscInt  node[PLACES];
+  int       members = 0;
 
-  for (PetscInt i = 0; i < count; i++) d->place[column[i]] = i;
-  SumPatch(g, block, patch, pitch, d);
-  for (PetscInt i = 0; i < count; i++)
-    for (PetscInt k = c->start[column[i]]; k < c->start[column[i] + 1]; k++)
-      if (d->place[c->column[k]] >= 0) c->value[k] += d->sum[i * pitch + d->place[c->column[k]]];
-  for (PetscInt i = 0; i < count; i++) d->place[column[i]] = -1;
+  for (int l = 0; l < patch->elements; l++)
+    memcpy(node + l * nodes, patch->block->node + (size_t)patch->element[l] * nodes, nodes * sizeof *node);
+  for (int k = 0; k < size; k++) last[node[k]] = (uint8_t)k;
+  for (int k = 0; k < size; k++) found[k] = last[node[k]];
+  for (int k = 0; k < size; k++) {
+    index[k] = (uint8_t)members;
+    patch->node[members] = node[k];
+    members += found[k] == k;
+  }
+  for (int k = 0; k < size; k++) patch->member[k] = index[found[k]];
+  patch->members = members;
 }
 
-static PetscErrorCode AddPatches(const Product *g, Members *members, BlockMatrix *c)
+static void ListAllColumns(Patch *patch)
 {
-  const size_t pitch = (size_t)Pitch(g->widest), rows = g->longest * pitch;
-  size_t       values = 0;
-  Dense        d = {.members = members};
+  patch->columns = 0;
+  for (int a = 0; a < patch->members; a++) {
+    const Row row = RowOf(patch->factors, patch->node[a]);
+
+    for (const PetscInt *j = row.column; j < row.column + row.length; j++)
+      if (!patch->listed[*j]) patch->listed[patch->column[patch->columns++] = *j] = true;
+  }
+  for (PetscInt k = 0; k < patch->columns; k++) patch->listed[patch->column[k]] = false;
+}
+
+/* Fills in the dense rows of P, and returns whether the patch's columns have sufficed. */
+SPECIALIZED bool ExpandRows(int pitch, Patch *patch)
+{
+  enum { QUADS = 2 };
+  DenseQuad hits = {0};
+  int64_t   entries = 0;
+
+  for (int first = 0; first < pitch; first += QUADS * QUAD) {
+    double number[QUADS * QUAD];
+
+    for (int j = 0; j < QUADS * QUAD; j++)
+      number[j] = first + j < patch->columns ? (double)patch->column[first + j] : -1;
+    for (int a = 0; a < patch->members; a++) {
+      const Row row = RowOf(patch->factors, patch->node[a]);
+      DenseQuad dense[QUADS] = {0};
+
+      entries += first ? 0 : row.length;
+      for (PetscInt k = 0; k < row.length; k++)
+        for (int q = 0; q < QUADS; q++) {
+          const QuadMask same = ((const DenseQuad *)number)[q] == (double)row.column[k];
+
+          dense[q] += (DenseQuad)(same & (QuadMask)(row.value[k] - (DenseQuad){0}));
+          hits += (DenseQuad)(same & (QuadMask)(DenseQuad){1, 1, 1, 1});
+        }
+      for (int q = 0; q < QUADS && first + q * QUAD < pitch; q++)
+        *(DenseQuad *)(patch->p + a * pitch + first + q * QUAD) = dense[q];
+    }
+  }
+  return hits[0] + hits[1] + hits[2] + hits[3] == (double)entries;
+}
+
+/* The matrices are kept while the values repeat, as on a regular mesh. */
+static inline void FindMatrices(Patch *patch)
+{
+  bool changed = false;
+
+  for (int l = 0; l < patch->elements; l++) {
+    const double *from = ElementBlockValues(patch->block, patch->element[l]);
+
+    for (size_t k = 0; k < patch->block->values * ELEMENT_TILE; k += ELEMENT_TILE) {
+      changed |= patch->tile[k + l] != from[k];
+      patch->tile[k + l] = from[k];
+    }
+  }
+  if (changed) ElementMatricesCompute(&patch->matrices, ELEMENT_TILE, patch->tile);
+}
+
+SPECIALIZED void AddElement(int nodes, int pitch, int l, Patch *patch)
+{
+  const double *matrix = patch->matrices.entry + l, *p = patch->p;
+  double       *ap = patch->ap;
+  int           row[BACKEND_MAX_NODES];
+
+  for (int a = 0; a < nodes; a++) row[a] = patch->member[l * nodes + a] * pitch;
+  for (int j = 0; j < pitch; j += QUAD) {
+    DenseQuad sum[BACKEND_MAX_NODES];
+
+    for (int a = 0; a < nodes; a++) sum[a] = *(DenseQuad *)(ap + row[a] + j);
+    for (int b = 0; b < nodes; b++)
+      for (int a = 0; a < nodes; a++)
+        sum[a] += matrix[(b * nodes + a) * ELEMENT_TILE] * *(const DenseQuad *)(p + row[b] + j);
+    for (int a = 0; a < nodes; a++) *(DenseQuad *)(ap + row[a] + j) = sum[a];
+  }
+}
+
+/* Returns false if the patch needs more columns. */
+SPECIALIZED bool Multiply(int nodes, int pitch, Patch *patch)
+{
+  ListMembers(nodes, patch);
+  if (!ExpandRows(pitch, patch)) return false;
+  FindMatrices(patch);
+  memset(patch->ap, 0, sizeof *patch->ap * patch->members * pitch);
+  for (int l = 0; l < patch->elements; l++) AddElement(nodes, pitch, l, patch);
+  for (int i = 0; i < pitch; i += QUAD)
+    for (int j = 0; j <= i; j += QUAD) {
+      DenseQuad sum[QUAD] = {0};
+
+      for (int a = 0; a < patch->members; a++)
+        for (int r = 0; r < QUAD; r++)
+          sum[r] += patch->p[a * pitch + i + r] * *(const DenseQuad *)(patch->ap + a * pitch + j);
+      for (int r = 0; r < QUAD; r++) *(DenseQuad *)(patch->sum + (i + r) * pitch + j) = sum[r];
+    }
+  return true;
+}
+
+VECTORIZED static bool MultiplyAny(int pitch, Patch *patch)
+{
+  const int nodes = patch->block->kind.nodes;
+
+  if (nodes == 8 && pitch == 8) return Multiply(8, 8, patch);
+  return nodes == 4 && pitch == 4 ? Multiply(4, 4, patch) : Multiply(nodes, pitch, patch);
+}
+
+/* The centre's own columns are tried first. */
+static PetscErrorCode PatchMultiply(Patch *patch)
+{
+  const Row centre = RowOf(patch->factors, patch->centre);
 
   PetscFunctionBegin;
-  for (int b = 0; b < g->op->blocks; b++) values = PetscMax(values, g->op->block[b].values);
-  PetscCall(PetscCalloc6(c->rows + 1, &d.place, values * ELEMENT_TILE, &d.tile, 1, &d.matrices, rows, &d.p, rows, &d.ap,
-                         pitch * pitch, &d.sum));
-  for (PetscInt j = 0; j < c->rows; j++) d.place[j] = -1;
-  for (int b = 0; b < g->op->blocks; b++) {
-    ElementMatricesSetKind(d.matrices, g->op->dimension, &g->op->block[b].kind);
-    for (PetscInt patch = g->first_patch[b]; patch < g->first_patch[b + 1]; patch++)
-      AddPatch(g, &g->op->block[b], patch, &d, c);
+  memcpy(patch->column, centre.column, (patch->columns = centre.length) * sizeof *patch->column);
+  for (;; ListAllColumns(patch)) {
+    const int pitch = Pitch(patch->columns);
+
+    if (pitch > patch->room) {
+      PetscCall(PetscFree3(patch->p, patch->ap, patch->sum));
+      PetscCall(PetscMalloc3(PLACES * pitch, &patch->p, PLACES * pitch, &patch->ap, pitch * pitch, &patch->sum));
+      patch->room = pitch;
+    }
+    if (MultiplyAny(pitch, patch)) PetscFunctionReturn(PETSC_SUCCESS);
   }
-  PetscCall(PetscFree6(d.place, d.tile, d.matrices, d.p, d.ap, d.sum));
+}
+
+/* ---- All patches ---- */
+
+/* The patches' coarse nodes as cliques, and the lower triangles of their matrices, row after row. */
+typedef struct {
+  PetscInt count, *start, *column;
+  double  *value;
+  size_t   values, room; /* the latter is of both `column` and `value` */
+} Products;
+
+static PetscErrorCode Append(const Patch *patch, Products *all)
+{
+  const size_t columns = (size_t)patch->columns, needed = all->values + columns * (columns + 1) / 2;
+
+  PetscFunctionBegin;
+  if (needed > all->room) {
+    all->room = 2 * needed;
+    PetscCall(PetscRealloc(all->room * sizeof *all->column, &all->column));
+    PetscCall(PetscRealloc(all->room * sizeof *all->value, &all->value));
+  }
+  memcpy(all->column + all->start[all->count], patch->column, columns * sizeof *all->column);
+  all->start[all->count + 1] = all->start[all->count] + patch->columns;
+  all->count++;
+  double *to = all->value + all->values;
+  for (size_t i = 0, pitch = (size_t)Pitch(patch->columns); i < columns; i++)
+    for (size_t j = 0; j <= i; j++) *to++ = patch->sum[i * pitch + j];
+  all->values = needed;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The element's node with the longest row, or -1 if another rank counts the element. */
+static PetscInt CentreOf(const Factors *f, int nodes, const PetscInt *node)
+{
+  PetscInt centre = -1, longest = 0, last = 0;
+
+  for (int a = 0; a < nodes; a++) {
+    const PetscInt length = RowOf(f, node[a]).length;
+
+    centre = length > longest ? node[a] : centre;
+    longest = PetscMax(longest, length);
+    last = PetscMax(last, node[a]);
+  }
+  return last < f->p->rows || ElementLowestNode(f->op, nodes, node) < f->p->rows ? centre : -1;
+}
+
+static PetscErrorCode MultiplyBlock(const ElementBlock *block, Patch *patch, Products *all)
+{
+  const Factors *f = patch->factors;
+  const PetscInt nodes = f->op->nodes.owned + f->op->nodes.ghosts;
+  PetscInt      *first, *next; /* lists of each centre's elements, which are numbered from one */
+
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc3(nodes + 1, &first, block->count + 1, &next, block->values * ELEMENT_TILE, &patch->tile));
+  for (PetscInt e = 0; e < block->count; e++)
+    next[e + 1] = CentreOf(f, block->kind.nodes, block->node + (size_t)e * block->kind.nodes) + 1;
+  for (PetscInt e = block->count; e > 0; e--) {
+    PetscInt *list = first + next[e];
+
+    next[e] = *list, *list = e;
+  }
+  patch->block = block;
+  ElementMatricesSetKind(&patch->matrices, f->op->dimension, &block->kind);
+  ElementMatricesCompute(&patch->matrices, ELEMENT_TILE, patch->tile);
+  for (patch->centre = 0; patch->centre < nodes; patch->centre++)
+    for (PetscInt e = first[patch->centre + 1]; e;) {
+      for (patch->elements = 0; e && patch->elements < ELEMENT_TILE; e = next[e])
+        patch->element[patch->elements++] = e - 1;
+      PetscCall(PatchMultiply(patch));
+      PetscCall(Append(patch, all));
+    }
+  PetscCall(PetscFree3(first, next, patch->tile));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MultiplyBlocks(const Factors *f, Products *all)
+{
+  const PetscInt columns = f->columns.owned + f->columns.ghosts;
+  size_t         elements = 0;
+  Patch         *patch;
+
+  PetscFunctionBegin;
+  for (int b = 0; b < f->op->blocks; b++) elements += (size_t)f->op->block[b].count;
+  *all = (Products){.room = 6 * elements + 1};
+  PetscCall(PetscMalloc1(elements + 1, &all->start));
+  PetscCall(PetscMalloc1(all->room, &all->column));
+  PetscCall(AllocateLarge(all->room * sizeof *all->value, &all->value));
+  all->start[0] = 0;
+  PetscCall(PetscNew(&patch));
+  patch->factors = f;
+  PetscCall(PetscCalloc3(f->op->nodes.owned + f->op->nodes.ghosts + 1, &patch->last, columns + 1, &patch->column,
+                         columns + 1, &patch->listed));
+  for (int b = 0; b < f->op->blocks; b++) PetscCall(MultiplyBlock(&f->op->block[b], patch, all));
+  PetscCall(PetscFree3(patch->p, patch->ap, patch->sum));
+  PetscCall(PetscFree3(patch->last, patch->column, patch->listed));
+  PetscCall(PetscFree(patch));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Row by row, so that a row's columns need no search. Frees the products. */
+static PetscErrorCode Assemble(const Halo *own, Products *all, BlockMatrix **matrix)
+{
+  Membership in;
+  size_t    *first;
+  double    *sum;
+
+  PetscFunctionBegin;
+  PetscCall(BlockMatrixCreatePattern(own, 1, all->count, all->start, all->column, NULL, matrix));
+  PetscCall(MembershipCreate(own->owned, all->count, all->start, all->column, NULL, &in));
+  PetscCall(PetscCalloc2(all->count + 1, &first, own->owned + 1, &sum));
+  for (PetscInt k = 0; k < all->count; k++)
+    first[k + 1] = first[k] + VOIGT_SIZE((size_t)(all->start[k + 1] - all->start[k]));
+  BlockMatrix *c = *matrix;
+  for (PetscInt row = 0; row < c->rows; row++) {
+    for (const PetscInt *k = in.clique + in.start[row]; k < in.clique + in.start[row + 1]; k++) {
+      const PetscInt *column = all->column + all->start[*k], count = all->start[*k + 1] - all->start[*k];
+      const double   *triangle = all->value + first[*k];
+      PetscInt        i = 0;
+
+      for (PetscInt j = 0; j < count; j++) i = column[j] == row ? j : i;
+      for (PetscInt j = 0; j < count; j++) sum[column[j]] += triangle[VOIGT_SIZE(PetscMax(i, j)) + PetscMin(i, j)];
+    }
+    for (PetscInt k = c->start[row]; k < c->start[row + 1]; k++) c->value[k] = sum[c->column[k]];
+    for (PetscInt k = c->start[row]; k < c->start[row + 1]; k++) sum[c->column[k]] = 0;
+  }
+  PetscCall(PetscFree2(first, sum));
+  PetscCall(MembershipDestroy(&in));
+  PetscCall(PetscFree(all->start));
+  PetscCall(PetscFree(all->column));
+  PetscCall(PetscFree(all->value));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -280,28 +357,22 @@ static PetscErrorCode AddUpParts(const Halo *columns, const BlockMatrix *parts, 
 
 PetscErrorCode ElementOperatorRestrict(const ElementOperator *op, const BlockMatrix *p, BlockMatrix **c)
 {
-  Product      g = {op, p, .longest = 1, .widest = 1};
+  Factors      f = {op, p, .ghost = NULL};
   Halo         own = {0};
-  Members      members;
+  Products     all;
   BlockMatrix *parts;
 
   PetscFunctionBegin;
-  PetscCall(GhostRowsFetch(&op->nodes, p, &g.ghost, &g.columns));
-  PetscCall(FindPatches(&g));
-  PetscCall(MembersCreate(&g, &members));
-  PetscCall(FindColumns(&g, &members));
-  own.owned = g.columns.owned + g.columns.ghosts;
+  PetscCall(GhostRowsFetch(&op->nodes, p, &f.ghost, &f.columns));
+  PetscCall(MultiplyBlocks(&f, &all));
+  own.owned = f.columns.owned + f.columns.ghosts;
   PetscCall(LayoutCreate(p->comm, own.owned, &own.layout));
-  PetscCall(BlockMatrixCreateOfCliques(&own, 1, g.first_patch[op->blocks], g.column_start, g.column, &parts));
-  PetscCall(AddPatches(&g, &members, parts));
-  PetscCall(PetscFree2(members.node, members.slot));
-  PetscCall(PetscFree4(g.first_patch, g.start, g.element, g.column_start));
-  PetscCall(PetscFree(g.column));
+  PetscCall(Assemble(&own, &all, &parts));
   *c = NULL;
-  PetscCall(AddUpParts(&g.columns, parts, c));
+  PetscCall(AddUpParts(&f.columns, parts, c));
   PetscCall(BlockMatrixDestroy(&parts));
   PetscCall(PetscLayoutDestroy(&own.layout));
-  PetscCall(BlockMatrixDestroy(&g.ghost));
-  PetscCall(HaloDestroy(&g.columns));
+  PetscCall(BlockMatrixDestroy(&f.ghost));
+  PetscCall(HaloDestroy(&f.columns));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -3,13 +3,14 @@
 
 #include "solver/algebra/residence.h"
 
-PetscErrorCode ElementBlockAllocate(ElementBlock *block)
+PetscErrorCode ElementBlockAllocate(ElementBlock *block, PetscInt *lent)
 {
   const size_t line = ELEMENT_TILE * sizeof(double), tile = block->values * line;
   const size_t full = (size_t)block->count / ELEMENT_TILE;
 
   PetscFunctionBegin;
-  PetscCall(AllocateLarge((size_t)block->count * block->kind.nodes * sizeof *block->node, &block->node));
+  block->node = lent, block->borrows_nodes = lent, block->tile_of = NULL;
+  if (!lent) PetscCall(AllocateLarge((size_t)block->count * block->kind.nodes * sizeof *block->node, &block->node));
   PetscCall(AllocateLarge((full + 1) * tile + line, &block->memory));
   char *first = (char *)block->memory + -(uintptr_t)block->memory % line;
   memset(first + full * tile, 0, tile);
@@ -21,7 +22,8 @@ PetscErrorCode ElementBlockDestroy(ElementBlock *block)
 {
   PetscFunctionBegin;
   PetscCall(PetscFree(block->kind.table));
-  PetscCall(PetscFree(block->node));
+  if (!block->borrows_nodes) PetscCall(PetscFree(block->node));
+  PetscCall(PetscFree(block->tile_of));
   PetscCall(PetscFree(block->memory));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -45,7 +47,7 @@ static PetscErrorCode RenumberGhosts(PetscInt owned, ElementOperator *view)
   for (ElementBlock *block = view->block; block < view->block + view->blocks; block++) {
     const PetscInt *node = block->node;
 
-    block->node = next;
+    block->node = next, block->borrows_nodes = false;
     for (size_t k = 0; k < (size_t)block->count * block->kind.nodes; k++)
       *next++ = node[k] < owned ? node[k] : node[k] + added;
   }
@@ -91,15 +93,47 @@ PetscErrorCode ElementOperatorDestroy(ElementOperator **op)
 PetscErrorCode ElementBlockShowNodes(Workspace *w, const ElementBlock *block, ElementSet *set)
 {
   set->count = (int32_t)block->count;
+  set->lasting = block->borrows_nodes && !w->engine && sizeof *block->node == sizeof *set->node;
   return WorkspaceShowIndices(w, block->node, (size_t)block->count * block->kind.nodes, &set->node);
 }
 
-PetscErrorCode ElementBlockShowTiles(Workspace *w, const ElementBlock *block, PetscInt first, PetscInt end,
-                                     const double **tiles)
-{
-  const size_t padded = ((size_t)(end - first) + ELEMENT_TILE - 1) / ELEMENT_TILE * ELEMENT_TILE;
+typedef struct {
+  const ElementBlock *block;
+  PetscInt            first;
+} TileSource;
 
-  return WorkspaceShow(w, ElementBlockValues(block, first), padded * block->values * sizeof **tiles, tiles);
+/* The items are one value of each element of a tile, since a whole tile might not fit a stream's chunk. */
+static bool CopyTiles(void *context, size_t first, size_t count, void *items)
+{
+  const TileSource *from = context;
+  const size_t      values = from->block->values;
+
+  for (size_t done = 0, length; done < count; done += length) {
+    const size_t tile = (first + done) / values, value = (first + done) % values;
+
+    length = PetscMin(values - value, count - done);
+    memcpy((double *)items + done * ELEMENT_TILE,
+           ElementBlockValues(from->block, from->first + (PetscInt)tile * ELEMENT_TILE) + value * ELEMENT_TILE,
+           length * ELEMENT_TILE * sizeof(double));
+  }
+  return true;
+}
+
+PetscErrorCode ElementBlockShowTiles(Workspace *w, const ElementBlock *block, PetscInt first, PetscInt end,
+                                     ElementSet *set)
+{
+  const size_t tiles = ((size_t)(end - first) + ELEMENT_TILE - 1) / ELEMENT_TILE;
+  const Items  items = {tiles * block->values, ELEMENT_TILE * sizeof(double), &(TileSource){block, first}};
+
+  PetscFunctionBegin;
+  set->tile_of = !w->engine && block->tile_of ? block->tile_of + first / ELEMENT_TILE : NULL;
+  if (!w->engine) {
+    set->tiles = block->tile_of ? block->tiles : ElementBlockValues(block, first);
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(WorkspaceAllocate(w, items.count * items.item_bytes, &set->tiles));
+  PetscCall(StreamTo(w->engine, (void *)set->tiles, items, CopyTiles, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Adds all elements to the matrix or to the diagonal blocks, whichever the caller has put into `job`. */
@@ -173,7 +207,7 @@ PetscErrorCode ElementOperatorShow(Workspace *w, const ElementOperator *op, Elem
   PetscCall(PetscMalloc1(op->blocks + 1, sets));
   for (int b = 0; b < op->blocks; b++) {
     PetscCall(ElementBlockShowNodes(w, &op->block[b], *sets + b));
-    PetscCall(ElementBlockShowTiles(w, &op->block[b], 0, op->block[b].count, &(*sets)[b].tiles));
+    PetscCall(ElementBlockShowTiles(w, &op->block[b], 0, op->block[b].count, *sets + b));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

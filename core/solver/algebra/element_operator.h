@@ -8,10 +8,12 @@
 typedef struct {
   ElementKind kind;
   PetscInt    count;
-  size_t      values; /* doubles per element: its geometry, and then its coefficients */
-  PetscInt   *node;   /* [count][kind.nodes] local in the operator's halo */
-  double     *tiles;  /* [tiles][values][ELEMENT_TILE]; zero after the last element */
-  void       *memory; /* the allocation in which `tiles` starts on a cache line */
+  size_t      values;        /* doubles per element: its geometry, and then its coefficients */
+  PetscInt   *node;          /* [count][kind.nodes] local in the operator's halo */
+  double     *tiles;         /* [tiles][values][ELEMENT_TILE]; zero after the last element */
+  void       *memory;        /* the allocation in which `tiles` starts on a cache line */
+  int32_t    *tile_of;       /* as in an ElementSet */
+  bool        borrows_nodes; /* they are the mesh's own array */
 } ElementBlock;
 
 /* A rank has every element that touches a node that it owns. All ranks list the same blocks, some perhaps empty. */
@@ -26,7 +28,7 @@ typedef struct {
 /* An element's first value. Its others follow ELEMENT_TILE apart. */
 static inline double *ElementBlockValues(const ElementBlock *block, PetscInt e)
 {
-  return block->tiles + (size_t)(e - e % ELEMENT_TILE) * block->values + e % ELEMENT_TILE;
+  return block->tiles + ElementPlace(block->tile_of, ELEMENT_TILE, block->values, (size_t)e);
 }
 
 /* The element's node with the lowest global number. All ranks that have the element agree on it. */
@@ -39,8 +41,8 @@ static inline PetscInt ElementLowestNode(const ElementOperator *op, int nodes, c
   return lowest;
 }
 
-/* Allocates the nodes and the tiles of a block whose kind, count and values are set. */
-PetscErrorCode ElementBlockAllocate(ElementBlock *block);
+/* Allocates the tiles of a block whose kind, count and values are set, and its nodes unless `lent` has them. */
+PetscErrorCode ElementBlockAllocate(ElementBlock *block, PetscInt *lent);
 /* Frees the nodes, the tiles and kind.table. */
 PetscErrorCode ElementBlockDestroy(ElementBlock *block);
 
@@ -57,7 +59,7 @@ PetscErrorCode ElementOperatorDestroy(ElementOperator **op);
  * memory. */
 PetscErrorCode ElementBlockShowNodes(Workspace *w, const ElementBlock *block, ElementSet *set);
 PetscErrorCode ElementBlockShowTiles(Workspace *w, const ElementBlock *block, PetscInt first, PetscInt end,
-                                     const double **tiles);
+                                     ElementSet *set);
 /* Makes the nodes and tiles of all blocks available in the workspace's memory. The caller frees the array `sets`. */
 PetscErrorCode ElementOperatorShow(Workspace *w, const ElementOperator *op, ElementSet **sets);
 

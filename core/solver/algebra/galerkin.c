@@ -117,6 +117,9 @@ static PetscErrorCode FormRows(Galerkin *g, const BlockMatrix *r, BlockMatrix *c
   }
   PetscCall(result.status);
   PetscCall(BlockMatrixCheckCount(c->comm, (int64_t)result.blocks));
+  if (!result.room) PetscFunctionReturn(PETSC_SUCCESS);
+  PagesReturn(c->column + result.blocks, (result.room - result.blocks) * sizeof *c->column);
+  PagesReturn(c->value + result.blocks * result.block, (result.room - result.blocks) * result.block * sizeof *c->value);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

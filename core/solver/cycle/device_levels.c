@@ -20,10 +20,12 @@ static PetscErrorCode FindScale(MPI_Comm comm, const Level *finest, double *scal
 }
 
 /* For an imported matrix, the host frees the finest restrictor as soon as the cycle has it, to make room for what
- * follows. A refresh makes it again, on all ranks or on none, so it is kept if any rank has it on a device. */
+ * follows. A refresh makes it again, on all ranks or on none, so it is kept if any rank has it on a device. The
+ * transfers of a halved level go likewise. */
 static PetscErrorCode PlaceTransfers(Level *level, DeviceLevel *target)
 {
-  bool stays = level->engine;
+  const bool halved = level->halving && target->engine->scope != SCOPE_LOCAL;
+  bool       stays = level->engine;
 
   PetscFunctionBegin;
   PetscCall(PlaceTransfer(target->engine, level->transfer.restrictor, LevelTransfersAlike(level),
@@ -32,8 +34,10 @@ static PetscErrorCode PlaceTransfers(Level *level, DeviceLevel *target)
     PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &stays, 1, MPI_C_BOOL, MPI_LOR, level->layout->comm));
     if (!stays) PetscCall(BlockMatrixDestroy(&level->transfer.restrictor));
   }
+  if (halved) PetscCall(BlockMatrixDestroy(&level->transfer.restrictor));
   PetscCall(PlaceTransfer(target->engine, level->transfer.prolongator, LevelTransfersAlike(level),
                           &target->transfer.prolongator));
+  if (halved) PetscCall(BlockMatrixDestroy(&level->transfer.prolongator));
   if (!level->transfer.constrained.prolongator) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscNew(&target->transfer.restrictor.addend));
   PetscCall(PetscNew(&target->transfer.prolongator.addend));

@@ -68,12 +68,18 @@ static PetscErrorCode Weigh(const ElementOperator *op, float *weight, bool *stay
   PetscCall(PetscNew(&matrices));
   for (const ElementBlock *block = op->block; block < op->block + op->blocks; weight += block++->count) {
     ElementMatricesSetKind(matrices, op->dimension, &block->kind);
+    const double *weighed = NULL;
+    bool          stretched[ELEMENT_TILE];
+
     for (PetscInt first = 0; block->kind.law != LAW_MASS && first < block->count; first += ELEMENT_TILE) {
       const int count = (int)PetscMin(ELEMENT_TILE, block->count - first), nodes = block->kind.nodes;
-      bool      stretched[ELEMENT_TILE];
 
-      ElementMatricesCompute(matrices, count, ElementBlockValues(block, first));
-      WeighTile(nodes, count, matrices->entry, weight + first, stretched);
+      if (weighed == ElementBlockValues(block, first))
+        memcpy(weight + first, weight + first - ELEMENT_TILE, count * sizeof *weight);
+      else {
+        ElementMatricesCompute(matrices, count, weighed = ElementBlockValues(block, first));
+        WeighTile(nodes, count, matrices->entry, weight + first, stretched);
+      }
       for (int l = 0; l < count; l++)
         for (int a = 0; a < nodes && (stretched[l] || !IsBrick(op, block)); a++)
           stays[block->node[(size_t)(first + l) * nodes + a]] = true;
@@ -185,7 +191,7 @@ static PetscErrorCode AreFew(const ElementOperator *op, const bool *stays, bool 
 
 /* ---- The coarser level ---- */
 
-/* Each cell's coarse node: the first, if it has several. */
+/* Each cell's coarse node: the last, if it has several. */
 static void FindCoarseOfCells(const Cells *cells, const Halving *h, PetscInt *coarse)
 {
   for (PetscInt cell = 0; cell < cells->count; cell++) {
@@ -217,7 +223,7 @@ static PetscInt Interpolate(const Cells *cells, const Halving *h, const PetscInt
   return length;
 }
 
-/* A Dirichlet node that is not coarse gets nothing. Pages of the room that stay untouched take no memory. */
+/* A Dirichlet node that is not coarse gets nothing. */
 static PetscErrorCode CreateProlongator(const Level *level, const Cells *cells, BlockMatrix **prolongator)
 {
   const Halving *h = level->halving;
@@ -235,6 +241,8 @@ static PetscErrorCode CreateProlongator(const Level *level, const Cells *cells, 
     if (h->coarse[i] >= 0) p->column[end] = h->coarse[i], p->value[end++] = 1;
     else if (!level->dirichlet[i]) end += Interpolate(cells, h, coarse, i, p->column + end, p->value + end);
   PetscCall(PetscFree(coarse));
+  PagesReturn(p->column + p->start[p->rows], (room - p->start[p->rows]) * sizeof *p->column);
+  PagesReturn(p->value + p->start[p->rows], (room - p->start[p->rows]) * sizeof *p->value);
   PetscCall(BlockMatrixLocalize(p, h->layout));
   *prolongator = p;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -247,7 +255,6 @@ PetscErrorCode HalvingCreate(Level *level)
   bool                   pays = false, *stays;
   Halving               *h;
   Cells                  cells = {0};
-  BlockMatrix           *p = NULL;
 
   PetscFunctionBegin;
   for (int b = 0; b < op->blocks; b++) pays |= IsBrick(op, &op->block[b]), elements += (size_t)op->block[b].count;
@@ -266,9 +273,8 @@ PetscErrorCode HalvingCreate(Level *level)
   PetscCall(pays ? Number(&op->nodes, stays, h) : HalvingDestroy(&h));
   PetscCall(PetscFree(stays));
   level->halving = h;
-  if (pays) PetscCall(CreateProlongator(level, &cells, &p));
+  if (pays) PetscCall(CreateProlongator(level, &cells, &level->transfer.prolongator));
   PetscCall(CellsDestroy(&cells));
-  if (pays) PetscCall(LevelAddCoarser(level, p));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -283,7 +289,7 @@ PetscErrorCode HalvingDestroy(Halving **halving)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode HalvingRestrict(Level *level)
+PetscErrorCode HalvingDescend(Level *level)
 {
   Transfers   *t = &level->transfer;
   BlockMatrix *coarse, *sparse = NULL;
@@ -296,6 +302,7 @@ PetscErrorCode HalvingRestrict(Level *level)
     PetscCall(CellsDestroy(&cells));
   }
   PetscCall(ElementOperatorRestrict(level->op.elements, t->prolongator, &coarse));
+  if (!level->coarser) PetscCall(LevelAddCoarser(level, t->prolongator));
   if (level->op.sparse) {
     if (!t->restrictor) PetscCall(BlockMatrixTranspose(t->prolongator, &t->restrictor));
     PetscCall(LevelRestrict(level, level->op.sparse, &sparse));

@@ -17,10 +17,10 @@ struct Halving {
   float      *weight; /* [elements of all blocks] zero for a mass */
 };
 
-/* Sets level->halving and adds the coarser level, unless this one is of another kind or too many nodes would stay. */
+/* Sets level->halving, unless the level is of another kind or too many nodes would stay. */
 PetscErrorCode HalvingCreate(Level *level);
-/* Gives the coarser level its matrix, or new values. */
-PetscErrorCode HalvingRestrict(Level *level);
+/* Adds the coarser level, or gives it new values. */
+PetscErrorCode HalvingDescend(Level *level);
 PetscErrorCode HalvingDestroy(Halving **halving);
 
 #endif

@@ -69,7 +69,7 @@ static PetscErrorCode LayOutElements(Engine *engine, const ElementOperator *op, 
     own[b].nodes = map;
     if (sets) own[b].set = sets[b];
     else PetscCall(ElementBlockShowNodes(&w, &op->block[b], &own[b].set));
-    if (lent) own[b].set.tiles = op->block[b].tiles;
+    if (lent) PetscCall(ElementBlockShowTiles(&w, &op->block[b], 0, op->block[b].count, &own[b].set));
   }
   PetscCall(CreateElements(engine, op, own, lent, placed));
   PetscCall(PetscFree(own));
@@ -104,11 +104,12 @@ PetscErrorCode PlaceElements(Engine *engine, const ElementOperator *op, const El
     const ElementBlock *block = &op->block[b];
     const int64_t       tiles = (block->count + (int64_t)ELEMENT_TILE - 1) / ELEMENT_TILE;
     ElementPiece        piece = {.index = engine->member, .kind = b, .scale = scale};
+    ElementSet          set = sets ? sets[b] : (ElementSet){0};
 
     for (int k = 1; k <= pieces; k++, piece.first = piece.end) {
       piece.end = (int32_t)PetscMin(block->count, tiles * k / pieces * ELEMENT_TILE);
-      if (sets) piece.tiles = sets[b].tiles;
-      else PetscCall(ElementBlockShowTiles(&w, block, piece.first, piece.end, &piece.tiles));
+      if (!sets) PetscCall(ElementBlockShowTiles(&w, block, piece.first, piece.end, &set));
+      piece.tiles = set.tiles, piece.tile_of = set.tile_of;
       PetscCall(FillElements(engine, &piece, placed));
       PetscCall(WorkspaceClear(&w));
     }

@@ -258,7 +258,7 @@ static void FillOperator(Suite *suite, const Case *c)
       DrawCuts(count, pieces, ELEMENT_TILE, cut);
       for (int j = 0; j < pieces; j++)
         if (cut[j] < cut[j + 1] || pieces == 1)
-          FillPiece(suite, c, element, (ElementPiece){p, k, cut[j], cut[j + 1], NULL, sign * DrawScale()});
+          FillPiece(suite, c, element, (ElementPiece){p, k, cut[j], cut[j + 1], .scale = sign * DrawScale()});
       free(element);
     }
 }

@@ -94,7 +94,8 @@ struct StripOf {
 
     for (int32_t e = 0; e < count; e++) node.insert(node.end(), {e / 6, e / 6 + 1, e / 6 + 2, e / 6 + 3 + e % 2});
     part.set = {count, OnDevice(device, node),
-                OnDevice(device, std::vector<double>((count + ELEMENT_TILE) * ELEMENT_VALUES(kind, 3, 1), 1))};
+                OnDevice(device, std::vector<double>((count + ELEMENT_TILE) * ELEMENT_VALUES(kind, 3, 1), 1)), nullptr,
+                false};
     part.nodes.owned = rows;
     sizes = {double(rows), 0, double(count), 1, 1, false, kind, 3, 0};
   }
@@ -102,7 +103,7 @@ struct StripOf {
   const char *Create(Device *device, Operator **op) const
   {
     const ElementArrays arrays = {PRECISION_SINGLE, part.nodes.owned, part.nodes.owned, 3, 1, 1, 1, &kind, &part, 0};
-    const ElementPiece  piece = {0, 0, 0, part.set.count, part.set.tiles, 1};
+    const ElementPiece  piece = {0, 0, 0, part.set.count, part.set.tiles, 1, nullptr};
 
     if (const char *error = backend.operators->create_elements(device, &arrays, op)) return error;
     return backend.operators->fill_elements(device, *op, &piece);
