@@ -43,9 +43,9 @@ def channel(bench: Bench) -> Program:
     return Model(bench, bench.ranks, "-mesh", bench.mesh("channel", h=12 if bench.small else 2.5))
 
 
-def poisson(bench: Bench) -> Program:
+def poisson(bench: Bench, ranks: int | None = None) -> Program:
     walls = ",".join(axis + end for axis in "xyz" for end in ("min", "max"))
-    return Model(bench, bench.ranks, "-box", 12 if bench.small else 100, "-heat", "-held", walls)
+    return Model(bench, ranks or bench.ranks, "-box", 12 if bench.small else 100, "-heat", "-held", walls)
 
 
 def membrane(bench: Bench) -> Program:
@@ -133,6 +133,10 @@ def at_sizes(make: Callable[[float], Make], *sizes: float) -> Measure:
     return measure
 
 
+def poisson_on_one_rank(bench: Bench, record: Record, show: Progress) -> None:
+    add_alone(poisson(bench, 1), Setting(OURS, "", ""), record, show)
+
+
 def many_modes(bench: Bench, record: Record, show: Progress) -> None:
     add_alone(ModalDeck(bench, bracket_mesh(bench), 20), Setting(OURS, "", ""), record, show)
 
@@ -170,6 +174,7 @@ PROBLEMS = {
     "beam": Problem("Beam of 200:1, hex20", against(beam, peers.DIRECT_FIRST_3D)),
     "rubber": Problem("Bracket, ν = 0.4999", against(bracket(4, "-poisson", 0.4999), peers.DIRECT_FIRST_3D)),
     "memory": Problem("Bracket on one rank", on_one_rank((1.6, 16))),
+    "poisson-memory": Problem("Poisson on one rank", poisson_on_one_rank),
     "growth": Problem("Bracket at ten times the size", on_one_rank((1.6, 16), (0.71, 7))),
     "plastic-growth": Problem("Plastic bracket at ten times the size", at_sizes(plastic, 4, 1.62)),
     "contact-growth": Problem("Bracket on a plate at ten times the size", at_sizes(contact, 4.6, 1.75)),

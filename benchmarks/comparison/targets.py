@@ -69,6 +69,8 @@ TARGETS = [
     Target("Its peak memory on one rank, bytes per unknown", "memory", bytes_per_unknown, 400, "{:.0f}", True),
     Target("Flange against the best peer", "flange", lead, 8),
     Target("Channel against the best peer", "channel", lead, 3),
+    Target("Poisson against the best peer", "poisson", lead, 4),
+    Target("Its peak memory on one rank, bytes per unknown", "poisson-memory", bytes_per_unknown, 400, "{:.0f}", True),
     Target("Bracket deck against CalculiX", "deck", lead, 15),
     Target("Its ten lowest frequencies", "frequencies", lead, 20),
     Target("Its 100 steps of transient heat", "heating", lead, 15),

@@ -2,7 +2,8 @@
  * level and its transfers only if they are not there yet.
  *
  * Matrix-free elements stay matrix-free on the finest level, and also on the parent meshes if they are isotropic. The
- * linear level is assembled from them. All other terms reach the coarser levels by Galerkin products. */
+ * linear level, or a halved one, is assembled from them. All other terms reach the coarser levels by Galerkin products.
+ */
 #include "fem/levels.h"
 
 #include "fem/correction.h"

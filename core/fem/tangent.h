@@ -21,7 +21,7 @@ typedef struct {
   size_t     restraints;
   Restraint *restraint; /* [restraints] the rigid motions that the owned cells resist */
   double    *modulus;   /* [cells] about the stress per strain, or the conductivity */
-  double    *stiffest;  /* [cells] the largest such ratio, as of a nearly incompressible or anisotropic material */
+  double    *stiffest;  /* [cells] the largest such ratio, as of a nearly incompressible material; or NULL */
   bool       has_mass;  /* a cell on this rank resists every translation, as in a time step */
   bool       general;   /* the tangent is not symmetric */
 } Tangent;
