@@ -59,9 +59,10 @@ def test_the_tension_of_a_law_for_nodes(tmp_path):
     for stiffness in (200, 1e3 * E):
         gaps = np.array([-3, 0.5, 3]) * 0.01 / stiffness
         pressures = -stiffness * gaps * (0.5 + np.arctan(-gaps * stiffness / (np.pi * 0.01)) / np.pi)
+        moves = [*(gaps - 2 * pressures / E), 0.001]
         steps = solve_deck(tmp_path, stack("C3D8", "C3D8").deck() + pair(
             f"*SURFACE BEHAVIOR, PRESSURE-OVERCLOSURE=LINEAR\n{stiffness}, 0.01, 0.002\n", "NODE TO SURFACE") + HELD
-            + "".join(step_of(f"*BOUNDARY\nTIP, 1, 1, {u:.9e}\n") for u in [*(gaps - 2 * pressures / E), 0.001]))["steps"]
+            + "".join(step_of(f"*BOUNDARY\nTIP, 1, 1, {u:.9e}\n") for u in moves))["steps"]
         assert [step["contacts"][NAME]["force"][0] for step in steps] == approx([*pressures, 0], 2e-3, 1e-9)
 
 

@@ -71,6 +71,7 @@ SPECIALIZED void ListMembers(int nodes, Patch *patch)
 
   for (int l = 0; l < patch->elements; l++)
     memcpy(node + l * nodes, patch->block->node + (size_t)patch->element[l] * nodes, nodes * sizeof *node);
+  /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.ArraySubscript): the copies have filled `size` places */
   for (int k = 0; k < size; k++) last[node[k]] = (uint8_t)k;
   for (int k = 0; k < size; k++) found[k] = last[node[k]];
   for (int k = 0; k < size; k++) {

@@ -69,7 +69,7 @@ static PetscErrorCode Weigh(const ElementOperator *op, float *weight, bool *stay
   for (const ElementBlock *block = op->block; block < op->block + op->blocks; weight += block++->count) {
     ElementMatricesSetKind(matrices, op->dimension, &block->kind);
     const double *weighed = NULL;
-    bool          stretched[ELEMENT_TILE];
+    bool          stretched[ELEMENT_TILE] = {0};
 
     for (PetscInt first = 0; block->kind.law != LAW_MASS && first < block->count; first += ELEMENT_TILE) {
       const int count = (int)PetscMin(ELEMENT_TILE, block->count - first), nodes = block->kind.nodes;
