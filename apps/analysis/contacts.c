@@ -24,19 +24,25 @@ static PetscErrorCode Describe(Pool *pool, const Model *model, const ContactPair
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The equations of rigid bodies and the like have been made from the coordinates, so their nodes stay. */
 PetscErrorCode ContactsAdjust(Pool *pool, const Model *model)
 {
-  Pool *scratch;
+  const CofemConstraints *equations = &model->constraints[PHYSICS_SOLID];
+  const PetscInt terms = equations->equations && model->assembly.contacts ? equations->start[equations->equations] : 0;
+  Pool          *scratch;
+  int64_t       *fixed;
 
   PetscFunctionBegin;
   PetscCall(PoolCreateNested(pool, &scratch));
+  PetscCall(PoolArray(scratch, terms, &fixed));
+  for (PetscInt k = 0; k < terms; k++) fixed[k] = equations->term[k].node;
   for (int c = 0; c < model->assembly.contacts; c++) {
     const ContactPair   *pair = &model->assembly.contact[c];
     CofemContactSettings settings;
 
     if (isnan(pair->adjust) && !pair->adjusted.nodes) continue;
     PetscCall(Describe(scratch, model, pair, &settings));
-    PetscCall(CofemMeshAdjustContact(model->mesh, &settings));
+    PetscCall(CofemMeshAdjustContact(model->mesh, &settings, terms, fixed));
   }
   PetscCall(PoolRelease(scratch));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -12,9 +12,11 @@ typedef struct {
 typedef struct {
   CofemContact     c;
   const SlaveNode *slave;
+  const Bounds    *rim; /* of the slave's nodes */
   Foot            *foot;
 } Query;
 
+/* A node at the slave's rim may lie on the axis or on a plane of symmetry, so it keeps that coordinate. */
 static bool TryMaster(PetscInt item, const void *context)
 {
   const Query  *query = context;
@@ -22,7 +24,19 @@ static bool TryMaster(PetscInt item, const void *context)
   const double *x = query->c->node[query->slave->node].x;
 
   if (Dot(face->normal, query->slave->pairing.axis[0]) > -0.5) return false;
-  const FacePoint foot = FaceProject(face, x, NULL), nearest = FaceClamp(face, &foot);
+  FacePoint foot = FaceProject(face, x, NULL);
+  Vector3   way;
+  bool      kept[3];
+
+  for (int d = 0; d < 3; d++) {
+    const double margin = TOUCHING * face->size;
+
+    kept[d] = fabs(foot.normal[d]) < 0.5 && (x[d] < query->rim->low[d] + margin || x[d] > query->rim->high[d] - margin);
+    way[d] = kept[d] ? 0 : foot.normal[d];
+  }
+  foot = FaceProject(face, x, way);
+  for (int d = 0; d < 3; d++) foot.x[d] = kept[d] ? x[d] : foot.x[d];
+  const FacePoint nearest = FaceClamp(face, &foot);
   const double    distance = Distance(nearest.x, x);
 
   if (!(distance < query->foot->distance) || Distance(foot.x, nearest.x) > OVERHANG * face->size) return false;
@@ -31,7 +45,7 @@ static bool TryMaster(PetscInt item, const void *context)
 }
 
 /* Whether the master is within a face's size. */
-static bool FindFoot(CofemContact c, const SlaveNode *slave, Foot *foot)
+static bool FindFoot(CofemContact c, const SlaveNode *slave, const Bounds *rim, Foot *foot)
 {
   const double size = slave->pairing.size;
   Bounds       box;
@@ -40,14 +54,16 @@ static bool FindFoot(CofemContact c, const SlaveNode *slave, Foot *foot)
   *foot = (Foot){.distance = size};
   for (int d = 0; d < 3; d++)
     box.low[d] = c->node[slave->node].x[d] - size, box.high[d] = c->node[slave->node].x[d] + size;
-  (void)BoundsTreeAnyWithin(&c->master_faces.tree, &box, TryMaster, &(Query){c, slave, foot});
+  (void)BoundsTreeAnyWithin(&c->master_faces.tree, &box, TryMaster, &(Query){c, slave, rim, foot});
   return foot->distance < size;
 }
 
 /* A node of both surfaces stays, since the master would move with it. */
-PetscErrorCode CofemMeshAdjustContact(CofemMesh mesh, const CofemContactSettings *settings)
+PetscErrorCode CofemMeshAdjustContact(CofemMesh mesh, const CofemContactSettings *settings, PetscInt fixed,
+                                      const int64_t *fixed_id)
 {
   CofemContact c;
+  Bounds       rim = EMPTY_BOUNDS;
   double      *x, *widest; /* [nodes of the contact] the gap that is closed, or NaN */
 
   PetscFunctionBegin;
@@ -60,13 +76,20 @@ PetscErrorCode CofemMeshAdjustContact(CofemMesh mesh, const CofemContactSettings
 
     if (k >= 0) widest[k] = INFINITY;
   }
+  for (PetscInt i = 0; i < fixed; i++) {
+    const PetscInt k = ContactFindNode(c, fixed_id[i]);
+
+    if (k >= 0) widest[k] = NAN;
+  }
+  for (const SlaveNode *slave = c->slave; slave < c->slave + c->slaves; slave++)
+    BoundsInclude(&rim, c->node[slave->node].x, c->node[slave->node].x);
   for (const Face *face = c->master_faces.face; face < c->master_faces.face + c->master_faces.count; face++)
     for (int a = 0; a < face->nodes; a++) widest[face->local[a]] = NAN;
   for (const SlaveNode *slave = c->slave; slave < c->slave + c->slaves; slave++) {
     const PetscInt i = c->node[slave->node].local;
     Foot           foot;
 
-    if (i >= 0 && FindFoot(c, slave, &foot) && foot.gap <= widest[slave->node])
+    if (i >= 0 && FindFoot(c, slave, &rim, &foot) && foot.gap <= widest[slave->node])
       memcpy(x + 3 * (size_t)i, foot.x, mesh->info.dimension * sizeof *x);
   }
   PetscCall(MeshMoveNodes(mesh, x));

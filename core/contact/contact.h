@@ -71,6 +71,8 @@ typedef struct {
   double   drag[2];    /* the shear stress that the last step has foretold, over its bound and within the unit circle */
   Response linearized; /* as the matrix has it */
   bool     in_pattern, deep;
+  bool     released; /* it is beyond the reach of its law's tension */
+  int      releases; /* in this increment */
 } SlaveNode;
 
 struct CofemContactData {
@@ -166,6 +168,8 @@ PetscErrorCode ContactAim(CofemContact c, const double *step);
 Response ContactRespond(CofemContact c, PetscInt j, const double *further);
 /* The multipliers start from the committed tractions. */
 void ContactRestart(CofemContact c);
+/* Decides which nodes a law's tension reaches, until the next call. */
+void ContactRelease(CofemContact c);
 /* Moves the multipliers this share of the way to the tractions, unless those are right to the tolerance. Returns how
  * many nodes differ in status from the tangent then. */
 PetscInt ContactUpdate(CofemContact c, double share, double tolerance);

@@ -7,9 +7,6 @@
  * iterates, and both outside it. */
 static const double NORMAL_FACTOR = 20, SHEAR_FACTOR = 5, SETTLED_FACTOR = 2000;
 
-/* A law's tension fades over this share of its reach. */
-static const double FADE = 0.2;
-
 static double Stiffest(CofemContact c, const Pairing *p, double factor)
 {
   return (c->iterating ? factor : SETTLED_FACTOR) * p->stiffness;
@@ -26,15 +23,13 @@ static double WrightOmega(double x)
 }
 
 /* The pressure is K d (1/2 + atan(d / e) / pi) at an overclosure d, where e = pi tension / K. That is convex, so
- * Newton's method finds the d that the slack leaves. The tangent leaves out the fading, which softens. */
-static void FindRoundedPressure(const CofemContactLaw *law, const Pairing *p, double slack, double multiplier,
+ * Newton's method finds the d that the slack leaves. */
+static void FindRoundedPressure(const CofemContactLaw *law, const SlaveNode *slave, double slack, double multiplier,
                                 Response *r)
 {
   const double width = PETSC_PI * law->tension / law->stiffness, closure = slack * multiplier - r->gap;
-  const double share = fmin(1, 0.5 + (1 - r->gap / (law->reach * p->size)) / FADE);
   double       depth = closure, pressure = 0, slope = 0, step = INFINITY;
 
-  if (share <= 0) return;
   for (int iteration = 0; iteration < 50 && fabs(step) > 1e-14 * (fabs(depth) + width); iteration++) {
     const double closed = atan2(width, -depth) / PETSC_PI;
 
@@ -43,12 +38,14 @@ static void FindRoundedPressure(const CofemContactLaw *law, const Pairing *p, do
     step = (closure - depth - slack * pressure) / (1 + slack * slope);
     depth += step;
   }
-  r->traction[PRESSURE] = share * pressure;
-  r->normal_slope = share * slope / (1 + slack * slope);
+  if (slave->released && pressure < 0) return;
+  r->traction[PRESSURE] = pressure;
+  r->normal_slope = slope / (1 + slack * slope);
 }
 
-static void FindPressure(CofemContact c, const Pairing *p, double multiplier, Response *r)
+static void FindPressure(CofemContact c, const SlaveNode *slave, double multiplier, Response *r)
 {
+  const Pairing         *p = &slave->pairing;
   const CofemContactLaw *law = &c->law;
   const double           most = Stiffest(c, p, NORMAL_FACTOR);
 
@@ -66,7 +63,7 @@ static void FindPressure(CofemContact c, const Pairing *p, double multiplier, Re
 
   const bool rounded = law->kind == COFEM_CONTACT_LINEAR && law->tension > 0;
 
-  if (rounded) FindRoundedPressure(law, p, 1 / slope - compliance, multiplier, r);
+  if (rounded) FindRoundedPressure(law, slave, 1 / slope - compliance, multiplier, r);
   else r->traction[PRESSURE] = slope * (law->kind == COFEM_CONTACT_TIED ? closure : fmax(closure, 0));
   if (rounded && !c->eager) return;
   if (closure > (c->eager ? -TOUCHING * p->size : 0) || law->kind == COFEM_CONTACT_TIED) r->normal_slope = slope;
@@ -114,7 +111,7 @@ Response ContactRespond(CofemContact c, PetscInt j, const double *further)
   ContactMotion(c, slave, c->committed, c->u, sliding);
   r.gap = slave->pairing.gap + slave->offset + closing[0] + (further ? further[0] : 0);
   for (int k = 0; k < 2; k++) r.slip[k] = sliding[1 + k] + (further ? further[1 + k] : 0);
-  FindPressure(c, &slave->pairing, multiplier[PRESSURE], &r);
+  FindPressure(c, slave, multiplier[PRESSURE], &r);
   if (r.normal_slope > 0 || r.traction[PRESSURE] != 0) r.status = SLIPS;
   FindFriction(c, slave, multiplier, &r);
   return r;
@@ -135,8 +132,23 @@ void ContactRestart(CofemContact c)
 
     memcpy(multiplier, c->slave[j].traction, sizeof c->slave[j].traction);
     multiplier[BOUND] = multiplier[PRESSURE];
+    c->slave[j].releases = 0;
     c->slave[j].depth = fmax(0, c->slave[j].offset - c->slave[j].gap);
     SetDrag(&c->slave[j], multiplier[SHEAR], multiplier[SHEAR + 1], c->law.friction * multiplier[BOUND]);
+  }
+}
+
+/* The tension ends with a jump, so a node may have no equilibrium on either side of it. Then it stays released. */
+void ContactRelease(CofemContact c)
+{
+  enum { MOST_RELEASES = 3 };
+
+  for (PetscInt j = 0; j < c->slaves && c->law.tension > 0; j++) {
+    SlaveNode *slave = &c->slave[j];
+    const bool beyond = ContactRespond(c, j, NULL).gap > c->law.reach * slave->pairing.size;
+
+    slave->releases += beyond && !slave->released;
+    slave->released = beyond || slave->releases >= MOST_RELEASES;
   }
 }
 
@@ -182,7 +194,9 @@ PetscInt ContactUpdate(CofemContact c, double share, double tolerance)
     if (c->law.friction > 0) r = ContactRespond(c, j, NULL);
     for (int k = 0; k < 3; k++) multiplier[k] += (foreseen == OPEN ? 0 : share) * (r.traction[k] - multiplier[k]);
     for (int k = 0; k < 3 && r.status == OPEN; k++) multiplier[k] = 0;
-    changed += ContactRespond(c, j, NULL).status != foreseen;
+    r = ContactRespond(c, j, NULL);
+    /* A rounded law opens by losing its slope. */
+    changed += r.status != foreseen || (c->law.tension > 0 && r.normal_slope < 0.5 * then->normal_slope);
   }
   return changed;
 }

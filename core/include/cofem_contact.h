@@ -19,8 +19,8 @@ typedef struct {
   double           stiffness, pressure, clearance;
   double           friction;        /* Coulomb's coefficient */
   double           stick_stiffness; /* shear stress per elastic slip; 0 for no such slip */
-  /* With these the linear law is rounded, as CalculiX's for nodes is, and pulls with up to `tension`. That fades
-   * within a tenth of the gap `reach`, which is in sizes of a face. */
+  /* With these the linear law is rounded, as CalculiX's for nodes is, and pulls with up to `tension`. That ends at the
+   * gap `reach`, which is in sizes of a face. */
   double tension, reach;
 } CofemContactLaw;
 
@@ -60,9 +60,11 @@ typedef struct {
   const CofemTieTerm *term;
 } CofemContactSpot;
 
-/* Moves the nodes that the settings adjust onto the master, if that is within a face's size and inverts no cell. Call
- * it before anything else is made on the mesh. The contact itself closes the gaps that remain, and moves nothing. */
-COFEM_API PetscErrorCode CofemMeshAdjustContact(CofemMesh mesh, const CofemContactSettings *settings);
+/* Moves the nodes that the settings adjust onto the master, if that is within a face's size and inverts no cell. The
+ * `fixed` nodes stay, such as those of equations that hold their coordinates; all ranks give the same ones. Call it
+ * before anything else is made on the mesh. The contact itself closes the gaps that remain, and moves nothing. */
+COFEM_API PetscErrorCode CofemMeshAdjustContact(CofemMesh mesh, const CofemContactSettings *settings, PetscInt fixed,
+                                                const int64_t *fixed_id);
 /* A contact keeps its state, so it can go from one form to the next. */
 COFEM_API PetscErrorCode CofemContactCreate(CofemMesh mesh, const CofemContactSettings *settings,
                                             CofemContact *contact);

@@ -61,6 +61,7 @@ static PetscErrorCode Follow(CofemNewton n, bool committed)
   EACH_CONTACT (n, term) {
     ((CofemContact)term->object)->overdue = PetscMax(0, n->info.iterations - EASY_ITERATIONS);
     PetscCall(ContactFollow(term->object, n->u, committed));
+    ContactRelease(term->object);
   }
   if (!n->equations.nonlinear) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(EquationsLinearize(n, n->u));
@@ -80,7 +81,7 @@ static PetscErrorCode Measure(CofemNewton n)
 }
 
 /* The residual has to be small, and so has the next step, as far as the last one and the residual's fall foretell it.
- */
+ * A displacement that returns to zero keeps the rounding of its way there, and a gap has that of the coordinates. */
 static PetscErrorCode Judge(CofemNewton n, const Course *course)
 {
   const double tolerance = n->settings.tolerance, residual = n->imbalance.largest;
@@ -89,7 +90,8 @@ static PetscErrorCode Judge(CofemNewton n, const Course *course)
   PetscFunctionBegin;
   PetscCall(NewtonDistance(n, n->u, NULL, &size));
   PetscCall(NewtonDistance(n, n->u, n->accepted, &moved));
-  const double force = ForceScale(n, course), rounding = Rounding(n, size);
+  const double force = ForceScale(n, course),
+               rounding = Rounding(n, fmax(size, moved) + (n->has_contact ? n->extent : 0));
   const double next =
       course->last_norm > 0 ? course->step * fmin(1, n->imbalance.norm / course->last_norm) : course->step;
   const double scale = fmax(moved, 1e-3 * size);

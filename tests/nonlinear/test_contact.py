@@ -78,6 +78,47 @@ def test_adjusting(tmp_path, slave, gap, adjust, ranks, length):
     assert step["contacts"][NAME]["normal_force"] == approx(1e-3 * E / length, 1e-3)
 
 
+def test_the_tension_ends_and_returns(tmp_path):
+    """The parts are about as stiff as a tension that faded would be. In the end they just touch, with no force."""
+    slowly = "0.05, 1, 1e-6, 0.05"
+    moved = [f"*BOUNDARY\nTIP, 1, 1, {u}\n" for u in (5e-4, 3e-3, 0)]
+    weaker = "*CHANGE SURFACE BEHAVIOR, INTERACTION=I\n*SURFACE BEHAVIOR, PRESSURE-OVERCLOSURE=LINEAR\n1e5, 0.1\n"
+    steps = solve_deck(tmp_path, stack("C3D8", "C3D8").deck() + pair(
+        "*SURFACE BEHAVIOR, PRESSURE-OVERCLOSURE=LINEAR\n1e5, 1\n", "NODE TO SURFACE") + HELD + step_of(moved[0])
+        + step_of(weaker) + "".join(f"*STEP\n*STATIC\n{slowly}\n{move}*END STEP\n" for move in moved[1:]))["steps"]
+    assert [step["contacts"][NAME]["force"][0] for step in steps[1:]] == approx([-0.1, 0, 0], abs=1e-4)
+
+
+def test_returning_to_touch(tmp_path):
+    lift = step_of("*BOUNDARY\nTIP, 1, 1, 3e-3\n")
+    *_, step = solve_deck(tmp_path, stack("CPS4", "CPS4").deck() + pair() + HELD + lift
+                          + "*STEP\n*STATIC\n0.05, 1, 1e-6, 0.05\n*BOUNDARY\nTIP, 1, 1, 0\n*END STEP\n")["steps"]
+    assert abs(final_fields(tmp_path, step).point_data["stress"]).max() < 1e-9
+
+
+def test_adjusting_keeps_the_axis(tmp_path):
+    """The master is a cone, whose normal leads across the axis."""
+    parts = Parts().add("A", "CAX4", [0, -1], [1, 0], (2, 2), place=lambda x: x - [0, 0.2 * x[0], 0])
+    parts.add("B", "CAX4", [0, 0.01], [1, 1], (3, 2))
+    parts.surface("MASTER", lambda x, y, _: abs(y + 0.2 * x) < 1e-9, "A").surface("SLAVE", at(1, 0.01), "B")
+    parts.nset("ROOT", lambda x, y, _: y + 0.2 * x < -0.99).nset("TIP", at(1, 1))
+    [step] = solve_deck(tmp_path, parts.deck() + pair(kind="SURFACE TO SURFACE, ADJUST=0.02") + "*BOUNDARY\nROOT, 2\n"
+                        + step_of("*BOUNDARY\nTIP, 2, 2, -1e-3\n"))["steps"]
+    points = final_fields(tmp_path, step).points
+    assert sorted(points[points[:, 0] == 0, 1]) == approx([-1, -0.5, 0, 0, 0.505, 1])
+
+
+def test_adjusting_leaves_a_rigid_body_rigid(tmp_path):
+    parts = stack("C3D8", "C3D8", 0.05, 0)
+    parts.nset("BODY", lambda *_: True, "B")
+    [step] = solve_deck(tmp_path, parts.deck() + "*NODE\n901, 2, 0, 0\n902, 2, 0, 0\n"
+                        "*RIGID BODY, NSET=BODY, REF NODE=901, ROT NODE=902\n"
+                        + pair(kind="SURFACE TO SURFACE, ADJUST=0.1")
+                        + "*BOUNDARY\nROOT, 1, 3\n901, 2, 3\n902, 1, 2\n"
+                        + step_of("*BOUNDARY\n901, 1, 1, 0.1\n902, 3, 3, 0.01\n"))["steps"]
+    assert abs(final_fields(tmp_path, step).point_data["stress"]).max() < 1e-9
+
+
 def test_a_chamfer_does_not_bear(tmp_path):
     """The slave touches from y = 1 to 2, and rises by 0.3 on both sides. Its springs are far softer than the parts."""
     parts = Parts().add("A", "CPE8", [0, -1], [1, 4], (1, 4))
