@@ -127,7 +127,8 @@ static PetscErrorCode CalibrateCycles(DeviceLevel *level)
     level->acceleration.cycles = known ? CheapestCycles(&level->acceleration.costs, level->acceleration.spectrum) : 1;
   if (level->acceleration.cycles == 0)
     level->acceleration.cycles =
-        (int)PetscMin(12, round(1.3 * sqrt(level->acceleration.spectrum.high / level->acceleration.spectrum.low)));
+        (int)PetscClipInterval(round(1.3 * sqrt(level->acceleration.spectrum.high / level->acceleration.spectrum.low)),
+                               level->acceleration.fewest, 12);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -36,6 +36,7 @@ typedef struct {
  * field. */
 typedef struct {
   int        cycles;
+  int        fewest;    /* cycles, if calibration chooses them */
   bool       undecided; /* DeviceLevelChooseCycles may yet raise `cycles` from 1, so keep the vectors */
   CycleCosts costs;     /* each calibration chooses the cycles anew by these */
   Interval   spectrum;  /* the eigenvalues of cycle times matrix */

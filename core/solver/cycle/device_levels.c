@@ -158,6 +158,7 @@ static int DegreeOfLevel(const Level *level, int index, int cycles, const Multig
 PetscErrorCode MultigridLayOut(Multigrid *mg, const Level *level, const MultigridSettings *settings)
 {
   double visits = 1;
+  bool   below_halving = false; /* that converges so fast that one cycle of aggregation would hold it back */
 
   PetscFunctionBegin;
   mg->levels = 1;
@@ -171,8 +172,10 @@ PetscErrorCode MultigridLayOut(Multigrid *mg, const Level *level, const Multigri
                                  .size = level->size,
                                  .smoother.degree = DegreeOfLevel(level, l, cycles, settings),
                                  .acceleration.cycles = cycles,
+                                 .acceleration.fewest = below_halving ? 2 : 1,
                                  .coarse_solver = level->coarser ? NULL : &mg->coarsest,
                                  .coarser = l + 1 < mg->levels ? &mg->level[l + 1] : NULL};
+    below_halving = level->halving;
     if (l > 0) visits *= PetscMax(cycles, 1);
     if (l == 0 || (mg->engine.scope == SCOPE_LOCAL && level->coarser)) mg->entries++;
   }
